@@ -1,0 +1,17 @@
+from . import base as base
+from . import classification as classification
+from . import datasets as datasets
+from . import evaluation as evaluation
+from . import exceptions as exceptions
+from . import features as features
+from . import io as io
+from . import metrics as metrics
+from . import pipelines as pipelines
+from . import plotting as plotting
+from . import preprocessing as preprocessing
+from . import report as report
+from . import segmentation as segmentation
+from . import selection as selection
+from ._specimen import RegionMap as RegionMap
+from ._specimen import Specimen as Specimen
+from ._version import __version__ as __version__

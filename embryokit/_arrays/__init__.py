@@ -1,0 +1,1 @@
+"""Private array routines that several stages share."""

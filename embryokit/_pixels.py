@@ -1,0 +1,32 @@
+"""Pixel depth: one answer to which value is white."""
+
+import numpy as np
+
+_CAMERA_DEPTHS = (8, 10, 12, 14, 16)
+
+
+def full_scale(image: np.ndarray) -> float:
+    """The value of white in an image or a whole stack.
+
+    Cameras store 10, 12 or 14 bits in 16-bit files, so beyond uint8 the type does not tell:
+    this is the smallest camera depth that holds the data, or 1 for floats within about 0 to 1.
+    """
+    if image.dtype == np.uint8:
+        return 255.0
+    brightest = float(image.max())
+    # Noise and interpolation push unit-range floats a little past 1.
+    if image.dtype.kind in "fb" and brightest < 2:
+        return 1.0
+    return next((2.0**bits - 1 for bits in _CAMERA_DEPTHS if brightest < 2**bits), brightest)
+
+
+def as_unit_float(image: np.ndarray) -> np.ndarray:
+    """The image as float32, with white at 1."""
+    return np.multiply(image, np.float32(1 / full_scale(image)), dtype=np.float32)
+
+
+def as_uint8(image: np.ndarray) -> np.ndarray:
+    """The image as uint8, with white at 255. A uint8 image is not copied."""
+    if image.dtype == np.uint8:
+        return image
+    return (as_unit_float(image) * 255 + 0.5).clip(0, 255).astype(np.uint8)

@@ -1,0 +1,132 @@
+"""The sample types that travel between image stages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RegionMap:
+    """Named regions of an image.
+
+    Parameters
+    ----------
+    mask : ndarray of shape (H, W)
+        Whole numbers from 0.
+    names : sequence of str
+        ``names[i]`` names mask value ``i``; ``names[0]`` is ``"background"``.
+
+    Examples
+    --------
+    >>> RegionMap([[0, 1, 2]], ["background", "te", "icm"]).region("embryo")
+    array([[False,  True,  True]])
+    """
+
+    __module__ = "embryokit"
+
+    mask: np.ndarray
+    names: Sequence[str]
+
+    def __post_init__(self) -> None:
+        mask, names = np.asarray(self.mask), tuple(self.names)
+        if mask.dtype == bool:
+            mask = mask.astype(np.uint8)
+        if mask.ndim != 2 or mask.dtype.kind not in "iu":
+            raise ValueError(f"A mask is a 2-D integer array; got {mask.dtype} {mask.shape}.")
+        if names[:1] != ("background",) or len(set(names)) < len(names):
+            raise ValueError(f"Region names must differ and start with 'background'; got {names}.")
+        if mask.min() < 0 or mask.max() >= len(names):
+            raise ValueError(
+                f"The mask holds values {mask.min()} to {mask.max()}, "
+                f"but only 0 to {len(names) - 1} have names."
+            )
+        object.__setattr__(self, "mask", mask)
+        object.__setattr__(self, "names", names)
+
+    def region(self, name: str) -> np.ndarray:
+        """The bool mask of one region. ``"embryo"`` is all that is not background."""
+        if name == "embryo":
+            return self.mask > 0
+        if name not in self.names:
+            known = dict.fromkeys(["embryo", *self.names])
+            raise ValueError(f"No region is called {name!r}. There are: {', '.join(known)}.")
+        return self.mask == self.names.index(name)
+
+    def __repr__(self) -> str:
+        return f"RegionMap(shape={self.mask.shape}, names={self.names})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Specimen:
+    """One embryo or oocyte: its picture and what is known about it.
+
+    Parameters
+    ----------
+    image : ndarray of shape (H, W) or (planes, H, W)
+        Grey pixels.
+    labels : RegionMap, optional
+        Regions that a segmenter predicted.
+    annotation : RegionMap, optional
+        True regions. Only ``fit`` and ``score`` read them.
+    um_per_pixel : float, optional
+        The side of a pixel in micrometres.
+    source : str, optional
+        Where the image came from.
+
+    Examples
+    --------
+    >>> Specimen(np.zeros((7, 50, 60), np.uint8), um_per_pixel=0.5)
+    Specimen(uint8 (7, 50, 60), um_per_pixel=0.5)
+    """
+
+    __module__ = "embryokit"
+
+    image: np.ndarray
+    labels: RegionMap | None = None
+    annotation: RegionMap | None = None
+    um_per_pixel: float | None = None
+    source: str | None = None
+
+    def __post_init__(self) -> None:
+        image = np.asarray(self.image)
+        check_grey(image)
+        object.__setattr__(self, "image", image)
+        for field, regions in (("labels", self.labels), ("annotation", self.annotation)):
+            if regions is None:
+                continue
+            if not isinstance(regions, RegionMap):
+                raise TypeError(f"{field} must be a RegionMap(mask, names); got {type(regions)}.")
+            if regions.mask.shape != image.shape[-2:]:
+                raise ValueError(
+                    f"{field} has shape {regions.mask.shape}, but the image {image.shape[-2:]}."
+                )
+        if self.um_per_pixel is not None and not self.um_per_pixel > 0:
+            raise ValueError(f"um_per_pixel must be positive; got {self.um_per_pixel}.")
+
+    def region(self, name: str) -> np.ndarray:
+        """The bool mask of a predicted region. ``"embryo"`` is all that is not background."""
+        if self.labels is None:
+            raise ValueError(
+                f"Region {name!r} needs labels: put a segmenter, such as "
+                "HoughWatershedSegmenter, before this step."
+            )
+        return self.labels.region(name)
+
+    def __repr__(self) -> str:
+        known = (f"{k}={v!r}" for k, v in vars(self).items() if k != "image" and v is not None)
+        return f"Specimen({', '.join([f'{self.image.dtype} {self.image.shape}', *known])})"
+
+
+def check_grey(image: np.ndarray) -> None:
+    """Raise unless ``image`` is one grey picture or a stack of them."""
+    if image.ndim not in (2, 3) or image.dtype.kind not in "uifb" or image.size == 0:
+        raise ValueError(
+            f"An image is a numeric array (H, W) or (planes, H, W); got {image.dtype} "
+            f"{image.shape}. Convert colour with embryokit.io.to_grey."
+        )
+    if image.ndim == 3 and image.shape[-1] in (1, 3, 4):
+        raise ValueError(
+            f"An array of shape {image.shape} seems to end in a colour axis, and images are grey: "
+            "convert it with embryokit.io.to_grey."
+        )

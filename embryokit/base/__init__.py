@@ -1,0 +1,19 @@
+"""Base classes for new stages, and the one place where X becomes specimens."""
+
+from .._storage import publish
+from ._coercion import as_samples, as_specimens, load_sample
+from ._estimator import SampleEstimator
+from ._feature_extractor import FeatureExtractor
+from ._image_stage import ImageStage
+from ._segmenter import Segmenter
+
+__all__ = [
+    "FeatureExtractor",
+    "ImageStage",
+    "SampleEstimator",
+    "Segmenter",
+    "as_samples",
+    "as_specimens",
+    "load_sample",
+]
+publish(__name__)

@@ -1,0 +1,125 @@
+"""Turning every accepted form of X into specimens."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._specimen import Specimen
+from ..exceptions import SampleError, UnusableImageError
+from ..io import read_image, read_stack
+
+Result = TypeVar("Result")
+
+_PATH_TYPES = (str, os.PathLike)
+
+
+def as_samples(X: Any) -> list[Any]:
+    """Split X into its samples without reading any file. See :func:`as_specimens`."""
+    if isinstance(X, _PATH_TYPES):
+        raise ValueError(
+            "X is a single path, but it must hold one entry per embryo: pass [path], "
+            "or embryokit.io.list_images(folder)."
+        )
+    if isinstance(X, pd.DataFrame):
+        if X.shape[1] != 1:
+            raise ValueError(
+                f"X has {X.shape[1]} columns. Select the one that holds the images, "
+                "as in X['image'] or with a ColumnTransformer."
+            )
+        return list(X.iloc[:, 0])
+    if isinstance(X, np.ndarray) and X.dtype.kind in "OU":
+        return list(X[:, 0] if X.shape[1:] == (1,) else X)
+    is_bare_array = isinstance(X, np.ndarray) and (
+        X.ndim < 3 or (X.ndim == 3 and X.shape[-1] in (1, 3, 4))
+    )
+    if is_bare_array or isinstance(X, Specimen):
+        raise ValueError(
+            "X is a single image, but it must hold one entry per embryo: pass [image], "
+            "or [embryokit.io.to_grey(image)] if it is in colour."
+        )
+    if not isinstance(X, Iterable) or isinstance(X, Mapping | Set | bytes):
+        raise TypeError(f"X must be a sequence of images, paths or specimens; got {type(X)}.")
+    return list(X)
+
+
+def load_sample(sample: Any) -> Specimen:
+    """Turn one entry of X into a specimen, reading its files."""
+    if isinstance(sample, Specimen):
+        specimen = sample
+    elif isinstance(sample, _PATH_TYPES):
+        specimen = Specimen(read_image(sample), source=os.fspath(sample))
+    elif _is_list_of_paths(sample):
+        specimen = Specimen(read_stack(list(sample)), source=os.fspath(sample[0]))
+    elif pd.isna(sample) is True:
+        raise UnusableImageError("no image given")
+    else:
+        specimen = Specimen(sample)
+    if specimen.image.dtype.kind == "f" and not np.isfinite(specimen.image).all():
+        raise UnusableImageError("pixels are NaN or infinite")
+    return specimen
+
+
+def as_specimens(X: Any, *, n_jobs: int | None = None) -> list[Specimen]:
+    """Turn X into one specimen per sample.
+
+    Parameters
+    ----------
+    X : array with samples first, list, Series or one-column DataFrame
+        Each sample is a grey image (H, W), a stack (planes, H, W), a path, a list of paths
+        (the planes of a stack) or a :class:`~embryokit.Specimen`. Axes are never guessed.
+    n_jobs : int, optional
+        How many files to read at once.
+
+    Raises
+    ------
+    SampleError
+        If any file cannot be read.
+
+    Examples
+    --------
+    >>> as_specimens(np.zeros((2, 30, 40), np.uint8))
+    [Specimen(uint8 (30, 40)), Specimen(uint8 (30, 40))]
+    """
+    return map_specimens(lambda specimen: specimen, X, n_jobs)
+
+
+def map_specimens(
+    function: Callable[[Specimen], Result], X: Any, n_jobs: int | None
+) -> list[Result]:
+    """Load and process each sample in turn, then raise one error for all that failed."""
+    samples = as_samples(X)
+    outcomes = (
+        [_attempt(function, sample) for sample in samples]
+        # Starting a pool costs more than many stages take for one image.
+        if len(samples) < 2 or n_jobs == 1
+        else Parallel(n_jobs, prefer="threads")(delayed(_attempt)(function, s) for s in samples)
+    )
+    failed = {i: str(o) for i, o in enumerate(outcomes) if isinstance(o, UnusableImageError)}
+    if failed:
+        raise SampleError(failed.keys(), failed.values())
+    return outcomes
+
+
+def like_input(items: Sequence[Any], X: Any) -> np.ndarray | pd.Series:
+    """A 1-D object array of ``items``, or a Series with X's index if it has one."""
+    array = np.fromiter(items, dtype=object, count=len(items))
+    if isinstance(X, pd.DataFrame):
+        X = X.iloc[:, 0]
+    return pd.Series(array, index=X.index, name=X.name) if isinstance(X, pd.Series) else array
+
+
+def _attempt(function: Callable[[Specimen], Any], sample: Any) -> Any:
+    try:
+        return function(load_sample(sample))
+    except UnusableImageError as error:
+        # A fresh error, because a traceback would keep the image alive.
+        return UnusableImageError(str(error))
+
+
+def _is_list_of_paths(sample: Any) -> bool:
+    is_list = isinstance(sample, list | tuple) or getattr(sample, "ndim", None) == 1
+    return is_list and len(sample) > 0 and isinstance(sample[0], _PATH_TYPES)

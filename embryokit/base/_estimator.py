@@ -1,0 +1,98 @@
+"""What every estimator that takes images shares: coercion, parallelism and the cache."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import joblib
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, check_memory
+
+from .._specimen import Specimen
+from .._storage import VersionedMixin
+from .._version import __version__
+from ..exceptions import UnusableImageError
+from ._coercion import as_samples, map_specimens
+
+_NO_EFFECT_ON_RESULTS = ("memory", "n_jobs", "verbose")
+
+
+class SampleEstimator(VersionedMixin, BaseEstimator):
+    """An estimator that works on one specimen at a time.
+
+    Subclasses store ``memory`` and ``n_jobs`` beside their own parameters, and may override
+    ``_check_params``. A trainable one overrides ``fit`` and sets the ``requires_fit`` tag.
+    """
+
+    memory: Any = None
+    n_jobs: int | None = None
+    _takes_stacks: ClassVar[bool] = False
+    # Only stages that move pixels are handed the annotation, to move it with them.
+    _moves_annotation: ClassVar[bool] = False
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Check the parameters and the form of X. Nothing is learned, and no file is read."""
+        self._check_params()
+        as_samples(X)
+        return self
+
+    def _check_params(self) -> None:
+        """Raise if a parameter is invalid."""
+
+    def _map(
+        self,
+        compute: Callable[[Specimen], Any],
+        X: Any,
+        finish: Callable[[Specimen, Any], Any] = lambda specimen, result: result,
+    ) -> list[Any]:
+        """Run the method ``compute`` on each sample, through the cache, and then ``finish``."""
+        check_is_fitted(self)
+        self._check_params()
+        cached = self._with_cache(compute)
+
+        def process(specimen: Specimen) -> Any:
+            image = specimen.image
+            if image.ndim == 3 and not self._takes_stacks:
+                if len(image) > 1:
+                    raise UnusableImageError(f"a stack of {len(image)} planes: fuse it first")
+                specimen = replace(specimen, image=image[0])
+            annotation = specimen.annotation if self._moves_annotation else None
+            return finish(specimen, cached(replace(specimen, annotation=annotation, source=None)))
+
+        return map_specimens(process, X, self.n_jobs)
+
+    def _with_cache(self, compute: Callable[[Specimen], Any]) -> Callable[[Specimen], Any]:
+        if self.memory is None:
+            return compute
+        state = {k: v for k, v in vars(self).items() if k not in _NO_EFFECT_ON_RESULTS}
+        stage = joblib.hash((type(self).__qualname__, compute.__name__, __version__, state))
+        memory = self.memory if hasattr(self.memory, "cache") else check_memory(str(self.memory))
+        lookup = memory.cache(_compute_once, ignore=["compute", "specimen"])
+        return lambda specimen: lookup(stage, _fingerprint(specimen), compute, specimen)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.input_tags.string = True
+        return tags
+
+
+def _fingerprint(specimen: Specimen) -> str:
+    # By bytes, so that neither memory layout nor memory mapping changes the key.
+    maps = [regions for regions in (specimen.labels, specimen.annotation) if regions]
+    arrays = [specimen.image, *(regions.mask for regions in maps)]
+    return joblib.hash(
+        (
+            repr(specimen),
+            [(array.dtype.str, array.tobytes()) for array in arrays],
+        )
+    )
+
+
+def _compute_once(
+    stage: str, pixels: str, compute: Callable[[Specimen], Any], specimen: Specimen
+) -> Any:
+    return compute(specimen)

@@ -1,0 +1,52 @@
+"""The base of stages that map specimens to specimens."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags, TransformerTags
+
+from .._specimen import Specimen
+from ._coercion import as_samples, like_input
+from ._estimator import SampleEstimator
+
+
+# Not a TransformerMixin: its pandas output would spread images over columns.
+class ImageStage(SampleEstimator):
+    """Maps specimens to specimens, keeping their number, order and pandas index.
+
+    A subclass implements ``_transform_one``, and raises ``UnusableImageError`` there for an
+    image that it cannot use.
+    """
+
+    _moves_annotation = True
+
+    def _transform_one(self, specimen: Specimen) -> Specimen:
+        raise NotImplementedError
+
+    def transform(self, X: Any) -> np.ndarray | pd.Series:
+        """Return one specimen per sample: a Series for pandas input, else an object array."""
+        specimens = self._map(
+            self._transform_one, X, lambda given, result: replace(result, source=given.source)
+        )
+        return like_input(specimens, X)
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray | pd.Series:
+        """Fit, then transform."""
+        if not hasattr(X, "__len__"):
+            X = as_samples(X)
+        return self.fit(X, y, **fit_params).transform(X)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing: the output follows the input."""
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the one column of specimens."""
+        return np.asarray(["specimen"] if input_features is None else input_features, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
+        return tags
