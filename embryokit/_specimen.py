@@ -76,6 +76,7 @@ class Specimen:
 
     Examples
     --------
+    >>> import numpy as np
     >>> Specimen(np.zeros((7, 50, 60), np.uint8), um_per_pixel=0.5)
     Specimen(uint8 (7, 50, 60), um_per_pixel=0.5)
     """

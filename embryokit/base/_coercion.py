@@ -81,6 +81,7 @@ def as_specimens(X: Any, *, n_jobs: int | None = None) -> list[Specimen]:
 
     Examples
     --------
+    >>> import numpy as np
     >>> as_specimens(np.zeros((2, 30, 40), np.uint8))
     [Specimen(uint8 (30, 40)), Specimen(uint8 (30, 40))]
     """

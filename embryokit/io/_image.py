@@ -65,6 +65,7 @@ def to_grey(rgb: np.ndarray) -> np.ndarray:
 
     Examples
     --------
+    >>> import numpy as np
     >>> to_grey(np.array([[[255, 0, 0], [9, 9, 9]]], np.uint8))
     array([[76,  9]], dtype=uint8)
     """
