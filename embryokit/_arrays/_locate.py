@@ -1,0 +1,154 @@
+"""Where the embryo is: Hough proposes round things, and texture tells it from the well."""
+
+from dataclasses import dataclass
+
+import cv2
+import numba
+import numpy as np
+
+from ..exceptions import UnusableImageError
+from ._polar import Outline, best_closed_path, directions
+from ._resize import shrink_quickly
+
+_SEARCH_SIDE = 160
+_SMALLEST_RADIUS = 4.5
+_RADIUS_STEP = 1.15
+_CELLS_PER_RADIUS = 5
+_N_ANGLES = 48
+_N_TRACED = 7
+_TRACE_SCALES = np.geomspace(0.62, 1.5, 26, dtype=np.float32)
+_INSIDE = np.sqrt(np.linspace(0.05, 0.85, 8, dtype=np.float32))
+_AROUND = np.linspace(1.25, 1.55, 4, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class _Cues:
+    """Maps of a small copy of the image, each between 0 and 1 in size."""
+
+    edges: np.ndarray  # (H, W, 2): the gradient, its length saturating at 1
+    texture: np.ndarray  # variation in every direction, which a rim or a scratch lacks
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    outline: Outline
+    edge: float
+    inside: float
+    around: float
+
+    @property
+    def score(self) -> float:
+        return self.edge * (self.inside - self.around) * self.outline.radius
+
+
+def locate_embryo(image: np.ndarray, debug=False) -> Outline:
+    """A rough outline of the embryo's cells in a uint8 image."""
+    factor = _SEARCH_SIDE / np.sqrt(image.size)
+    cues = _find_cues(shrink_quickly(image, factor))
+    candidates = [_trace(circle, cues) for circle in _propose_circles(cues)]
+    best = max(candidates, key=lambda candidate: candidate.score)
+    best = _trace(best.outline.recentred(_N_ANGLES).smoothed(2), cues)
+    if debug: return best, factor
+    return best.outline.resized(1 / factor)
+
+
+def _find_cues(small: np.ndarray) -> _Cues:
+    smooth = cv2.GaussianBlur(small.astype(np.float32), (5, 5), 0.7)
+    dx = cv2.Scharr(smooth, -1, 1, 0, scale=1 / 32)
+    dy = cv2.Scharr(smooth, -1, 0, 1, scale=1 / 32)
+    xx, yy, xy = (cv2.GaussianBlur(m, (9, 9), 1.7) for m in (dx * dx, dy * dy, dx * dy))
+    trace, spread = xx + yy, cv2.magnitude(xx - yy, 2 * xy)
+    # The structure tensor's smaller eigenvalue, less what a clean curved edge leaks into it.
+    texture = np.sqrt(np.maximum(0.48 * trace - 0.51 * spread, 0))
+    length = cv2.magnitude(dx, dy)
+    strong_edge = _top(length, 0.005)
+    typical = max(_top(texture, 0.03), 0.15 * strong_edge, 0.1)
+    length += 0.7 * typical
+    return _Cues(cv2.merge([dx / length, dy / length]), texture / (texture + 0.3 * typical))
+
+
+def _top(values: np.ndarray, share: float) -> float:
+    sample = values[::2, ::2].ravel()
+    rank = int(sample.size * (1 - share))
+    return float(np.partition(sample, rank)[rank])
+
+
+def _propose_circles(cues: _Cues) -> list[Outline]:
+    """The circles with the most Hough votes and texture, at most one of each radius."""
+    largest = 0.62 * min(cues.texture.shape)
+    radii = np.exp(np.arange(np.log(_SMALLEST_RADIUS), np.log(largest), np.log(_RADIUS_STEP)))
+    peaks = _hough_peaks(cues.edges, cv2.integral(cues.texture), radii)
+    order = np.argsort(-peaks[:, 2])[:_N_TRACED]
+    return [Outline(peaks[i, :2], np.full(_N_ANGLES, radii[i])) for i in order]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _hough_peaks(edges: np.ndarray, texture_sums: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """For each radius the best centre and its score, as (x, y, score)."""
+    height, width = edges.shape[:2]
+    voters = np.empty((height * width, 5), np.float32)
+    n_voters = 0
+    for y in range(height):
+        for x in range(width):
+            dx, dy = edges[y, x, 0], edges[y, x, 1]
+            squared = dx * dx + dy * dy
+            if squared > 0.25:
+                length = np.sqrt(squared)
+                voter = voters[n_voters]
+                voter[0], voter[1], voter[2], voter[3] = x, y, dx / length, dy / length
+                voter[4] = squared
+                n_voters += 1
+
+    peaks = np.zeros((len(radii), 3))
+    for k, radius in enumerate(radii):
+        # Cells grow with the radius, so that an oval still gathers its votes in one place.
+        cell = max(radius / _CELLS_PER_RADIUS, 2.0)
+        rows, columns = int(height / cell) + 1, int(width / cell) + 1
+        votes = np.zeros((rows, columns), np.float32)
+        for i in range(n_voters):
+            for reach in (-radius, radius):
+                u = (voters[i, 0] + reach * voters[i, 2]) / cell
+                v = (voters[i, 1] + reach * voters[i, 3]) / cell
+                if 0 <= u < columns and 0 <= v < rows:
+                    votes[int(v), int(u)] += voters[i, 4]
+        peaks[k, 2] = -np.inf
+        for row in range(1, rows):
+            for column in range(1, columns):
+                support = votes[row - 1, column - 1] + votes[row - 1, column]
+                support += votes[row, column - 1] + votes[row, column]
+                cx, cy = column * cell, row * cell
+                inner, inner_area = _box_sum(texture_sums, cx, cy, 0.8 * radius)
+                near, near_area = _box_sum(texture_sums, cx, cy, 1.1 * radius)
+                far, far_area = _box_sum(texture_sums, cx, cy, 1.5 * radius)
+                contrast = inner / (inner_area + 1) - (far - near) / (far_area - near_area + 1)
+                score = np.sqrt(support) * contrast
+                if score > peaks[k, 2]:
+                    peaks[k, 0], peaks[k, 1], peaks[k, 2] = cx, cy, score
+    return peaks
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _box_sum(sums: np.ndarray, x: float, y: float, half: float) -> tuple[float, int]:
+    left, right = max(int(x - half + 1), 0), min(int(x + half + 1), sums.shape[1] - 1)
+    top, bottom = max(int(y - half + 1), 0), min(int(y + half + 1), sums.shape[0] - 1)
+    total = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+    return total, (right - left) * (bottom - top)
+
+
+def _trace(guess: Outline, cues: _Cues) -> _Candidate:
+    """Follow the edge near ``guess`` that best encloses texture."""
+    edges = guess.unroll(cues.edges, _TRACE_SCALES, outside=0)
+    outward = directions(_N_ANGLES)
+    radial = (edges[..., 0] * outward[:, :1] + edges[..., 1] * outward[:, 1:]) ** 2
+    texture = guess.unroll(cues.texture, _TRACE_SCALES, outside=0)
+    enclosed = np.cumsum(texture - 0.48, axis=1)
+    path = best_closed_path(radial + 0.25 * enclosed, stiffness=0.1, reach=2)
+    outline = guess.with_radii(guess.radii * _TRACE_SCALES[path])
+    around = outline.unroll(cues.texture, _AROUND, outside=np.nan)
+    around = around[around >= 0]
+    return _Candidate(
+        outline,
+        edge=float(radial[np.arange(_N_ANGLES), path].mean()),
+        inside=float(outline.unroll(cues.texture, _INSIDE, outside=0).mean()),
+        around=float(around.sum() / (len(around) + 1)),
+    )
