@@ -1,0 +1,141 @@
+"""Texture from grey-level co-occurrence matrices."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._specimen import Specimen
+from ._arithmetic import ratio
+from ._checks import as_scales
+from ._cooccurrence import count_pairs
+from ._haralick import cooccurrence_statistics
+from ._patch import Rings, cut_patch
+from ._regions import Region, RegionFeatures
+
+_STEPS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
+
+
+def glcm_features(
+    image: np.ndarray,
+    mask: np.ndarray | None = None,
+    *,
+    levels: int = 8,
+    distances: int | Sequence[int] = (1,),
+    angles: int | Sequence[int] = (0, 45, 90, 135),
+    statistics: str = "matlab",
+    average_angles: bool = True,
+    rings: Rings = 0,
+) -> dict[str, float]:
+    """Describe a region's texture by the pairs of pixels that lie inside it.
+
+    Parameters
+    ----------
+    image : ndarray of shape (H, W)
+        Grey pixels of any depth.
+    mask : ndarray of shape (H, W), optional
+        True in the region. By default the whole image.
+    levels, distances, angles, statistics, average_angles, rings
+        See :class:`GLCMFeatures`.
+
+    Returns
+    -------
+    dict of str to float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> stripes = np.tile(np.uint8([0, 255]), (4, 2))
+    >>> found = glcm_features(stripes, angles=(0, 90), average_angles=False)
+    >>> found["d1_a0_contrast"], found["d1_a90_contrast"]
+    (49.0, 0.0)
+    """
+    distances = as_scales(distances, "distances", whole=True)
+    degrees = np.atleast_1d(angles).tolist()
+    if not degrees or sum(angle in degrees for angle in _STEPS) < len(degrees):
+        raise ValueError(f"angles must be different ones of 0, 45, 90 and 135; got {angles!r}.")
+    patch = cut_patch(image, mask, rings)
+    offsets = [(d * _STEPS[a][0], d * _STEPS[a][1]) for d in distances for a in degrees]
+    counts = patch.with_whole(count_pairs(patch, levels, offsets))
+    counts = counts.reshape(-1, len(distances), len(degrees), levels, levels)
+    summary = cooccurrence_statistics(counts, statistics)
+    values = np.stack(list(summary.values()), axis=-1)
+    if average_angles:
+        angles_with_pairs = counts.any(axis=(-2, -1)).sum(axis=-1, keepdims=True)
+        values = ratio(values.sum(axis=-2), angles_with_pairs)
+    directions = [""] if average_angles else [f"a{angle:g}_" for angle in degrees]
+    names = [f"d{d}_{a}{name}" for d in distances for a in directions for name in summary]
+    return patch.named(names, values)
+
+
+class GLCMFeatures(RegionFeatures):
+    """Texture statistics of a region's grey-level co-occurrence matrices.
+
+    Parameters
+    ----------
+    region : str, list of str or None, default="embryo"
+        The regions to measure; None is the whole image.
+    levels : int, default=8
+        How many grey levels to tell apart between black and white, from 2 to 256.
+    distances : int or sequence of int, default=(1,)
+        Steps between the pixels of a pair. A diagonal step moves one row and one column.
+    angles : int or sequence of {0, 45, 90, 135}, default=(0, 45, 90, 135)
+        Directions in degrees, anticlockwise from the right.
+    statistics : {"matlab", "haralick"}, default="matlab"
+        Contrast, correlation, energy and homogeneity by the formulas of MATLAB's
+        ``graycoprops``, or Haralick's fourteen.
+    average_angles : bool, default=True
+        Average each statistic over the angles, since an embryo has no up.
+    rings : int or sequence of float, default=0
+        Also measure concentric rings, as in :class:`IntensityFeatures`.
+    memory : str, path or joblib.Memory, optional
+        Where to cache each image's result.
+    n_jobs : int, optional
+        How many images to measure at once.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> extractor = GLCMFeatures(region=None)
+    >>> extractor.fit_transform([np.full((8, 8), 90, np.uint8)])
+    array([[0., 0., 1., 1.]])
+    >>> extractor.get_feature_names_out()[0]
+    'glcm_image_d1_contrast'
+    """
+
+    _kind = "glcm"
+
+    def __init__(
+        self,
+        region: Region = "embryo",
+        *,
+        levels: int = 8,
+        distances: int | Sequence[int] = (1,),
+        angles: int | Sequence[int] = (0, 45, 90, 135),
+        statistics: str = "matlab",
+        average_angles: bool = True,
+        rings: Rings = 0,
+        memory: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.region = region
+        self.levels = levels
+        self.distances = distances
+        self.angles = angles
+        self.statistics = statistics
+        self.average_angles = average_angles
+        self.rings = rings
+        self.memory = memory
+        self.n_jobs = n_jobs
+
+    def _describe(self, specimen: Specimen, mask: np.ndarray | None) -> dict[str, float]:
+        return glcm_features(
+            specimen.image,
+            mask,
+            levels=self.levels,
+            distances=self.distances,
+            angles=self.angles,
+            statistics=self.statistics,
+            average_angles=self.average_angles,
+            rings=self.rings,
+        )

@@ -1,0 +1,105 @@
+"""A region cut out of its image and divided into concentric rings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .._pixels import as_uint8
+from .._specimen import check_grey
+
+Rings = int | Sequence[float]
+
+_MOST_RINGS = 255
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The bounding box of a region, as C-ordered uint8 arrays.
+
+    ``zones`` is 0 outside the region, and inside numbers the rings from 1 at the edge. A region
+    with no rings is one zone.
+    """
+
+    pixels: np.ndarray
+    zones: np.ndarray
+    n_rings: int
+
+    @property
+    def n_zones(self) -> int:
+        return max(self.n_rings, 1)
+
+    def interior(self, side: int) -> np.ndarray:
+        """``zones``, but 0 wherever the square centred on a pixel leaves the region."""
+        # An even square has no centre pixel: OpenCV takes the one after the middle.
+        least = cv2.erode(
+            self.zones,
+            np.ones((side, side), np.uint8),
+            borderType=cv2.BORDER_CONSTANT,
+            borderValue=0,
+        )
+        return self.zones * (least > 0) if self.n_rings else least
+
+    def histograms(self, values: np.ndarray, n_bins: int, zones: np.ndarray) -> np.ndarray:
+        """Count uint8 values in the whole region and then in each ring, one row for each."""
+        shape, ranges = [self.n_zones, n_bins], [1, self.n_zones + 1, 0, n_bins]
+        counts = cv2.calcHist([zones, values], [0, 1], None, shape, ranges)
+        return self.with_whole(counts.reshape(shape).astype(np.float64))
+
+    def with_whole(self, sums: np.ndarray) -> np.ndarray:
+        """Turn sums by zone into sums for the whole region and then for each ring."""
+        return np.concatenate([sums.sum(axis=0, keepdims=True), sums]) if self.n_rings else sums
+
+    def named(self, names: Sequence[str], values: np.ndarray) -> dict[str, float]:
+        """Name values that have one row for the whole region and then one for each ring."""
+        prefixes = ["", *(f"ring{ring + 1}_" for ring in range(self.n_rings))]
+        keys = [prefix + name for prefix in prefixes for name in names]
+        return dict(zip(keys, values.ravel().tolist(), strict=True))
+
+
+def cut_patch(image: np.ndarray, mask: np.ndarray | None, rings: Rings = 0) -> Patch:
+    """Cut out the region ``mask``, or the whole image, with white at 255."""
+    image = np.asarray(image)
+    check_grey(image)
+    if image.ndim != 2:
+        raise ValueError(f"Features need one image (H, W); got {image.shape}. Fuse a stack first.")
+    if mask is None:
+        mask = np.ones(image.shape, bool)
+    elif np.shape(mask) != image.shape:
+        raise ValueError(f"The mask has shape {np.shape(mask)}, but the image {image.shape}.")
+    box, inside = crop_mask(mask)
+    borders = _ring_borders(rings)
+    n_rings = 0 if borders is None else len(borders) + 1
+    zones = inside if borders is None else _ring_zones(inside, borders)
+    return Patch(np.array(as_uint8(image)[box], order="C"), zones, n_rings)
+
+
+def crop_mask(mask: np.ndarray) -> tuple[tuple[slice, slice], np.ndarray]:
+    """A mask's bounding box, at least one pixel, and its content as uint8 zeros and ones."""
+    inside = np.ascontiguousarray(mask, bool).view(np.uint8)
+    left, top, width, height = cv2.boundingRect(inside)
+    box = np.s_[top : top + max(height, 1), left : left + max(width, 1)]
+    return box, (inside[box] > 0).view(np.uint8)
+
+
+def _ring_borders(rings: Rings) -> np.ndarray | None:
+    if isinstance(rings, int | np.integer) and 0 <= rings <= _MOST_RINGS:
+        return np.arange(1, rings) / rings if rings else None
+    borders = np.asarray(rings)
+    is_list = borders.ndim == 1 and borders.dtype.kind == "f" and len(borders) < _MOST_RINGS
+    if is_list and np.all(np.diff(borders, prepend=0, append=1) > 0):
+        return borders
+    raise ValueError(
+        f"rings must be a count from 0 to {_MOST_RINGS}, or rising depths between 0 and 1 at "
+        f"which one ring ends and the next starts; got {rings!r}."
+    )
+
+
+def _ring_zones(inside: np.ndarray, borders: np.ndarray) -> np.ndarray:
+    framed = cv2.copyMakeBorder(inside, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    depth = cv2.distanceTransform(framed, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
+    zones = inside.copy()
+    for border in (borders * depth.max()).tolist():
+        zones += depth > border
+    return zones
