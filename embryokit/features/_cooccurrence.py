@@ -8,10 +8,14 @@ import numba
 import numpy as np
 from sklearn.utils import check_scalar
 
+from .._validation import check_option
 from ._patch import Patch, cut_patch
 
-# Neighbouring pixels mostly fall in one bin, and each count would wait for the last.
-_LANES = 4
+ANGLES = (0, 45, 90, 135)
+
+# A square's code is a uint16. Those of zone 0 are free to mark other squares: 0 is outside.
+_MOST_SQUARES = 2**16
+_BY_PAIRS = 1
 
 
 def cooccurrence_matrix(
@@ -19,7 +23,8 @@ def cooccurrence_matrix(
     mask: np.ndarray | None = None,
     *,
     levels: int = 8,
-    offset: tuple[int, int] = (0, 1),
+    distance: int = 1,
+    angle: int = 0,
     limits: tuple[float, float] = (0, 255),
 ) -> np.ndarray:
     """Count pairs of grey levels inside a region, as MATLAB's ``graycomatrix``.
@@ -32,8 +37,10 @@ def cooccurrence_matrix(
         True in the region, where both pixels of a pair must lie. By default the whole image.
     levels : int, default=8
         How many grey levels to tell apart, from 2 to 256.
-    offset : (int, int), default=(0, 1)
-        Rows down and columns right from the first pixel of a pair to the second.
+    distance : int, default=1
+        Rows or columns, or both, from the first pixel of a pair to the second.
+    angle : {0, 45, 90, 135}, default=0
+        The direction of that step in degrees, anticlockwise from the right.
     limits : (float, float), default=(0, 255)
         The greys that the levels span, with white at 255.
 
@@ -49,43 +56,74 @@ def cooccurrence_matrix(
     array([[1, 1],
            [0, 1]])
     """
-    if np.shape(offset) != (2,) or np.asarray(offset).dtype.kind not in "iu":
-        raise ValueError(f"offset must be two whole numbers (rows, columns); got {offset!r}.")
-    return count_pairs(cut_patch(image, mask), levels, [offset], limits)[0, 0]
+    check_scalar(distance, "distance", Integral, min_val=1)
+    check_option(angle, "angle", ANGLES)
+    return count_pairs(cut_patch(image, mask), levels, [distance], limits)[
+        0, 0, ANGLES.index(angle)
+    ]
 
 
 def count_pairs(
-    patch: Patch,
-    levels: int,
-    offsets: Sequence[tuple[int, int]],
-    limits: tuple[float, float] = (0, 255),
+    patch: Patch, levels: int, distances: Sequence[int], limits: tuple[float, float] = (0, 255)
 ) -> np.ndarray:
-    """Counts of shape (zones, offsets, levels, levels). A pair belongs to its outer zone."""
+    """Counts by zone, distance, angle and the two levels. A pair belongs to its outer zone."""
     check_scalar(levels, "levels", Integral, min_val=2, max_val=256)
     low, high = limits
     if not low < high:
         raise ValueError(f"limits must be (low, high) with low < high; got {limits!r}.")
-    table = (levels * (np.arange(256) - low) / (high - low)).clip(0, levels - 1).astype(np.uint8)
-    quantized = cv2.LUT(patch.pixels, table)
-    counts = np.zeros((len(offsets), patch.n_zones + 1, levels, levels, _LANES), np.uint32)
-    for bins, (down, right) in zip(counts, offsets, strict=True):
-        _count(quantized, patch.zones, int(down), int(right), int(levels), bins.reshape(-1))
-    return (counts[:, 1:] @ np.ones(_LANES, np.int64)).swapaxes(0, 1)
+    grey = _quantize(patch.pixels, int(levels), low, high)
+    counts = np.zeros((len(distances), patch.n_zones + 1, len(ANGLES), levels, levels), np.int64)
+    for pairs, step in zip(counts, map(int, distances), strict=True):
+        if step < max(grey.shape):
+            padding = (0, step, 0, step, cv2.BORDER_CONSTANT)
+            _count(*(cv2.copyMakeBorder(a, *padding) for a in (grey, patch.zones)), step, pairs)
+    return counts[:, 1:].swapaxes(0, 1)
+
+
+def _quantize(pixels: np.ndarray, levels: int, low: float, high: float) -> np.ndarray:
+    if (low, high) == (0, 255) and 256 % levels == 0:
+        # The same levels as the table's, several times faster.
+        return pixels // np.uint8(256 // levels)
+    table = (levels * (np.arange(256) - low) / (high - low)).clip(0, levels - 1)
+    return cv2.LUT(pixels, table.astype(np.uint8))
 
 
 @numba.njit(cache=True, nogil=True)
-def _count(
-    grey: np.ndarray, zones: np.ndarray, down: int, right: int, levels: int, bins: np.ndarray
-) -> None:
-    height, width = grey.shape
-    length, start = max(width - abs(right), 0), max(-right, 0)
-    codes = np.empty(length, np.uint32)
-    for y in range(max(-down, 0), height - max(down, 0)):
-        first, second = grey[y, start:], grey[y + down, start + right :]
-        first_zone, second_zone = zones[y, start:], zones[y + down, start + right :]
-        # Two loops, so that the first is vectorized.
-        for x in range(length):
-            zone = min(first_zone[x], second_zone[x])
-            codes[x] = ((zone * levels + first[x]) * levels + second[x]) * _LANES + x % _LANES
-        for x in range(length):
-            bins[codes[x]] += 1
+def _count(grey: np.ndarray, zone: np.ndarray, step: int, pairs: np.ndarray) -> None:
+    """Visit each square of pixels ``a b / c d``, whose pairs ab, cb, ca and da are the angles.
+
+    A square within one zone is counted once, as a whole, and split into its pairs at the end.
+    """
+    height, width = grey.shape[0] - step, grey.shape[1] - step
+    n_zones, _, levels, _ = pairs.shape
+    by_squares = n_zones * levels**4 <= _MOST_SQUARES
+    squares = np.zeros(n_zones * levels**4 * by_squares, np.uint32)
+    codes = np.empty(width, np.uint16)
+    for y in range(height):
+        a, b, c, d = grey[y], grey[y, step:], grey[y + step], grey[y + step, step:]
+        za, zb, zc, zd = zone[y], zone[y, step:], zone[y + step], zone[y + step, step:]
+        for x in range(width):
+            is_whole = (za[x] == zb[x]) & (za[x] == zc[x]) & (za[x] == zd[x]) & by_squares
+            code = (((za[x] * levels + a[x]) * levels + b[x]) * levels + c[x]) * levels + d[x]
+            codes[x] = (code * is_whole + _BY_PAIRS * (not is_whole)) * ((za[x] | zb[x]) > 0)
+        for x in range(width):
+            code = codes[x]
+            if code > _BY_PAIRS:
+                squares[code] += 1
+            elif code == _BY_PAIRS:
+                pairs[min(za[x], zb[x]), 0, a[x], b[x]] += 1
+                pairs[min(zc[x], zb[x]), 1, c[x], b[x]] += 1
+                pairs[min(zc[x], za[x]), 2, c[x], a[x]] += 1
+                pairs[min(zd[x], za[x]), 3, d[x], a[x]] += 1
+
+    if by_squares:
+        code = 0
+        for z, i, j, k in np.ndindex(n_zones, levels, levels, levels):
+            total = 0
+            for m in range(levels):
+                total += squares[code + m]
+                pairs[z, 3, m, i] += squares[code + m]
+            pairs[z, 0, i, j] += total
+            pairs[z, 1, k, j] += total
+            pairs[z, 2, k, i] += total
+            code += levels

@@ -8,12 +8,10 @@ import numpy as np
 from .._specimen import Specimen
 from ._arithmetic import ratio
 from ._checks import as_scales
-from ._cooccurrence import count_pairs
+from ._cooccurrence import ANGLES, count_pairs
 from ._haralick import cooccurrence_statistics
 from ._patch import Rings, cut_patch
 from ._regions import Region, RegionFeatures
-
-_STEPS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
 
 
 def glcm_features(
@@ -22,7 +20,7 @@ def glcm_features(
     *,
     levels: int = 8,
     distances: int | Sequence[int] = (1,),
-    angles: int | Sequence[int] = (0, 45, 90, 135),
+    angles: int | Sequence[int] = ANGLES,
     statistics: str = "matlab",
     average_angles: bool = True,
     rings: Rings = 0,
@@ -52,14 +50,13 @@ def glcm_features(
     """
     distances = as_scales(distances, "distances", whole=True)
     degrees = np.atleast_1d(angles).tolist()
-    if not degrees or sum(angle in degrees for angle in _STEPS) < len(degrees):
+    if not degrees or sum(angle in degrees for angle in ANGLES) < len(degrees):
         raise ValueError(f"angles must be different ones of 0, 45, 90 and 135; got {angles!r}.")
     patch = cut_patch(image, mask, rings)
-    offsets = [(d * _STEPS[a][0], d * _STEPS[a][1]) for d in distances for a in degrees]
-    counts = patch.with_whole(count_pairs(patch, levels, offsets))
-    counts = counts.reshape(-1, len(distances), len(degrees), levels, levels)
+    counts = patch.with_whole(count_pairs(patch, levels, distances))
+    counts = counts.take([ANGLES.index(angle) for angle in degrees], axis=2)
     summary = cooccurrence_statistics(counts, statistics)
-    values = np.stack(list(summary.values()), axis=-1)
+    values = np.array(list(summary.values())).transpose(1, 2, 3, 0)
     if average_angles:
         angles_with_pairs = counts.any(axis=(-2, -1)).sum(axis=-1, keepdims=True)
         values = ratio(values.sum(axis=-2), angles_with_pairs)
@@ -111,7 +108,7 @@ class GLCMFeatures(RegionFeatures):
         *,
         levels: int = 8,
         distances: int | Sequence[int] = (1,),
-        angles: int | Sequence[int] = (0, 45, 90, 135),
+        angles: int | Sequence[int] = ANGLES,
         statistics: str = "matlab",
         average_angles: bool = True,
         rings: Rings = 0,

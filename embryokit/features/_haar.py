@@ -1,5 +1,6 @@
 """Texture from the energies of an undecimated wavelet transform."""
 
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -12,6 +13,8 @@ from .._specimen import Specimen
 from ._arithmetic import ratio
 from ._patch import Rings, cut_patch
 from ._regions import Region, RegionFeatures
+
+Taps = tuple[np.float32, ...]
 
 
 def haar_texture_features(
@@ -48,15 +51,13 @@ def haar_texture_features(
     {'a1': 0.25, 'h1': 0.0, 'v1': 0.25, 'd1': 0.0}
     """
     check_scalar(levels, "levels", Integral, min_val=1, max_val=16)
+    if not isinstance(wavelet, str | pywt.Wavelet):
+        raise ValueError(f"wavelet must be a pywt.Wavelet or the name of one; got {wavelet!r}.")
     low, high = _filters(wavelet)
     patch = cut_patch(image, mask, rings)
-    smooth = patch.pixels.astype(np.float32)
-    # For each zone and level: the sums of squares of A, H, V and D, and how many were summed.
+    # For each level and zone: the sums of squares of A, H, V and D, and how many were summed.
     sums = np.zeros((levels, patch.n_zones, 5))
-    for level in range(levels):
-        side = (len(low) - 1) * (2 ** (level + 1) - 1) + 1
-        if side <= min(smooth.shape):
-            _transform_level(smooth, low, high, 2**level, side, patch.interior(side), sums[level])
+    _sum_squares(patch.pixels, patch.zones, low, high, sums)
     sums = patch.with_whole(sums[::-1].swapaxes(0, 1))
     energies = ratio(sums[..., :4], sums[..., 4:] * 255**2)
     approximation, details = energies[:, 0, :1], energies[..., 1:]
@@ -67,61 +68,62 @@ def haar_texture_features(
     return patch.named(names, np.hstack([approximation, details.reshape(len(details), -1)]))
 
 
-def _filters(wavelet: str | pywt.Wavelet) -> np.ndarray:
+@lru_cache(maxsize=16)
+def _filters(wavelet: str | pywt.Wavelet) -> tuple[Taps, Taps]:
     bank = pywt.Wavelet(wavelet) if isinstance(wavelet, str) else wavelet
-    if not isinstance(bank, pywt.Wavelet):
-        raise ValueError(f"wavelet must be a pywt.Wavelet or the name of one; got {wavelet!r}.")
     # Reversed, because the kernel correlates where PyWavelets convolves.
-    return np.array([bank.dec_lo[::-1], bank.dec_hi[::-1]] / np.sqrt(2), np.float32)
+    low, high = np.array([bank.dec_lo[::-1], bank.dec_hi[::-1]] / np.sqrt(2), np.float32)
+    return tuple(low), tuple(high)
 
 
+# The taps are tuples so that their loops unroll, and indices unsigned so that the loops over x
+# vectorize. Each length of filter compiles once.
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _transform_level(
-    smooth: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    step: int,
-    side: int,
-    zones: np.ndarray,
-    sums: np.ndarray,
+def _sum_squares(
+    pixels: np.ndarray, zones: np.ndarray, low: Taps, high: Taps, sums: np.ndarray
 ) -> None:
-    """Filter row by row within the cache, leaving the next approximation in ``smooth``."""
-    height, width = smooth.shape
-    length = width - side + 1
-    rows = np.empty((6, width), np.float32)
-    column_low, column_high, a, h, v, d = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
-    zero = np.float32(0)
-    for y in range(height - side + 1):
-        rows[:] = 0
-        for tap in range(len(low)):
-            source, low_tap, high_tap = smooth[y + tap * step], low[tap], high[tap]
+    height, width = pixels.shape
+    zero, one = np.float32(0), np.float32(1)
+    # NaN spreads to just those coefficients that touch the outside.
+    smooth = np.empty((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            grey = np.float32(pixels[y, x])
+            smooth[y, x] = grey if zones[y, x] else np.float32(np.nan)
+    lows, highs = np.empty(width, np.float32), np.empty(width, np.float32)
+    for level in range(len(sums)):
+        step = 1 << level
+        reach = (len(low) - 1) * (2 * step - 1)
+        middle = (reach + 1) // 2
+        for y in range(height - reach):
             for x in range(width):
-                column_low[x] += low_tap * source[x]
-                column_high[x] += high_tap * source[x]
-        for tap in range(len(low)):
-            lows, highs = column_low[tap * step :], column_high[tap * step :]
-            low_tap, high_tap = low[tap], high[tap]
-            for x in range(length):
-                a[x] += low_tap * lows[x]
-                v[x] += high_tap * lows[x]
-            for x in range(length):
-                h[x] += low_tap * highs[x]
-                d[x] += high_tap * highs[x]
-        target, centres = smooth[y], zones[y + side // 2, side // 2 :]
-        for x in range(length):
-            target[x] = a[x]
-        for zone in range(len(sums)):
-            sum_a = sum_h = sum_v = sum_d = count = zero
-            number = np.uint8(zone + 1)
-            for x in range(length):
-                weight = np.float32(centres[x] == number)
-                sum_a += weight * a[x] * a[x]
-                sum_h += weight * h[x] * h[x]
-                sum_v += weight * v[x] * v[x]
-                sum_d += weight * d[x] * d[x]
-                count += weight
-            for band, total in enumerate((sum_a, sum_h, sum_v, sum_d, count)):
-                sums[zone, band] += total
+                smoothed = detail = -zero
+                for tap in range(len(low)):
+                    grey = smooth[np.uint64(y + tap * step), x]
+                    smoothed += low[tap] * grey
+                    detail += high[tap] * grey
+                lows[x], highs[x] = smoothed, detail
+            target, centres = smooth[y], zones[y + middle, middle:]
+            for zone in range(sums.shape[1]):
+                sum_a = sum_h = sum_v = sum_d = count = zero
+                number = np.uint8(zone + 1)
+                for x in range(width - reach):
+                    a = h = v = d = -zero
+                    for tap in range(len(low)):
+                        at = np.uint64(x + tap * step)
+                        a += low[tap] * lows[at]
+                        v += high[tap] * lows[at]
+                        h += low[tap] * highs[at]
+                        d += high[tap] * highs[at]
+                    target[x] = a
+                    counts = (a == a) & (centres[x] == number)
+                    sum_a += a * a if counts else zero
+                    sum_h += h * h if counts else zero
+                    sum_v += v * v if counts else zero
+                    sum_d += d * d if counts else zero
+                    count += one if counts else zero
+                for band, total in enumerate((sum_a, sum_h, sum_v, sum_d, count)):
+                    sums[level, zone, band] += total
 
 
 class HaarTextureFeatures(RegionFeatures):

@@ -1,9 +1,11 @@
 """Statistics of co-occurrence matrices."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from .._validation import check_option
-from ._arithmetic import entropy, ratio
+from ._arithmetic import entropy, ratio, shares
 
 
 def cooccurrence_statistics(
@@ -32,31 +34,31 @@ def cooccurrence_statistics(
     counts = np.asarray(counts, np.float64)
     if counts.ndim < 2 or counts.shape[-1] != counts.shape[-2] or counts.shape[-1] < 2:
         raise ValueError(f"counts must be square matrices, 2 by 2 or more; got {counts.shape}.")
-    if statistics == "haralick":
-        counts = counts + counts.swapaxes(-1, -2)
-    p = ratio(counts, counts.sum(axis=(-2, -1), keepdims=True))
-    return _matlab(p) if statistics == "matlab" else _haralick(p)
+    return _matlab(counts) if statistics == "matlab" else _haralick(counts)
 
 
-def _matlab(p: np.ndarray) -> dict[str, np.ndarray]:
-    level = np.arange(p.shape[-1], dtype=np.float64)
-    gap = np.abs(level[:, None] - level).ravel()
-    cells = p.reshape(*p.shape[:-2], -1)
-    first_mean, first_variance = _mean_and_variance(p.sum(axis=-1))
-    second_mean, second_variance = _mean_and_variance(p.sum(axis=-2))
-    covariance = p @ level @ level - first_mean * second_mean
-    spread = np.sqrt(first_variance * second_variance)
+def _matlab(counts: np.ndarray) -> dict[str, np.ndarray]:
+    p = shares(counts.reshape(*counts.shape[:-2], -1))
+    i, j, ii, jj, ij, contrast, homogeneity = (p @ _weights(counts.shape[-1])).T
+    variance_i, variance_j = ii - i * i, jj - j * j
     # Rounding leaves a trace of variance in a margin that has only one level.
-    both_vary = np.minimum(first_variance, second_variance) > 1e-20
+    both_vary = np.minimum(variance_i, variance_j) > 1e-13 * (ii + jj)
     return {
-        "contrast": cells @ gap**2,
-        "correlation": ratio(covariance, spread * both_vary),
-        "energy": np.vecdot(cells, cells),
-        "homogeneity": cells @ (1 / (1 + gap)),
+        "contrast": contrast.T,
+        "correlation": ratio(ij - i * j, np.sqrt(variance_i * variance_j * both_vary)).T,
+        "energy": np.vecdot(p, p),
+        "homogeneity": homogeneity.T,
     }
 
 
-def _haralick(p: np.ndarray) -> dict[str, np.ndarray]:
+@lru_cache(maxsize=4)
+def _weights(levels: int) -> np.ndarray:
+    i, j = np.indices((levels, levels), np.float64).reshape(2, -1)
+    return np.column_stack([i, j, i * i, j * j, i * j, (i - j) ** 2, 1 / (1 + abs(i - j))])
+
+
+def _haralick(counts: np.ndarray) -> dict[str, np.ndarray]:
+    p = ratio(counts + counts.swapaxes(-1, -2), 2 * counts.sum(axis=(-2, -1), keepdims=True))
     shared = _matlab(p)
     level = np.arange(p.shape[-1])
     margin = p.sum(axis=-1)

@@ -98,8 +98,9 @@ def _ring_borders(rings: Rings) -> np.ndarray | None:
 
 def _ring_zones(inside: np.ndarray, borders: np.ndarray) -> np.ndarray:
     framed = cv2.copyMakeBorder(inside, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    depth = cv2.distanceTransform(framed, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
+    depth = cv2.distanceTransform(framed, cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
     zones = inside.copy()
-    for border in (borders * depth.max()).tolist():
+    # The margin keeps rounding from splitting pixels that lie exactly on a border.
+    for border in (borders * depth.max() + 1e-3).tolist():
         zones += depth > border
     return zones

@@ -22,12 +22,14 @@ def test_matlab_graycomatrix_example():
 
 
 @pytest.mark.parametrize("shift", [0, 5])
-@pytest.mark.parametrize("offset", [(0, 1), (-1, 1), (-3, 0), (2, -2), (-1, -1), (0, 500)])
-def test_masked_counts_match_scikit_image(image, mask, offset, shift):
+@pytest.mark.parametrize("distance", [1, 3, 500])
+@pytest.mark.parametrize("angle", [0, 45, 90, 135])
+def test_masked_counts_match_scikit_image(image, mask, angle, distance, shift):
     levels = 256 >> shift
     marked = np.where(mask, image >> shift, np.uint16(levels))
-    expected = graycomatrix(marked, [np.hypot(*offset)], [np.arctan2(*offset)], levels + 1)
-    found = cooccurrence_matrix(image, mask, levels=levels, offset=offset)
+    length = distance * np.sqrt(2 if angle % 90 else 1)
+    expected = graycomatrix(marked, [length], [-np.radians(angle)], levels + 1)
+    found = cooccurrence_matrix(image, mask, levels=levels, distance=distance, angle=angle)
     assert_array_equal(found, expected[:-1, :-1, 0, 0])
 
 
