@@ -1,0 +1,46 @@
+"""Focal stacks in the few forms that the compiled routines take."""
+
+import numpy as np
+
+from .._specimen import check_grey
+from ..exceptions import UnusableImageError
+
+_NATIVE_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32))
+
+
+def check_stack(stack: np.ndarray) -> np.ndarray:
+    """An array (planes, H, W) of finite grey pixels. A single image becomes one plane."""
+    stack = np.asarray(stack)
+    check_grey(stack)
+    if stack.dtype.kind == "f" and not np.isfinite(stack).all():
+        raise UnusableImageError("pixels are NaN or infinite")
+    return stack[None] if stack.ndim == 2 else stack
+
+
+def as_native(pixels: np.ndarray) -> np.ndarray:
+    """A contiguous, read-only uint8, uint16 or float32 array, copied only if it must be."""
+    dtype = pixels.dtype if pixels.dtype in _NATIVE_TYPES else np.float32
+    view = np.ascontiguousarray(pixels, dtype).view()
+    # Numba compiles read-only and writable arguments separately.
+    view.flags.writeable = False
+    return view
+
+
+def restore_type(pixels: np.ndarray, original: np.ndarray) -> np.ndarray:
+    """Pixels computed from ``original``, back in its type and within its range."""
+    if pixels.dtype == original.dtype:
+        return pixels
+    whole = pixels if original.dtype.kind == "f" else np.rint(pixels)
+    return whole.astype(np.float64).clip(original.min(), original.max()).astype(original.dtype)
+
+
+def rounding_offset(pixels: np.ndarray) -> np.float32:
+    """What to add to a value so that storing it in ``pixels`` rounds it to the nearest."""
+    return np.float32(0 if pixels.dtype.kind == "f" else 0.5)
+
+
+def mean_plane(stack: np.ndarray) -> np.ndarray:
+    """The average of the planes, in their type."""
+    if stack.dtype not in _NATIVE_TYPES:
+        return restore_type(stack.mean(axis=0, dtype=np.float64), stack)
+    return (stack.mean(axis=0, dtype=np.float32) + rounding_offset(stack)).astype(stack.dtype)

@@ -1,0 +1,165 @@
+"""One level of pyramid fusion, compiled.
+
+It streams through the rows of all planes at once, so no band is ever stored whole and the work
+stays in the processor's cache. A pair of rows is held as four phases, each as wide as the
+coarser level: the even and the odd columns of the upper row, then those of the lower.
+"""
+
+import numba
+import numpy as np
+
+_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# Keeps the powers of the weights clear of denormal numbers, which are slow.
+_LEAST_RATIO = np.float32(1e-3)
+
+
+@_compiled
+def blend_level(
+    fine: np.ndarray,
+    coarse: np.ndarray,
+    fused_coarse: np.ndarray,
+    decisive: bool,
+    rounding: np.float32,
+    out: np.ndarray,
+) -> None:
+    """Fill ``out`` with ``fused_coarse``, enlarged, plus the planes' detail at this level.
+
+    A plane's detail is ``fine`` less ``coarse`` enlarged. Its weight is its energy over 6×6
+    pixels to the power 4, or 8 if ``decisive``. The result stays within the range of ``fine``.
+    """
+    n_planes, height, _ = fine.shape
+    _, rows, columns = coarse.shape
+    details = np.empty((2, n_planes, 4, columns), np.float32)
+    energies = np.empty((3, n_planes, columns), np.float32)
+    weights = np.empty((n_planes, columns), np.float32)
+    fused = np.empty((4, columns), np.float32)
+    scratch = np.empty((2, columns + 2), np.float32)
+    limits = np.empty((2, out.shape[1]), out.dtype)
+    # The weights of a row need the energy of the next, so blending runs one row behind.
+    for ahead in range(rows + 1):
+        if ahead < rows:
+            for plane in range(n_planes):
+                detail = details[ahead % 2, plane]
+                _enlarge(coarse[plane], ahead, scratch, detail)
+                for half in range(2):
+                    line = fine[plane, min(2 * ahead + half, height - 1)]
+                    _subtract_from(line, detail[2 * half], detail[2 * half + 1])
+                _measure(detail, scratch[0], energies[ahead % 3, plane])
+        if ahead == 0:
+            continue
+        row = ahead - 1
+        above, below = energies[max(row - 1, 0) % 3], energies[min(ahead, rows - 1) % 3]
+        _weigh(above, energies[row % 3], below, decisive, scratch, weights)
+        _enlarge(fused_coarse, row, scratch, fused)
+        _add_weighted(details[row % 2], weights, fused)
+        for half in range(min(2, height - 2 * row)):
+            y = 2 * row + half
+            _find_limits(fine, y, limits[0], limits[1])
+            _store(fused[2 * half], fused[2 * half + 1], limits, rounding, scratch, out[y])
+
+
+@_compiled
+def _enlarge(image: np.ndarray, row: int, scratch: np.ndarray, phases: np.ndarray) -> None:
+    """The two rows that ``row`` becomes at twice the size, by the binomial kernel."""
+    rows, columns = image.shape
+    above, level, below = image[max(row - 1, 0)], image[row], image[min(row + 1, rows - 1)]
+    upper, lower = scratch[0], scratch[1]
+    for x in range(columns):
+        a, b, c = np.float32(above[x]), np.float32(level[x]), np.float32(below[x])
+        upper[x + 1] = (a + np.float32(6) * b + c) * np.float32(1 / 64)
+        lower[x + 1] = (b + c) * np.float32(4 / 64)
+    for half in range(2):
+        line, even, odd = scratch[half], phases[2 * half], phases[2 * half + 1]
+        line[0], line[columns + 1] = line[1], line[columns]
+        for x in range(columns):
+            a, b, c = line[x], line[x + 1], line[x + 2]
+            even[x] = a + np.float32(6) * b + c
+            odd[x] = np.float32(4) * (b + c)
+
+
+@_compiled
+def _subtract_from(line: np.ndarray, even: np.ndarray, odd: np.ndarray) -> None:
+    pairs = len(line) // 2
+    for x in range(pairs):
+        left, right = np.float32(line[2 * x]), np.float32(line[2 * x + 1])
+        even[x], odd[x] = left - even[x], right - odd[x]
+    if len(line) % 2:
+        even[pairs] = odd[pairs] = np.float32(line[2 * pairs]) - even[pairs]
+
+
+@_compiled
+def _measure(detail: np.ndarray, blocks: np.ndarray, energy: np.ndarray) -> None:
+    """The sum of squares over each 2×2 block and its neighbours in the row."""
+    columns = len(energy)
+    for x in range(columns):
+        a, b, c, d = detail[0, x], detail[1, x], detail[2, x], detail[3, x]
+        blocks[x + 1] = a * a + b * b + c * c + d * d
+    blocks[0], blocks[columns + 1] = blocks[1], blocks[columns]
+    for x in range(columns):
+        energy[x] = blocks[x] + blocks[x + 1] + blocks[x + 2]
+
+
+@_compiled
+def _weigh(
+    above: np.ndarray,
+    level: np.ndarray,
+    below: np.ndarray,
+    decisive: bool,
+    scratch: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """Weights that sum to 1 over the planes, from three rows of energy."""
+    n_planes, columns = weights.shape
+    peak, total = scratch[0], scratch[1]
+    for x in range(columns):
+        peak[x], total[x] = np.float32(1e-30), np.float32(0)
+    for plane in range(n_planes):
+        for x in range(columns):
+            energy = above[plane, x] + level[plane, x] + below[plane, x]
+            weights[plane, x], peak[x] = energy, max(peak[x], energy)
+    for plane in range(n_planes):
+        for x in range(columns):
+            ratio = max(weights[plane, x] / peak[x], _LEAST_RATIO)
+            weight = (ratio * ratio) * (ratio * ratio)
+            weight = weight * weight if decisive else weight
+            weights[plane, x] = weight
+            total[x] += weight
+    for plane in range(n_planes):
+        for x in range(columns):
+            weights[plane, x] /= total[x]
+
+
+@_compiled
+def _add_weighted(details: np.ndarray, weights: np.ndarray, fused: np.ndarray) -> None:
+    n_planes, columns = weights.shape
+    for plane in range(n_planes):
+        for phase in range(4):
+            for x in range(columns):
+                fused[phase, x] += weights[plane, x] * details[plane, phase, x]
+
+
+@_compiled
+def _find_limits(planes: np.ndarray, y: int, low: np.ndarray, high: np.ndarray) -> None:
+    for x in range(len(low)):
+        low[x] = high[x] = planes[0, y, x]
+    for plane in range(1, len(planes)):
+        line = planes[plane, y]
+        for x in range(len(low)):
+            value = line[x]
+            low[x], high[x] = min(low[x], value), max(high[x], value)
+
+
+@_compiled
+def _store(
+    even: np.ndarray,
+    odd: np.ndarray,
+    limits: np.ndarray,
+    rounding: np.float32,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    line = scratch.reshape(-1)
+    for x in range(len(even)):
+        line[2 * x], line[2 * x + 1] = even[x], odd[x]
+    for x in range(len(out)):
+        out[x] = min(max(line[x], np.float32(limits[0, x])), np.float32(limits[1, x])) + rounding

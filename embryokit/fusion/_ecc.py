@@ -1,0 +1,76 @@
+"""Fusion by aligning and averaging."""
+
+from typing import Any
+
+import numpy as np
+
+from .._arrays._alignment import Alignment, check_alignment_params, find_alignment
+from .._arrays._stacks import check_stack, mean_plane
+from .._arrays._warp import warp_stack
+from ._base import Fuser
+
+
+def fuse_ecc(stack: np.ndarray, *, motion: str = "translation") -> np.ndarray:
+    """Align the planes for the highest correlation coefficient, and average them.
+
+    Parameters
+    ----------
+    stack : ndarray of shape (planes, H, W)
+    motion : {"translation", "euclidean", "affine"}, default="translation"
+
+    Returns
+    -------
+    ndarray of shape (H, W), of the stack's type
+
+    Examples
+    --------
+    >>> fuse_ecc(np.uint8([[[10, 20]], [[30, 60]]]))
+    array([[20, 40]], dtype=uint8)
+    """
+    check_alignment_params(motion)
+    stack = check_stack(stack)
+    return mean_plane(warp_stack(stack, find_alignment(stack, motion)))
+
+
+class ECCFuser(Fuser):
+    """Fuse each focal stack as :func:`fuse_ecc` does. The result has little noise, but is soft.
+
+    Parameters
+    ----------
+    motion : {"translation", "euclidean", "affine"}, default="translation"
+        How planes may move, as in ``StackAligner``.
+    align : bool, default=True
+        Turn this off for planes that are aligned already.
+    memory : str or joblib.Memory, optional
+        Where to cache the result of each image.
+    n_jobs : int, optional
+        How many stacks to fuse at once.
+
+    Examples
+    --------
+    >>> ECCFuser().fit_transform(np.zeros((1, 7, 40, 50), np.uint8))[0]
+    Specimen(uint8 (40, 50))
+    """
+
+    def __init__(
+        self,
+        *,
+        motion: str = "translation",
+        align: bool = True,
+        memory: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.motion = motion
+        self.align = align
+        self.memory = memory
+        self.n_jobs = n_jobs
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_alignment_params(self.motion)
+
+    def _find_alignment(self, stack: np.ndarray) -> Alignment:
+        return find_alignment(stack, self.motion)
+
+    def _combine(self, planes: np.ndarray) -> np.ndarray:
+        return mean_plane(planes)

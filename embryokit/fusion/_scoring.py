@@ -1,0 +1,87 @@
+"""The fusion metrics as scikit-learn scorers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import metrics
+from .._arrays._alignment import find_alignment
+from .._arrays._stacks import check_stack
+from .._arrays._warp import warp_stack
+from .._validation import check_option
+from ..base import as_samples, as_specimens, load_sample
+
+_AGAINST_TRUTH: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
+    "neg_rmse": lambda truth, image: -metrics.rmse(truth, image),
+    "neg_sam": lambda truth, image: -metrics.sam(truth, image),
+    "psnr": metrics.psnr,
+    "uqi": metrics.uqi,
+    "ssim": metrics.ssim,
+    "ms_ssim": metrics.ms_ssim,
+}
+_AGAINST_PLANES: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
+    "q_abf": lambda stack, image: metrics.q_abf(_aligned(stack), image),
+    "q_mi": lambda stack, image: metrics.q_mi(_aligned(stack), image),
+    "spatial_frequency": lambda stack, image: metrics.spatial_frequency(image),
+}
+
+
+def fusion_scorer(metric: str = "q_abf") -> Callable[..., float]:
+    """Make a ``scoring=`` argument that judges a fuser, or a pipeline that ends in one.
+
+    Parameters
+    ----------
+    metric : str, default="q_abf"
+        ``"psnr"``, ``"ssim"``, ``"ms_ssim"``, ``"uqi"``, ``"neg_rmse"`` and ``"neg_sam"`` need
+        the all-in-focus images as y. ``"q_abf"``, ``"q_mi"`` and ``"spatial_frequency"`` ignore
+        y; the first two compare with the planes of X, aligned alike for every candidate.
+
+    Returns
+    -------
+    callable
+        ``scorer(estimator, X, y=None)``, the mean over the samples. Higher is better.
+
+    Examples
+    --------
+    >>> from embryokit.fusion import LaplacianPyramidFuser
+    >>> stacks = [np.stack([np.eye(20)] * 3)]
+    >>> round(fusion_scorer("ssim")(LaplacianPyramidFuser(), stacks, [np.eye(20)]), 3)
+    1.0
+    """
+    check_option(metric, "metric", [*_AGAINST_TRUTH, *_AGAINST_PLANES])
+    return FusionScorer(metric)
+
+
+def holds_images(y: Any) -> bool:
+    """Whether y is pictures rather than grades or nothing."""
+    first = None if y is None else next(iter(y), None)
+    return np.ndim(getattr(first, "image", first)) >= 2
+
+
+@dataclass(frozen=True)
+class FusionScorer:
+    """What :func:`fusion_scorer` returns. It is public because a stored search names it."""
+
+    metric: str
+
+    def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:
+        needs_truth = self.metric in _AGAINST_TRUTH
+        if needs_truth and y is None:
+            raise ValueError(
+                f"{self.metric} needs the all-in-focus images as y. Without them, use q_abf."
+            )
+        X = X if hasattr(X, "__len__") else as_samples(X)
+        fused = as_specimens(estimator.transform(X))
+        references = as_samples(y if needs_truth else X)
+        if len(references) != len(fused):
+            raise ValueError(f"There are {len(fused)} stacks but {len(references)} images in y.")
+        measure = (_AGAINST_TRUTH | _AGAINST_PLANES)[self.metric]
+        pairs = zip(map(load_sample, references), fused, strict=True)
+        return float(np.mean([measure(given.image, result.image) for given, result in pairs]))
+
+
+def _aligned(stack: np.ndarray) -> np.ndarray:
+    stack = check_stack(stack)
+    return warp_stack(stack, find_alignment(stack))
