@@ -1,17 +1,75 @@
-"""The embryo's outline."""
+"""Finding the one embryo in an image."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from .._pixels import as_uint8
+from .._pixels import as_uint8, full_scale
+from ..exceptions import UnusableImageError
+from ._contrast import rescale_levels
 from ._locate import locate_embryo
 from ._polar import Outline
+from ._resize import shrink_quickly
+from ._walls import WORKING_RADIUS, trace_cells, trace_zona, wall_clarity
+
+SMALLEST_RADIUS = 16
+_PATCH_REACH = 1.65
+
+
+@dataclass(frozen=True, eq=False)
+class TracedEmbryo:
+    """An embryo cut out at a standard size, with its outlines in that cut-out."""
+
+    patch: np.ndarray
+    cells: Outline
+    zona: Outline
+    origin: np.ndarray  # (x, y) of the patch in the image
+    factor: float  # patch pixels per image pixel
+
+    def in_image(self, outline: Outline) -> Outline:
+        return outline.resized(1 / self.factor).shifted(self.origin)
+
+
+def trace_embryo(image: np.ndarray) -> TracedEmbryo:
+    """Find the embryo in a grey image, or raise ``UnusableImageError``."""
+    image = _with_enough_levels(image)
+    if min(image.shape) < 2 * SMALLEST_RADIUS:
+        raise UnusableImageError(f"no embryo found: the image is only {min(image.shape)} px across")
+    if np.ptp(image[::4, ::4]) < 3:
+        raise UnusableImageError("blank image")
+    found = locate_embryo(image)
+    rough = found.outline
+    if rough.radius < SMALLEST_RADIUS or found.inside < 0.33 or found.edge < 0.45:
+        raise UnusableImageError("no embryo found")
+
+    reach = _PATCH_REACH * rough.radii.max()
+    left, top = origin = np.maximum(rough.centre - reach, 0).astype(int)
+    right, bottom = (rough.centre + reach).astype(int)
+    factor = WORKING_RADIUS / rough.radius
+    patch = shrink_quickly(image[top:bottom, left:right], factor)
+    cells = trace_cells(patch, rough.shifted(-origin).resized(factor))
+    # Specks of dust are small, so a small object has to be more convincing.
+    is_small = rough.radius < 0.12 * np.sqrt(image.size)
+    if found.edge * wall_clarity(patch, cells) < (0.45 if is_small else 0.25):
+        raise UnusableImageError("no embryo found")
+    return TracedEmbryo(patch, cells, trace_zona(patch, cells), origin, factor)
 
 
 def find_embryo(image: np.ndarray) -> Outline:
-    """The outer edge of the zona. Raises ``UnusableImageError`` if there is no embryo."""
-    return locate_embryo(as_uint8(image))
+    """The outer edge of the zona, in the image's coordinates."""
+    embryo = trace_embryo(image)
+    return embryo.in_image(embryo.zona)
 
 
 def embryo_mask(image: np.ndarray) -> np.ndarray:
     """The bool mask of all within :func:`find_embryo`."""
     return find_embryo(image).mask(image.shape)
+
+
+def _with_enough_levels(image: np.ndarray) -> np.ndarray:
+    """As uint8, stretched where a faint, deep image would otherwise keep few levels."""
+    if image.dtype == np.uint8:
+        return image
+    low, high = float(image.min()), float(image.max())
+    is_faint = high - low < full_scale(image) / 4
+    return rescale_levels(image, low, high) if is_faint or low < 0 else as_uint8(image)

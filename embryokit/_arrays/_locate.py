@@ -1,24 +1,26 @@
 """Where the embryo is: Hough proposes round things, and texture tells it from the well."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import cv2
 import numba
 import numpy as np
 
-from ..exceptions import UnusableImageError
 from ._polar import Outline, best_closed_path, directions
 from ._resize import shrink_quickly
 
-_SEARCH_SIDE = 160
-_SMALLEST_RADIUS = 4.5
+_SEARCH_SIDE = 176
+_SMALLEST_RADIUS = 5
 _RADIUS_STEP = 1.15
 _CELLS_PER_RADIUS = 5
 _N_ANGLES = 48
-_N_TRACED = 7
+_EMBRYO_TEXTURE = 0.55
+_N_CIRCLES = 5
 _TRACE_SCALES = np.geomspace(0.62, 1.5, 26, dtype=np.float32)
 _INSIDE = np.sqrt(np.linspace(0.05, 0.85, 8, dtype=np.float32))
 _AROUND = np.linspace(1.25, 1.55, 4, dtype=np.float32)
+_BY_SCORE = attrgetter("score")
 
 
 @dataclass(frozen=True)
@@ -26,30 +28,34 @@ class _Cues:
     """Maps of a small copy of the image, each between 0 and 1 in size."""
 
     edges: np.ndarray  # (H, W, 2): the gradient, its length saturating at 1
+    lines: np.ndarray  # (H, W, 2): as edges, but averaged at doubled angles, so grain cancels
     texture: np.ndarray  # variation in every direction, which a rim or a scratch lacks
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class Candidate:
     outline: Outline
-    edge: float
-    inside: float
-    around: float
+    edge: float  # mean strength of the edge that the outline follows
+    inside: float  # mean texture within it
+    around: float  # and in a ring outside it
 
     @property
     def score(self) -> float:
-        return self.edge * (self.inside - self.around) * self.outline.radius
+        size = self.edge**4 * (self.inside - 0.3 * self.around) * self.outline.radius
+        return size * np.exp(-6 * self.outline.roughness)
 
 
-def locate_embryo(image: np.ndarray, debug=False) -> Outline:
-    """A rough outline of the embryo's cells in a uint8 image."""
+def locate_embryo(image: np.ndarray) -> Candidate:
+    """What in a uint8 image looks most like the cells of an embryo, roughly outlined."""
     factor = _SEARCH_SIDE / np.sqrt(image.size)
     cues = _find_cues(shrink_quickly(image, factor))
-    candidates = [_trace(circle, cues) for circle in _propose_circles(cues)]
-    best = max(candidates, key=lambda candidate: candidate.score)
-    best = _trace(best.outline.recentred(_N_ANGLES).smoothed(2), cues)
-    if debug: return best, factor
-    return best.outline.resized(1 / factor)
+    guesses = [*_propose_circles(cues), *_propose_blob(cues)]
+    traced = sorted((_trace(guess, cues) for guess in guesses), key=_BY_SCORE)[-2:]
+    retraced = (
+        _trace(found.outline.recentred(_N_ANGLES).hull().smoothed(2), cues) for found in traced
+    )
+    best = max(*traced, *retraced, key=_BY_SCORE)
+    return replace(best, outline=best.outline.resized(1 / factor))
 
 
 def _find_cues(small: np.ndarray) -> _Cues:
@@ -63,8 +69,13 @@ def _find_cues(small: np.ndarray) -> _Cues:
     length = cv2.magnitude(dx, dy)
     strong_edge = _top(length, 0.005)
     typical = max(_top(texture, 0.03), 0.15 * strong_edge, 0.1)
-    length += 0.7 * typical
-    return _Cues(cv2.merge([dx / length, dy / length]), texture / (texture + 0.3 * typical))
+    length += 0.6 * typical
+    trace += (0.35 * typical) ** 2
+    return _Cues(
+        edges=cv2.merge([dx / length, dy / length]),
+        lines=cv2.merge([(xx - yy) / trace, 2 * xy / trace]),
+        texture=texture / (texture + 0.3 * typical),
+    )
 
 
 def _top(values: np.ndarray, share: float) -> float:
@@ -78,8 +89,19 @@ def _propose_circles(cues: _Cues) -> list[Outline]:
     largest = 0.62 * min(cues.texture.shape)
     radii = np.exp(np.arange(np.log(_SMALLEST_RADIUS), np.log(largest), np.log(_RADIUS_STEP)))
     peaks = _hough_peaks(cues.edges, cv2.integral(cues.texture), radii)
-    order = np.argsort(-peaks[:, 2])[:_N_TRACED]
+    order = np.argsort(-peaks[:, 2])[:_N_CIRCLES]
     return [Outline(peaks[i, :2], np.full(_N_ANGLES, radii[i])) for i in order]
+
+
+def _propose_blob(cues: _Cues) -> list[Outline]:
+    """The hull of the largest textured patch, for embryos too oval for a circle."""
+    textured = cv2.blur(cues.texture, (9, 9)) > 0.75 * _EMBRYO_TEXTURE
+    patches, _ = cv2.findContours(textured.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    largest = max(patches, key=cv2.contourArea, default=None)
+    if largest is None or cv2.contourArea(largest) < np.pi * _SMALLEST_RADIUS**2:
+        return []
+    border = largest[:, 0]
+    return [Outline.through(border, border.mean(axis=0), _N_ANGLES).hull().smoothed(2)]
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -135,18 +157,22 @@ def _box_sum(sums: np.ndarray, x: float, y: float, half: float) -> tuple[float, 
     return total, (right - left) * (bottom - top)
 
 
-def _trace(guess: Outline, cues: _Cues) -> _Candidate:
+def _trace(guess: Outline, cues: _Cues) -> Candidate:
     """Follow the edge near ``guess`` that best encloses texture."""
-    edges = guess.unroll(cues.edges, _TRACE_SCALES, outside=0)
-    outward = directions(_N_ANGLES)
-    radial = (edges[..., 0] * outward[:, :1] + edges[..., 1] * outward[:, 1:]) ** 2
+    lines = guess.unroll(cues.lines, _TRACE_SCALES, outside=0)
+    cos, sin = np.tile(directions(_N_ANGLES // 2), (2, 1)).T[..., None]
+    radial = np.maximum(lines[..., 0] * cos + lines[..., 1] * sin, 0)
     texture = guess.unroll(cues.texture, _TRACE_SCALES, outside=0)
-    enclosed = np.cumsum(texture - 0.48, axis=1)
-    path = best_closed_path(radial + 0.25 * enclosed, stiffness=0.1, reach=2)
+    # An edge with nothing just behind it is the well's.
+    behind = cv2.dilate(texture, np.ones((1, 5), np.uint8), anchor=(4, 0))
+    radial *= np.minimum(behind / 0.5, 1) ** 2
+    # Clipped, so that a smooth cavity does not repel the outline nor debris attract it.
+    enclosed = np.cumsum(np.clip(texture - _EMBRYO_TEXTURE, -0.2, 0.12), axis=1)
+    path = best_closed_path(radial + 0.36 * enclosed, stiffness=0.14, reach=2)
     outline = guess.with_radii(guess.radii * _TRACE_SCALES[path])
     around = outline.unroll(cues.texture, _AROUND, outside=np.nan)
     around = around[around >= 0]
-    return _Candidate(
+    return Candidate(
         outline,
         edge=float(radial[np.arange(_N_ANGLES), path].mean()),
         inside=float(outline.unroll(cues.texture, _INSIDE, outside=0).mean()),

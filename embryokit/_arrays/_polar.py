@@ -24,10 +24,25 @@ class Outline:
     centre: np.ndarray
     radii: np.ndarray
 
+    @staticmethod
+    def through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> "Outline":
+        """The curve through ``points`` (x, y), as seen from ``centre``."""
+        x, y = (points - centre).T
+        angles = np.arange(n_angles) * (2 * np.pi / n_angles)
+        return Outline(
+            centre, np.interp(angles, np.arctan2(y, x), np.hypot(x, y), period=2 * np.pi)
+        )
+
     @property
     def radius(self) -> float:
         """The radius of the disc of equal area."""
         return float(np.sqrt(np.mean(self.radii**2)))
+
+    @property
+    def roughness(self) -> float:
+        """How far the curve strays from an oval, as a share of its radius."""
+        spectrum = np.abs(np.fft.rfft(self.radii))
+        return float(np.sqrt(2 * spectrum[3:] @ spectrum[3:]) / spectrum[0])
 
     @property
     def points(self) -> np.ndarray:
@@ -46,10 +61,12 @@ class Outline:
     def recentred(self, n_angles: int) -> "Outline":
         """The same curve, seen from its own middle."""
         points = self.points
-        centre = self.centre + 2 * (points.mean(axis=0) - self.centre)
-        x, y = (points - centre).T
-        angles = np.arange(n_angles) * (2 * np.pi / n_angles)
-        return Outline(centre, np.interp(angles, np.arctan2(y, x), np.hypot(x, y), period=2 * np.pi))
+        return self.through(points, self.centre + 2 * (points.mean(axis=0) - self.centre), n_angles)
+
+    def hull(self) -> "Outline":
+        """The curve with its dents bridged."""
+        corners = cv2.convexHull(self.points.astype(np.float32))[:, 0]
+        return self.through(corners, self.centre, len(self.radii))
 
     def smoothed(self, harmonics: int) -> "Outline":
         """Keep the lowest harmonics of the radius; two give about an ellipse."""
@@ -66,7 +83,9 @@ class Outline:
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         return self.paint(np.zeros(shape, np.uint8), 1).view(bool)
 
-    def unroll(self, image: np.ndarray, scales: np.ndarray, outside: float | None = None) -> np.ndarray:
+    def unroll(
+        self, image: np.ndarray, scales: np.ndarray, outside: float | None = None
+    ) -> np.ndarray:
         """Sample along scaled copies of the curve: one row per direction, one column per scale.
 
         Beyond the image the value is ``outside``, or by default that of the nearest pixel.
