@@ -48,21 +48,21 @@ def eliminate_by_vif(
     [{'column': 1, 'reason': 'duplicate', 'vif': inf}]
     """
     check_scalar(threshold, "threshold", Real, min_val=1)
-    if threshold != threshold:
+    if np.isnan(threshold):
         raise ValueError("threshold must be at least 1; got NaN.")
-    X = check_array(X, dtype=np.float64, ensure_min_samples=2)
+    values = check_array(X, dtype=np.float64, ensure_min_samples=2)
 
-    low, high = X.min(axis=0), X.max(axis=0)
+    low, high = values.min(axis=0), values.max(axis=0)
     varies = high - low > _CONSTANT * np.maximum(-low, high)
     dropped = [_record(column, "constant", np.nan) for column in np.flatnonzero(~varies)]
-    vif = np.full(X.shape[1], np.nan)
+    vif = np.full(values.shape[1], np.nan)
     if not varies.any():
         return vif, dropped
 
     # Dividing by the range first keeps the squares from overflowing or vanishing.
-    centred = (X[:, varies] - low[varies]) / (high - low)[varies]
+    centred = (values[:, varies] - low[varies]) / (high - low)[varies]
     centred -= centred.mean(axis=0)
-    factor = np.linalg.qr(centred, mode="r")
+    factor = linalg.qr(centred, mode="raw", overwrite_a=True, check_finite=False)[1]
     factor /= np.linalg.norm(factor, axis=0)
 
     factor, columns, explained = _drop_explained(factor, np.flatnonzero(varies))
@@ -70,7 +70,7 @@ def eliminate_by_vif(
     return vif, dropped + explained + inflated
 
 
-def _record(column: int, reason: str, vif: float) -> dict[str, Any]:
+def _record(column: int | np.integer, reason: str, vif: float) -> dict[str, Any]:
     return {"column": int(column), "reason": reason, "vif": float(vif)}
 
 
@@ -99,9 +99,9 @@ def _drop_inflated(
     """Run the elimination; return the factors left, NaN where dropped, and the records."""
     # root @ root.T is the inverse correlation matrix, whose diagonal holds the factors. Updating
     # the root loses half as many digits as updating that inverse would.
-    root = np.linalg.inv(factor)
+    root = linalg.inv(factor, check_finite=False)
     kept = np.ones(len(columns), dtype=bool)
-    dropped = []
+    dropped: list[dict[str, Any]] = []
     while True:
         vif = np.where(kept, np.vecdot(root, root), 0)
         tied = vif.max() * (1 - _TIE)
