@@ -1,0 +1,78 @@
+"""The genetic search."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+
+from ._breeding import Preset, breed
+from ._genome import N_GENES, Architecture, Genome
+from ._training import Trained
+
+Train = Callable[[Architecture, int, float], Trained]
+
+
+def evolve(
+    train: Train,
+    genome: Genome,
+    preset: Preset,
+    *,
+    size: int,
+    mutation_rate: float,
+    n_best: int,
+    deadline: float,
+    n_jobs: int | None,
+    rng: np.random.Generator,
+) -> Iterator[tuple[list[Trained], dict[str, float]]]:
+    """Yield, each generation until the deadline, the best distinct networks so far and a summary.
+
+    ``train`` takes an architecture, a seed and the deadline. Elites keep their trained weights.
+    """
+    elites: list[tuple[np.ndarray, Trained]] = []
+    best: list[Trained] = []
+    newcomers = rng.random((size, N_GENES))
+    with Parallel(n_jobs=n_jobs) as parallel:
+        while True:
+            architectures = [genome.express(chromosome) for chromosome in newcomers]
+            seeds = rng.integers(2**32, size=len(newcomers)).tolist()
+            # However short the budget, there must be an ensemble to return.
+            deadlines = [np.inf if len(best) + i < n_best else deadline for i in range(size)]
+            tasks = zip(architectures, seeds, deadlines, strict=False)
+            results = parallel(delayed(_train_in_time)(train, *task) for task in tasks)
+            trained = [pair for pair in zip(newcomers, results, strict=True) if pair[1] is not None]
+            if not trained:
+                return
+
+            population = sorted(elites + trained, key=lambda pair: pair[1].error)
+            best = _best_distinct(best + [network for _, network in trained], n_best)
+            yield best, _summarise([network for _, network in population], len(trained))
+            if time.time() > deadline:
+                return
+
+            ranked = np.array([chromosome for chromosome, _ in population])
+            newcomers = breed(ranked, preset, mutation_rate, rng)
+            elites = population[: size - len(newcomers)]
+
+
+def _train_in_time(
+    train: Train, architecture: Architecture, seed: int, deadline: float
+) -> Trained | None:
+    return None if time.time() > deadline else train(architecture, seed, deadline)
+
+
+def _best_distinct(networks: list[Trained], count: int) -> list[Trained]:
+    distinct: dict[tuple, Trained] = {}
+    for network in sorted(networks, key=lambda network: network.error):
+        distinct.setdefault(tuple(network.architecture.values()), network)
+    return list(distinct.values())[:count]
+
+
+def _summarise(ranked: list[Trained], n_trained: int) -> dict[str, float]:
+    return {
+        "n_trained": n_trained,
+        "best_error": ranked[0].error,
+        "median_error": float(np.median([network.error for network in ranked])),
+        "best_accuracy": ranked[0].accuracy,
+        "median_accuracy": float(np.median([network.accuracy for network in ranked])),
+    }
