@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+BLASTOCYST_REGIONS = ("background", "zona", "te", "cavity", "icm")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegionMap:

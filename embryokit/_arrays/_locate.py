@@ -68,7 +68,7 @@ def _find_cues(small: np.ndarray) -> _Cues:
     texture = np.sqrt(np.maximum(0.48 * trace - 0.51 * spread, 0))
     length = cv2.magnitude(dx, dy)
     strong_edge = _top(length, 0.005)
-    typical = max(_top(texture, 0.03), 0.15 * strong_edge, 0.1)
+    typical = max(_top(texture, 0.03), 0.09 * strong_edge, 0.1)
     length += 0.6 * typical
     trace += (0.35 * typical) ** 2
     return _Cues(

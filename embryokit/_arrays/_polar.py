@@ -10,10 +10,14 @@ import numpy as np
 _SUBPIXEL_BITS = 4
 
 
+def _angles(n_angles: int) -> np.ndarray:
+    return np.arange(n_angles) * (2 * np.pi / n_angles)
+
+
 @cache
 def directions(n_angles: int) -> np.ndarray:
     """Evenly spaced unit vectors (x, y), of shape (n_angles, 2)."""
-    angles = np.linspace(0, 2 * np.pi, n_angles, endpoint=False)
+    angles = _angles(n_angles)
     return np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
 
 
@@ -28,7 +32,7 @@ class Outline:
     def through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> "Outline":
         """The curve through ``points`` (x, y), as seen from ``centre``."""
         x, y = (points - centre).T
-        angles = np.arange(n_angles) * (2 * np.pi / n_angles)
+        angles = _angles(n_angles)
         return Outline(
             centre, np.interp(angles, np.arctan2(y, x), np.hypot(x, y), period=2 * np.pi)
         )
@@ -67,6 +71,16 @@ class Outline:
         """The curve with its dents bridged."""
         corners = cv2.convexHull(self.points.astype(np.float32))[:, 0]
         return self.through(corners, self.centre, len(self.radii))
+
+    def within(self, other: "Outline") -> "Outline":
+        """The curve, drawn back wherever it leaves ``other``."""
+        offsets = self.points - other.centre
+        x, y = offsets.T
+        limits = np.interp(
+            np.arctan2(y, x), _angles(len(other.radii)), other.radii, period=2 * np.pi
+        )
+        shrink = np.minimum(limits / (np.hypot(x, y) + 1e-9), 1)
+        return self.through(other.centre + offsets * shrink[:, None], self.centre, len(self.radii))
 
     def smoothed(self, harmonics: int) -> "Outline":
         """Keep the lowest harmonics of the radius; two give about an ellipse."""

@@ -14,6 +14,7 @@ _STEP = 0.0125
 _CELL_SCALES = np.arange(0.7, 1.3, _STEP, dtype=np.float32)
 _ZONA_SCALES = np.arange(0.95, 1.6, _STEP, dtype=np.float32)
 _THINNEST_ZONA, _CLEAR_OF_CELLS, _THICKEST_ZONA = np.searchsorted(_ZONA_SCALES, (1.01, 1.08, 1.42))
+_GLASSY_ZONA = round(0.25 / _STEP)
 
 
 def trace_cells(image: np.ndarray, rough: Outline) -> Outline:
@@ -66,25 +67,32 @@ def _rounded(cells: Outline) -> Outline:
 
 
 def _behind_rim(polar: np.ndarray) -> np.ndarray:
-    """All beyond a large change in brightness, which the clear zona never makes."""
+    """All beyond a large, lasting change in brightness, which the clear zona never makes."""
     shade = cv2.blur(polar.astype(np.float32), (5, 5))
     medium = shade[:, _CLEAR_OF_CELLS, None]
     changed = np.abs(shade - medium) > 0.25 * medium.mean()
+    changed |= np.abs(np.log((shade + 1) / (np.median(medium) + 1))) > 0.5
     changed[:, :_CLEAR_OF_CELLS] = False
-    near_change = cv2.dilate(changed.view(np.uint8), np.ones((1, 7), np.uint8))
+    lasting = cv2.erode(changed.view(np.uint8), np.ones((1, 5), np.uint8))
+    near_change = cv2.dilate(lasting, np.ones((1, 11), np.uint8))
     return np.logical_or.accumulate(near_change, axis=1)
 
 
 def _usual_thickness(detail: np.ndarray, visible: np.ndarray) -> int:
     """The column at which the detail, averaged over all directions, last falls steeply."""
     seen = visible.sum(axis=0)
-    n_usable = max(np.count_nonzero(seen > 0.12 * _N_ANGLES), _CLEAR_OF_CELLS + 1)
+    n_usable = max(np.count_nonzero(seen > 0.2 * _N_ANGLES), _CLEAR_OF_CELLS + 1)
     profile = ((detail * visible).sum(axis=0) / np.maximum(seen, 1))[:n_usable]
     beyond = profile[_THINNEST_ZONA:]
     medium = np.sort(beyond)[len(beyond) // 6]
-    is_medium = beyond < medium + max(0.35, 0.25 * (profile.max() - medium))
-    end = min(_THINNEST_ZONA + int(np.argmax(is_medium)), _THICKEST_ZONA)
-    columns = np.arange(max(end - 4, _THINNEST_ZONA), end + 4)
+    excess, peak = beyond - medium, profile.max() - medium
+    # A glassy zona is as plain as the medium between its two sharp faces.
+    last_face = np.flatnonzero(excess[:_GLASSY_ZONA] > max(0.55 * peak, 1)).max(initial=0)
+    is_medium = excess[last_face:] < max(0.3, 0.15 * peak)
+    end = min(_THINNEST_ZONA + last_face + int(np.argmax(is_medium)), _THICKEST_ZONA)
+    # So far out, the detail may be debris, and the zona may have ended anywhere before.
+    start = _CLEAR_OF_CELLS + 4 if _ZONA_SCALES[end] > 1.33 else max(end - 5, _THINNEST_ZONA)
+    columns = np.arange(start, end + 4)
     fall = profile.take(columns - 2, mode="clip") - profile.take(columns + 2, mode="clip")
     return int(columns[np.argmax(fall)])
 

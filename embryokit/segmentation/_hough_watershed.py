@@ -1,0 +1,77 @@
+"""The classical blastocyst segmenter."""
+
+from typing import Any
+
+import numpy as np
+
+from .._arrays._basins import largest_basin
+from .._arrays._embryo import trace_embryo
+from .._pixels import as_uint8
+from .._specimen import BLASTOCYST_REGIONS, RegionMap, Specimen
+from .._validation import check_option
+from ..base import Segmenter
+from ._interior import trace_interior
+
+_ICM_RULES = ("dense", "largest_basin")
+_ZONA, _TE, _CAVITY, _ICM = map(BLASTOCYST_REGIONS.index, ("zona", "te", "cavity", "icm"))
+
+
+def segment_blastocyst(image: np.ndarray, *, icm: str = "dense") -> RegionMap:
+    """Divide one grey image into background, zona, TE, cavity and ICM.
+
+    See :class:`HoughWatershedSegmenter` for ``icm``.
+
+    Raises
+    ------
+    UnusableImageError
+        If the image is blank or shows no embryo.
+    """
+    check_option(icm, "icm", _ICM_RULES)
+    embryo = trace_embryo(image)
+    cavity, cell_mass = trace_interior(embryo)
+    mask = np.zeros(image.shape, np.uint8)
+    for outline, value in ((embryo.zona, _ZONA), (embryo.cells, _TE), (cavity, _CAVITY)):
+        embryo.in_image(outline).paint(mask, value)
+    if icm == "dense":
+        embryo.in_image(cell_mass.within(embryo.cells)).paint(mask, _ICM)
+    else:
+        mask[largest_basin(as_uint8(image), mask > 0)] = _ICM
+    return RegionMap(mask, BLASTOCYST_REGIONS)
+
+
+class HoughWatershedSegmenter(Segmenter):
+    """Find the embryo, and within it the zona, TE, cavity and ICM, without training.
+
+    Hough votes propose round objects, and texture tells the embryo from a well's rim. Each
+    border is then the best closed path around it, so it need not be a circle. The image may
+    have any size and contrast; the embryo's cells need a radius of 16 px and of 3% of the frame.
+
+    Parameters
+    ----------
+    icm : {"dense", "largest_basin"}, default="dense"
+        ``"dense"`` takes the compact mass that is grainiest, or in an opaque embryo darkest.
+        ``"largest_basin"`` takes the largest watershed basin, as Rocha et al. (2017) do; that
+        is often the cavity.
+    memory : str, Path or joblib.Memory, optional
+        Where to cache the result for each image.
+    n_jobs : int, optional
+        How many images to work on at once.
+
+    Examples
+    --------
+    >>> from embryokit.datasets import make_blastocysts
+    >>> specimens, _ = make_blastocysts(2, random_state=0)
+    >>> HoughWatershedSegmenter().transform(specimens)[0].labels.names
+    ('background', 'zona', 'te', 'cavity', 'icm')
+    """
+
+    def __init__(self, icm: str = "dense", *, memory: Any = None, n_jobs: int | None = None):
+        self.icm = icm
+        self.memory = memory
+        self.n_jobs = n_jobs
+
+    def _check_params(self) -> None:
+        check_option(self.icm, "icm", _ICM_RULES)
+
+    def _segment(self, specimen: Specimen) -> RegionMap:
+        return segment_blastocyst(specimen.image, icm=self.icm)
