@@ -1,10 +1,13 @@
 """Watershed basins of an embryo's grey levels, and the bovine paper's rule for the ICM."""
 
 import cv2
+import numba
 import numpy as np
-from skimage.segmentation import watershed
+from skimage.morphology import local_minima
 
 BASIN_MARGIN = 10
+
+_DRY, _RIDGE, _QUEUED = 0, -1, -2
 
 
 def label_basins(image: np.ndarray, embryo: np.ndarray) -> np.ndarray:
@@ -18,10 +21,54 @@ def label_basins(image: np.ndarray, embryo: np.ndarray) -> np.ndarray:
         return basins
     box = np.s_[top : top + height, left : left + width]
     relief = cv2.medianBlur(np.pad(np.where(embryo[box], image[box], 0), BASIN_MARGIN), 3)
-    flooded = watershed(relief, connectivity=2, watershed_line=True)
+    flooded = watershed(relief)
     inner = flooded[BASIN_MARGIN:-BASIN_MARGIN, BASIN_MARGIN:-BASIN_MARGIN]
     basins[box] = np.where(embryo[box] & (inner != flooded[0, 0]), inner, 0)
     return basins
+
+
+def watershed(relief: np.ndarray) -> np.ndarray:
+    """Flood a uint8 image from all its minima, 8-connected and with ridges 0, as MATLAB does.
+
+    With ridges, scikit-image's watershed can take minutes and gigabytes on a saturated embryo.
+    """
+    minima = local_minima(relief, connectivity=2).astype(np.uint8)
+    labels = np.pad(cv2.connectedComponents(minima)[1], 1, constant_values=_RIDGE)
+    _flood(np.pad(relief, 1).ravel(), labels.reshape(-1), labels.shape[1])
+    return labels[1:-1, 1:-1].clip(0)
+
+
+@numba.njit(cache=True, nogil=True)
+def _flood(relief: np.ndarray, labels: np.ndarray, width: int) -> None:
+    """Meyer's flooding, with one first-in, first-out list for each grey level."""
+    around = (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1)
+    # The lists are linked through ``following``, whose last 256 entries are their heads.
+    size = len(labels)
+    following = np.zeros(size + 256, np.int64)
+    tails = np.arange(size, size + 256)
+
+    def queue_neighbours(pixel: int, level: int) -> None:
+        for step in around:
+            if labels[pixel + step] == _DRY:
+                labels[pixel + step] = _QUEUED
+                height = max(np.int64(relief[pixel + step]), level)
+                following[tails[height]] = tails[height] = pixel + step
+
+    for pixel in range(size):
+        if labels[pixel] > 0:
+            queue_neighbours(pixel, 0)
+    for level in range(256):
+        pixel = following[size + level]
+        while pixel:
+            basin = _DRY
+            for step in around:
+                other = labels[pixel + step]
+                if other > 0:
+                    basin = other if (basin == _DRY) | (basin == other) else _RIDGE
+            labels[pixel] = basin
+            if basin > 0:
+                queue_neighbours(pixel, level)
+            pixel = following[pixel]
 
 
 def largest_label(basins: np.ndarray) -> np.ndarray:

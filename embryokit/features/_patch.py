@@ -58,21 +58,25 @@ class Patch:
         return dict(zip(keys, values.ravel().tolist(), strict=True))
 
 
-def cut_patch(image: np.ndarray, mask: np.ndarray | None, rings: Rings = 0) -> Patch:
-    """Cut out the region ``mask``, or the whole image, with white at 255."""
+def as_pixels(image: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """Check that ``image`` is one grey picture of the mask's shape, and return it as uint8."""
     image = np.asarray(image)
     check_grey(image)
     if image.ndim != 2:
         raise ValueError(f"Features need one image (H, W); got {image.shape}. Fuse a stack first.")
-    if mask is None:
-        mask = np.ones(image.shape, bool)
-    elif np.shape(mask) != image.shape:
+    if mask is not None and np.shape(mask) != image.shape:
         raise ValueError(f"The mask has shape {np.shape(mask)}, but the image {image.shape}.")
-    box, inside = crop_mask(mask)
+    return as_uint8(image)
+
+
+def cut_patch(image: np.ndarray, mask: np.ndarray | None, rings: Rings = 0) -> Patch:
+    """Cut out the region ``mask``, or the whole image, with white at 255."""
+    pixels = as_pixels(image, mask)
+    box, inside = crop_mask(np.ones(pixels.shape, bool) if mask is None else mask)
     borders = _ring_borders(rings)
     n_rings = 0 if borders is None else len(borders) + 1
     zones = inside if borders is None else _ring_zones(inside, borders)
-    return Patch(np.array(as_uint8(image)[box], order="C"), zones, n_rings)
+    return Patch(np.array(pixels[box], order="C"), zones, n_rings)
 
 
 def crop_mask(mask: np.ndarray) -> tuple[tuple[slice, slice], np.ndarray]:
