@@ -26,12 +26,13 @@ def as_native(pixels: np.ndarray) -> np.ndarray:
     return view
 
 
-def restore_type(pixels: np.ndarray, original: np.ndarray) -> np.ndarray:
-    """Pixels computed from ``original``, back in its type and within its range."""
-    if pixels.dtype == original.dtype:
+def restore_type(pixels: np.ndarray, stack: np.ndarray) -> np.ndarray:
+    """Moved or fused planes back in the type of ``stack``, and within its range."""
+    if pixels.dtype == stack.dtype:
         return pixels
-    whole = pixels if original.dtype.kind == "f" else np.rint(pixels)
-    return whole.astype(np.float64).clip(original.min(), original.max()).astype(original.dtype)
+    whole = pixels if stack.dtype.kind == "f" else np.rint(pixels)
+    axis = 0 if pixels.ndim == 2 else None
+    return whole.astype(np.float64).clip(stack.min(axis), stack.max(axis)).astype(stack.dtype)
 
 
 def rounding_offset(pixels: np.ndarray) -> np.float32:

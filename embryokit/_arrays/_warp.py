@@ -30,7 +30,12 @@ def warp_stack(stack: np.ndarray, alignment: Alignment) -> np.ndarray:
             else:
                 moved[index] = _deform(plane, warp, moved[anchor]) + rounding_offset(plane)
             anchor = anchor if alignment.failed[index] else index
-    return restore_type(moved, stack)
+    if moved.dtype != stack.dtype:
+        moved = restore_type(moved, stack)
+        # Float32 has fewer digits than some types, and planes that stayed need not lose any.
+        stayed = (alignment.warps == np.eye(2, 3)).all(axis=(1, 2))
+        moved[stayed] = stack[stayed]
+    return moved
 
 
 def _deform(plane: np.ndarray, warp: np.ndarray, backdrop: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ def make_focal_stacks(
     >>> stacks.shape, truths.shape
     ((2, 7, 64, 64), (2, 64, 64))
     """
-    height, width = (size, size) if np.ndim(size) == 0 else size  # type: ignore[misc]
+    height, width = np.broadcast_to(size, 2).tolist()
     for name, count, least in (
         ("n_samples", n_samples, 1),
         ("n_planes", n_planes, 1),
@@ -173,7 +173,7 @@ class _Scene:
         within = np.hypot(y, x) < self.radius
         y, x = y[within] / self.radius, x[within] / self.radius
         rows, columns = np.nonzero(within)
-        cells = KDTree(self._spread_on_sphere(self.rng.integers(40, 90)))
+        cells = KDTree(self._spread_on_sphere(int(self.rng.integers(40, 90))))
         for half in (-1, 1):
             depth = half * np.sqrt(np.maximum(1 - y**2 - x**2, 0))
             nearest, second = cells.query(np.column_stack([y, x, depth]), k=2)[0].T
@@ -181,7 +181,7 @@ class _Scene:
             shade = 3 * self._grain(within.shape)[within] - 4 - 24 * wall
             self.layers[self._level(depth), rows, columns] += shade
         pole = 0.58 * self._spread_on_sphere(1)
-        for *place, height in pole + 0.25 * self._spread_on_sphere(self.rng.integers(6, 12)):
+        for *place, height in pole + 0.25 * self._spread_on_sphere(int(self.rng.integers(6, 12))):
             centre = self.centre + self.radius * np.array(place)
             self._draw_cell(centre, height, 0.15 * self.radius)
 

@@ -64,8 +64,11 @@ class Fuser(ImageStage):
         return like_input(self._map(self._explain_one, X), X)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the mean SSIM if ``y`` holds all-in-focus images, and else the mean Q_AB/F."""
-        return fusion_scorer("ssim" if holds_images(y) else "q_abf")(self, X, y)
+        """Return the mean SSIM if ``y`` holds all-in-focus images.
+
+        Otherwise return the mean Q_AB/F against the strongest edges of the aligned planes.
+        """
+        return fusion_scorer("ssim" if holds_images(y) else "q_abf_strongest")(self, X, y)
 
     def _transform_one(self, specimen: Specimen) -> Specimen:
         return replace(specimen, image=self._fuse_one(specimen).image)

@@ -30,6 +30,7 @@ class BestFocusSelector(Fuser):
 
     Examples
     --------
+    >>> import numpy as np
     >>> stack = np.stack([np.zeros((9, 9)), np.zeros((9, 9)), np.eye(9)])
     >>> np.array_equal(BestFocusSelector().fit_transform([stack])[0].image, stack[2])
     True

@@ -24,6 +24,7 @@ def fuse_ecc(stack: np.ndarray, *, motion: str = "translation") -> np.ndarray:
 
     Examples
     --------
+    >>> import numpy as np
     >>> fuse_ecc(np.uint8([[[10, 20]], [[30, 60]]]))
     array([[20, 40]], dtype=uint8)
     """
@@ -48,6 +49,7 @@ class ECCFuser(Fuser):
 
     Examples
     --------
+    >>> import numpy as np
     >>> ECCFuser().fit_transform(np.zeros((1, 7, 40, 50), np.uint8))[0]
     Specimen(uint8 (40, 50))
     """

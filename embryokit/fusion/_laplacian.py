@@ -35,6 +35,7 @@ def fuse_laplacian(stack: np.ndarray, *, n_levels: int | None = None) -> np.ndar
 
     Examples
     --------
+    >>> import numpy as np
     >>> stripes = np.tile(np.uint8([0, 200]), (16, 8))
     >>> fuse_laplacian(np.stack([stripes, np.full_like(stripes, 100)]))[8, 6:10]
     array([  0, 200,   0, 200], dtype=uint8)
@@ -73,6 +74,7 @@ class LaplacianPyramidFuser(Fuser):
 
     Examples
     --------
+    >>> import numpy as np
     >>> stacks = np.zeros((1, 7, 40, 50), np.uint8)
     >>> LaplacianPyramidFuser().fit_transform(stacks)[0]
     Specimen(uint8 (40, 50))

@@ -1,10 +1,12 @@
 """The fusion metrics as scikit-learn scorers."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .. import metrics
 from .._arrays._alignment import find_alignment
@@ -23,20 +25,22 @@ _AGAINST_TRUTH: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
 }
 _AGAINST_PLANES: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
     "q_abf": lambda stack, image: metrics.q_abf(_aligned(stack), image),
+    "q_abf_strongest": lambda stack, image: metrics.q_abf(_aligned(stack), image, strongest=True),
     "q_mi": lambda stack, image: metrics.q_mi(_aligned(stack), image),
     "spatial_frequency": lambda stack, image: metrics.spatial_frequency(image),
 }
 
 
-def fusion_scorer(metric: str = "q_abf") -> Callable[..., float]:
+def fusion_scorer(metric: str = "q_abf_strongest") -> Callable[..., float]:
     """Make a ``scoring=`` argument that judges a fuser, or a pipeline that ends in one.
 
     Parameters
     ----------
-    metric : str, default="q_abf"
+    metric : str, default="q_abf_strongest"
         ``"psnr"``, ``"ssim"``, ``"ms_ssim"``, ``"uqi"``, ``"neg_rmse"`` and ``"neg_sam"`` need
-        the all-in-focus images as y. ``"q_abf"``, ``"q_mi"`` and ``"spatial_frequency"`` ignore
-        y; the first two compare with the planes of X, aligned alike for every candidate.
+        the all-in-focus images as y. ``"q_abf"``, ``"q_abf_strongest"`` and ``"q_mi"`` compare
+        with the planes of X, aligned alike for every candidate. ``"spatial_frequency"`` looks at
+        the result alone. See :mod:`embryokit.metrics`.
 
     Returns
     -------
@@ -45,6 +49,7 @@ def fusion_scorer(metric: str = "q_abf") -> Callable[..., float]:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from embryokit.fusion import LaplacianPyramidFuser
     >>> stacks = [np.stack([np.eye(20)] * 3)]
     >>> round(fusion_scorer("ssim")(LaplacianPyramidFuser(), stacks, [np.eye(20)]), 3)
@@ -55,8 +60,12 @@ def fusion_scorer(metric: str = "q_abf") -> Callable[..., float]:
 
 
 def holds_images(y: Any) -> bool:
-    """Whether y is pictures rather than grades or nothing."""
-    first = None if y is None else next(iter(y), None)
+    """Whether y is pictures or their files, rather than grades or nothing."""
+    if isinstance(y, pd.DataFrame):
+        y = y.iloc[:, 0]
+    first: Any = None if y is None else next(iter(y), None)
+    if isinstance(first, str | os.PathLike):
+        return os.path.isfile(first)
     return np.ndim(getattr(first, "image", first)) >= 2
 
 
@@ -68,9 +77,10 @@ class FusionScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:
         needs_truth = self.metric in _AGAINST_TRUTH
-        if needs_truth and y is None:
+        if needs_truth and not holds_images(y):
             raise ValueError(
-                f"{self.metric} needs the all-in-focus images as y. Without them, use q_abf."
+                f"{self.metric} needs the all-in-focus images as y. "
+                "Without them, use q_abf_strongest."
             )
         X = X if hasattr(X, "__len__") else as_samples(X)
         fused = as_specimens(estimator.transform(X))

@@ -21,6 +21,7 @@ def sharpest_plane_map(stack: np.ndarray) -> np.ndarray:
 
     Examples
     --------
+    >>> import numpy as np
     >>> stack = np.zeros((2, 20, 40))
     >>> stack[0, ::4, :20] = stack[1, ::4, 20:] = 1
     >>> sharpest_plane_map(stack)[10, ::10]
@@ -43,6 +44,7 @@ def sharpest_plane(stack: np.ndarray, mask: np.ndarray | None = None) -> int:
 
     Examples
     --------
+    >>> import numpy as np
     >>> sharpest_plane(np.stack([np.zeros((9, 9)), np.eye(9)]))
     1
     """

@@ -1,5 +1,7 @@
 """Scores of a fused image that need no all-in-focus reference."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 from scipy.special import entr
@@ -9,7 +11,7 @@ from .._pixels import full_scale
 _LEVELS = 256
 
 
-def q_abf(stack: np.ndarray, fused: np.ndarray) -> float:
+def q_abf(stack: np.ndarray, fused: np.ndarray, *, strongest: bool = False) -> float:
     """Q_AB/F of Xydeas and Petrović: how well the planes' edges survive in the fused image.
 
     It runs from 0 to 0.9748, the score of identical images. Planes in different focus
@@ -20,6 +22,10 @@ def q_abf(stack: np.ndarray, fused: np.ndarray) -> float:
     stack : ndarray of shape (planes, H, W)
         The planes, aligned with ``fused``.
     fused : ndarray of shape (H, W)
+    strongest : bool, default=False
+        Count at each pixel only the plane with the strongest edge. The published score also
+        rewards likeness to blurred planes, so that with many planes a copy of one, or their
+        average, can outscore a sharp image.
 
     Examples
     --------
@@ -30,14 +36,14 @@ def q_abf(stack: np.ndarray, fused: np.ndarray) -> float:
     stack, fused = _check_stack_and_fused(stack, fused)
     fused_strength, fused_angle = _edges(fused)
     kept = total = 0.0
-    for plane in stack:
-        strength, angle = _edges(plane)
+    sources = map(_edges, stack)
+    for strength, angle in [reduce(_stronger, sources)] if strongest else sources:
         stronger = np.maximum(strength, fused_strength).clip(min=np.finfo(np.float32).tiny)
         same_strength = np.minimum(strength, fused_strength) / stronger
         same_angle = 1 - np.abs(angle - fused_angle) * (2 / np.pi)
         loss = (1 + np.exp(-15 * (same_strength - 0.5))) * (1 + np.exp(-22 * (same_angle - 0.8)))
-        kept += 0.9994 * 0.9879 * cv2.sumElems(strength / loss)[0]
-        total += cv2.sumElems(strength)[0]
+        kept += 0.9994 * 0.9879 * float(np.sum(strength / loss, dtype=np.float64))
+        total += float(np.sum(strength, dtype=np.float64))
     return kept / total if total else 0.0
 
 
@@ -103,9 +109,15 @@ def _edges(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     image = np.ascontiguousarray(image, dtype=np.float32)
     across = cv2.Sobel(image, -1, 1, 0, borderType=cv2.BORDER_CONSTANT)
     down = cv2.Sobel(image, -1, 0, 1, borderType=cv2.BORDER_CONSTANT)
-    strength = cv2.magnitude(across, down)
+    strength = np.sqrt(across * across + down * down)
     across[across == 0] = 1e-12
     return strength, np.arctan(down / across)
+
+
+def _stronger(
+    edges: tuple[np.ndarray, np.ndarray], others: tuple[np.ndarray, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    return np.maximum(edges[0], others[0]), np.where(edges[0] >= others[0], edges[1], others[1])
 
 
 def _grey_levels(image: np.ndarray, white: float) -> np.ndarray:

@@ -6,7 +6,8 @@ import numpy as np
 from .._pixels import full_scale
 
 _SSIM_WINDOW = cv2.getGaussianKernel(11, 1.5)
-_UQI_WINDOW = np.ones(8)
+_UQI_WINDOW = np.full(8, 1 / 8)
+_STRIP_PIXELS = 2**15
 _SCALE_EXPONENTS = np.array([0.0448, 0.2856, 0.3001, 0.2363, 0.1333])
 
 
@@ -68,8 +69,7 @@ def uqi(reference: np.ndarray, image: np.ndarray) -> float:
     0.64
     """
     x, y = _as_float_pair(reference, image)
-    luminance, structure = _local_agreement(x, y, _UQI_WINDOW / len(_UQI_WINDOW), 0, 0)
-    return float(np.mean(luminance * structure))
+    return _mean_agreement(x, y, _UQI_WINDOW, 0, 0)[0]
 
 
 def ssim(reference: np.ndarray, image: np.ndarray, *, data_range: float | None = None) -> float:
@@ -89,8 +89,7 @@ def ssim(reference: np.ndarray, image: np.ndarray, *, data_range: float | None =
     (1.0, True)
     """
     x, y = _as_float_pair(reference, image)
-    luminance, structure = _ssim_terms(x, y, _white(reference, data_range))
-    return float(np.mean(luminance * structure))
+    return _ssim_terms(x, y, _white(reference, data_range))[0]
 
 
 def ms_ssim(reference: np.ndarray, image: np.ndarray, *, data_range: float | None = None) -> float:
@@ -117,7 +116,7 @@ def ms_ssim(reference: np.ndarray, image: np.ndarray, *, data_range: float | Non
     exponents = _SCALE_EXPONENTS[:n_scales]
     terms = []
     for _ in exponents[:-1]:
-        terms.append(_ssim_terms(x, y, white)[1].mean())
+        terms.append(_ssim_terms(x, y, white)[1])
         x, y = _halve(x), _halve(y)
     terms.append(ssim(x, y, data_range=white))
     exponents = exponents * (_SCALE_EXPONENTS.sum() / exponents.sum())
@@ -145,20 +144,37 @@ def _halve(image: np.ndarray) -> np.ndarray:
     return cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def _ssim_terms(x: np.ndarray, y: np.ndarray, white: float) -> tuple[np.ndarray, np.ndarray]:
-    return _local_agreement(x, y, _SSIM_WINDOW, (0.01 * white) ** 2, (0.03 * white) ** 2)
+def _ssim_terms(x: np.ndarray, y: np.ndarray, white: float) -> tuple[float, float]:
+    return _mean_agreement(x, y, _SSIM_WINDOW, (0.01 * white) ** 2, (0.03 * white) ** 2)
+
+
+def _mean_agreement(
+    x: np.ndarray, y: np.ndarray, window: np.ndarray, c1: float, c2: float
+) -> tuple[float, float]:
+    """The index, and its contrast-structure term alone, averaged over the windows in the image."""
+    side = len(window)
+    if min(x.shape) < side:
+        raise ValueError(f"This score needs images of at least {side}×{side}; got {x.shape}.")
+    rows, columns = x.shape[0] - side + 1, x.shape[1] - side + 1
+    # Strips keep the many intermediate arrays in the processor's cache.
+    step = max(_STRIP_PIXELS // columns, 4 * side)
+    index = structure_alone = 0.0
+    for top in range(0, rows, step):
+        strip = slice(top, top + step + side - 1)
+        luminance, structure = _local_agreement(x[strip], y[strip], window, c1, c2)
+        index += float((luminance * structure).sum())
+        structure_alone += float(structure.sum())
+    return index / (rows * columns), structure_alone / (rows * columns)
 
 
 def _local_agreement(
     x: np.ndarray, y: np.ndarray, window: np.ndarray, c1: float, c2: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The luminance term and the contrast-structure term of each window inside the image."""
-    side = len(window)
-    if min(x.shape) < side:
-        raise ValueError(f"This score needs images of at least {side}×{side}; got {x.shape}.")
+    inside = slice(1 - len(window))
 
     def mean(values: np.ndarray) -> np.ndarray:
-        return cv2.sepFilter2D(values, -1, window, window, anchor=(0, 0))[: 1 - side, : 1 - side]
+        return cv2.sepFilter2D(values, -1, window, window, anchor=(0, 0))[inside, inside]
 
     def ratio(above: np.ndarray, below: np.ndarray, zero: np.ndarray | float) -> np.ndarray:
         return np.divide(above, below, out=np.ones_like(above), where=below > zero)

@@ -40,6 +40,7 @@ def align_stack(
 
     Examples
     --------
+    >>> import numpy as np
     >>> scene = np.random.default_rng(0).random((80, 80))
     >>> aligned, alignment = align_stack(np.stack([scene[:64, :64], scene[2:66, 5:69]]))
     >>> alignment.shifts[0].round()
@@ -71,6 +72,7 @@ class StackAligner(ImageStage):
 
     Examples
     --------
+    >>> import numpy as np
     >>> blank = np.zeros((1, 3, 40, 50), np.uint8)
     >>> StackAligner().fit_transform(blank)[0]
     Specimen(uint8 (3, 40, 50))
