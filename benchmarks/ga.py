@@ -67,11 +67,12 @@ class GeneMLP(ClassifierMixin, BaseEstimator):
         return self.network_.predict(X)
 
 
-def fit_ours(X, y, seed):
+def fit_ours(X, y, seed, prune=True):
     model = GAMLPClassifier(
         population_size=20,
         n_generations=5,
         transfers=["logsig", "tansig", "purelin"],
+        prune=prune,
         random_state=seed,
     ).fit(X, y)
     return model, sum(generation["n_trained"] for generation in model.history_)
@@ -136,11 +137,12 @@ def main():
     with threadpool_limits(1):
         fit_ours(*simulate(50, 24, 0)[:2], seed=0)
         ours = measure("embryokit", fit_ours)
+        unpruned = measure("embryokit, prune=False", fit_ours, prune=False)
         for stop in (False, True):
             peer = measure(
                 f"sklearn-genetic-opt, early_stopping={stop}", fit_peer, early_stopping=stop
             )
-            print(f"    embryokit trains {ours / peer:.1f}x as many")
+            print(f"    embryokit: {ours / peer:.1f}x as many, {unpruned / peer:.1f}x unpruned")
 
 
 if __name__ == "__main__":

@@ -8,9 +8,13 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from ._breeding import Preset, breed
 from ._genome import N_GENES, Architecture, Genome
+from ._stopping import Limits, Progress, median_pace
 from ._training import Trained
 
-Train = Callable[[Architecture, int, float], Trained]
+Train = Callable[[Architecture, int, Limits], Trained]
+
+# With pruning, this many networks train in full before the rest, to set the first pace.
+_N_PACEMAKERS = 8
 
 
 def evolve(
@@ -21,26 +25,39 @@ def evolve(
     size: int,
     mutation_rate: float,
     n_best: int,
+    prune: bool,
     deadline: float,
     n_jobs: int | None,
     rng: np.random.Generator,
 ) -> Iterator[tuple[list[Trained], dict[str, float]]]:
     """Yield, each generation until the deadline, the best distinct networks so far and a summary.
 
-    ``train`` takes an architecture, a seed and the deadline. Elites keep their trained weights.
+    ``train`` takes an architecture, a seed and its limits. Elites keep their trained weights.
     """
     elites: list[tuple[np.ndarray, Trained]] = []
     best: list[Trained] = []
+    earlier: list[Progress] = []
     newcomers = rng.random((size, N_GENES))
     with Parallel(n_jobs=n_jobs) as parallel:
-        while True:
-            architectures = [genome.express(chromosome) for chromosome in newcomers]
-            seeds = rng.integers(2**32, size=len(newcomers)).tolist()
+
+        def train_together(chromosomes: np.ndarray) -> list[tuple[np.ndarray, Trained]]:
+            # The pace comes only from finished batches, so n_jobs cannot change it.
+            pace = median_pace(earlier) if prune else {}
             # However short the budget, there must be an ensemble to return.
-            deadlines = [np.inf if len(best) + i < n_best else deadline for i in range(size)]
-            tasks = zip(architectures, seeds, deadlines, strict=False)
+            n_exempt = n_best - len(earlier)
+            tasks = []
+            for i, chromosome in enumerate(chromosomes):
+                seed = int(rng.integers(2**32))
+                limits = Limits(np.inf if i < n_exempt else deadline, pace)
+                tasks.append((genome.express(chromosome), seed, limits))
             results = parallel(delayed(_train_in_time)(train, *task) for task in tasks)
-            trained = [pair for pair in zip(newcomers, results, strict=True) if pair[1] is not None]
+            trained = [pair for pair in zip(chromosomes, results, strict=True) if pair[1]]
+            earlier.extend(network.progress for _, network in trained)
+            return trained
+
+        while True:
+            batches = np.split(newcomers, [_N_PACEMAKERS] if prune and not earlier else 1)
+            trained = [pair for batch in batches for pair in train_together(batch)]
             if not trained:
                 return
 
@@ -56,9 +73,9 @@ def evolve(
 
 
 def _train_in_time(
-    train: Train, architecture: Architecture, seed: int, deadline: float
+    train: Train, architecture: Architecture, seed: int, limits: Limits
 ) -> Trained | None:
-    return None if time.time() > deadline else train(architecture, seed, deadline)
+    return None if time.time() > limits.deadline else train(architecture, seed, limits)
 
 
 def _best_distinct(networks: list[Trained], count: int) -> list[Trained]:

@@ -1,7 +1,6 @@
-"""Training one architecture, with MATLAB's validation stopping."""
+"""Training one architecture."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
@@ -12,9 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from ._genome import Architecture
 from ._network import Network
+from ._stopping import Limits, Progress, stop_early
 from ._trainers import TRAINERS
-
-_MAX_FAIL = 6
 
 
 class Batch(NamedTuple):
@@ -33,6 +31,7 @@ class Trained(NamedTuple):
     scores: np.ndarray
     error: float
     accuracy: float
+    progress: Progress
 
 
 def build_network(
@@ -45,25 +44,6 @@ def build_network(
     sizes = (*architecture["hidden_layer_sizes"], n_classes)
     transfers = (*architecture["hidden_transfers"], architecture["output_transfer"])
     return Network(sizes, transfers, inputs, members)
-
-
-def stop_early(
-    start: np.ndarray,
-    epochs: Iterable[np.ndarray],
-    validation_loss: Callable[[np.ndarray], float],
-    deadline: float,
-) -> tuple[np.ndarray, int]:
-    """The weights with the lowest validation loss, and their epoch."""
-    best, lowest, failures = (start, 0), validation_loss(start), 0
-    for epoch, weights in enumerate(epochs, 1):
-        loss = validation_loss(weights)
-        if loss < lowest:
-            best, lowest, failures = (weights, epoch), loss, 0
-        elif loss != lowest:
-            failures += 1
-        if failures == _MAX_FAIL or time.time() > deadline:
-            break
-    return best
 
 
 _thread_pools = cache(ThreadpoolController)
@@ -83,22 +63,26 @@ def train(
     max_epochs: int,
     architecture: Architecture,
     seed: int,
-    deadline: float,
+    limits: Limits,
 ) -> Trained:
-    """Train from the weights that ``seed`` draws. ``deadline`` is a ``time.time()``."""
+    """Train from the weights that ``seed`` draws."""
     n_classes = len(training.members)
     network = build_network(architecture, n_classes, *training)
-    judge = build_network(architecture, n_classes, *validation)
+    judge = build_network(architecture, n_classes, validation.inputs)
+    truth = validation.members.T.astype(validation.inputs.dtype)
+
+    def error(weights: np.ndarray) -> float:
+        misses = (judge.scores(weights) - truth).ravel("K")
+        return float(misses.dot(misses)) / misses.size
+
     with _training_arithmetic():
         start = network.initial_weights(np.random.default_rng(seed))
         trainer = TRAINERS[architecture["trainer"]]
         epochs = islice(trainer(network, start, architecture["learning_rate"] or 0), max_epochs)
-        weights, n_epochs = stop_early(start, epochs, judge.loss, deadline)
+        weights, n_epochs, progress = stop_early(start, epochs, error, limits)
         scores = judge.scores(weights).astype(float)
-    truth = validation.members.T
-    error = np.square(scores - truth).mean()
-    accuracy = (scores.argmax(axis=1) == truth.argmax(axis=1)).mean()
-    return Trained(architecture, weights, n_epochs, scores, float(error), float(accuracy))
+        accuracy = float(np.mean(scores.argmax(axis=1) == truth.argmax(axis=1)))
+        return Trained(architecture, weights, n_epochs, scores, error(weights), accuracy, progress)
 
 
 def fine_tune(trained: Trained, batch: Batch, share: float) -> np.ndarray:

@@ -91,6 +91,21 @@ def test_only_the_seed_decides_the_result(table):
     assert not np.allclose(one, other)
 
 
+def test_pruning_saves_epochs(table, monkeypatch):
+    epochs = []
+
+    def spy(*arguments, train=_gamlp.train):
+        trained = train(*arguments)
+        epochs[-1] += trained.n_epochs
+        return trained
+
+    monkeypatch.setattr(_gamlp, "train", spy)
+    for prune in (False, True):
+        epochs.append(0)
+        quick(prune=prune, population_size=40, n_generations=1, max_epochs=100).fit(*table)
+    assert epochs[1] < 0.7 * epochs[0]
+
+
 def test_refit_learns_from_the_held_out_rows(table):
     plain, refitted = (quick(refit=refit).fit(*table) for refit in (False, True))
     X, y = table

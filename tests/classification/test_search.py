@@ -42,12 +42,15 @@ def test_mutation_rate():
 
 
 def test_evolution_finds_a_planted_optimum_and_never_loses_its_best():
-    def train(architecture, seed, deadline):
+    def train(architecture, seed, limits):
         sizes = (*architecture["hidden_layer_sizes"], 0, 0)[:3]
-        return Trained(architecture, None, 0, None, abs(np.subtract(sizes, (30, 100, 60))).sum(), 0)
+        distance = abs(np.subtract(sizes, (30, 100, 60))).sum()
+        return Trained(architecture, None, 0, None, distance, 0, {})
 
     options = {"size": 50, "mutation_rate": 0.05, "n_best": 3, "deadline": np.inf, "n_jobs": None}
-    search = evolve(train, GENOME, PRESETS["bovine"], rng=np.random.default_rng(0), **options)
+    search = evolve(
+        train, GENOME, PRESETS["bovine"], prune=True, rng=np.random.default_rng(0), **options
+    )
     ensembles, history = zip(*(next(search) for _ in range(30)), strict=True)
     errors = [generation["best_error"] for generation in history]
     assert errors == sorted(errors, reverse=True)

@@ -10,7 +10,6 @@ from sklearn.preprocessing import minmax_scale
 from embryokit.classification._line_search import wolfe_step
 from embryokit.classification._network import Network, as_inputs
 from embryokit.classification._trainers import TRAINERS, _PowellBeale
-from embryokit.classification._training import stop_early
 
 CONJUGATE = ["trainscg", "traincgf", "traincgp", "traincgb"]
 
@@ -125,20 +124,3 @@ def test_line_search_meets_the_strong_wolfe_conditions(trial):
     moved, loss, gradient = wolfe_step(objective, start, direction, rosen(start), slope, trial)
     assert loss == rosen(moved) <= rosen(start) - 0.001 * (moved - start) @ direction
     assert abs(gradient @ direction) <= 0.1 * abs(slope)
-
-
-@pytest.mark.parametrize(
-    ("losses", "best", "unread"),
-    [
-        ([5, 4, 5, 5, 5, 5, 5, 5, 1], 1, 1),
-        ([5, 4, 5, 5, 5, 5, 5, 3, 5, 1], 9, 0),
-        ([5, 4, 5, 5, 5, 5, 5, 4, 4, 1], 9, 0),
-        ([5, 4, 5, 5, 5, 4, 5, 5, 5, 1], 1, 1),
-        ([5, *[np.nan] * 7], 0, 1),
-    ],
-    ids=["six failures", "a gain resets", "a tie is no failure", "nor a reset", "divergence"],
-)
-def test_validation_stopping(losses, best, unread):
-    epochs = iter(range(1, len(losses)))
-    assert stop_early(0, epochs, losses.__getitem__, np.inf) == (best, best)
-    assert len(list(epochs)) == unread
