@@ -67,7 +67,7 @@ class GAMLPClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         The most epochs for one network. Six validation failures stop it sooner.
     prune : bool, default=True
         Also stop a network whose validation error at epoch 8, 16, 32, ... is above the median
-        that earlier networks had there. It halves the time of a search.
+        that earlier networks had there. It nearly halves the time of a search.
     validation_fraction : float, default=0.25
         The share of each class to hold out.
     refit : bool, default=True
