@@ -1,7 +1,10 @@
 """Time the feature estimators beside their peers, on real embryos with the same masks.
 
-Peers are given every advantage: they work on the embryo's bounding box, found beforehand.
+Each peer runs twice: on the frame that the estimator gets, and on the embryo's bounding box,
+cut out beforehand and outside the timing.
 """
+
+from functools import partial
 
 import cv2
 import mahotas
@@ -86,7 +89,7 @@ def mahotas_geometry(image, mask):
 CASES = [
     (GLCMFeatures(), {"scikit-image": skimage_glcm, "mahotas": mahotas_haralick}),
     (GLCMFeatures(statistics="haralick"), {"mahotas": mahotas_haralick}),
-    (HaarTextureFeatures(), {"pywt.swt2, float32": pywt_haar}),
+    (HaarTextureFeatures(), {"pywt.swt2 in float32": pywt_haar}),
     (LBPFeatures(), {"scikit-image": skimage_lbp, "mahotas": mahotas_lbp}),
     (IntensityFeatures(), {"scikit-image": skimage_intensity, "NumPy": numpy_intensity}),
     (IntensityFeatures(rings=4), {"SciPy and NumPy": scipy_rings}),
@@ -97,21 +100,31 @@ CASES = [
 ]
 
 
+def run_on_each(peer, inputs):
+    return [peer(image, mask) for image, mask in inputs]
+
+
 def main():
     cv2.setNumThreads(1)
-    specimens, crops = [], []
+    specimens, frames, crops = [], [], []
     for path in sorted((data_folder() / "bovine/images").iterdir())[:N_IMAGES]:
         image = cv2.resize(read_image(path), (640, 512), interpolation=cv2.INTER_AREA)
         mask = embryo_mask(image)
         specimens.append(Specimen(image, RegionMap(mask, ["background", "embryo"])))
         (box,) = ndimage.find_objects(mask.view(np.uint8))
+        frames.append((image, mask))
         crops.append((image[box].copy(), mask[box].copy()))
     for extractor, peers in CASES:
         compare(
             repr(extractor),
-            lambda extractor=extractor: extractor.transform(specimens),
-            {name: lambda peer=peer: [peer(*c) for c in crops] for name, peer in peers.items()},
+            partial(extractor.transform, specimens),
+            {
+                f"{name}, {form}": partial(run_on_each, peer, inputs)
+                for name, peer in peers.items()
+                for form, inputs in {"same frame": frames, "cropped": crops}.items()
+            },
             per=N_IMAGES,
+            repeats=3,
         )
 
 

@@ -51,7 +51,7 @@ def _flood(relief: np.ndarray, labels: np.ndarray, width: int) -> None:
         for step in around:
             if labels[pixel + step] == _DRY:
                 labels[pixel + step] = _QUEUED
-                height = max(np.int64(relief[pixel + step]), level)
+                height = np.maximum(np.int64(relief[pixel + step]), level)
                 following[tails[height]] = tails[height] = pixel + step
 
     for pixel in range(size):

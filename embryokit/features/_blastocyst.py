@@ -83,11 +83,14 @@ def _as_published(image: np.ndarray, embryo: np.ndarray) -> dict[str, Any]:
     er = _disc(image.shape, circle._replace(radius=radius))
     rr = _disc(image.shape, circle._replace(radius=radius - _TE_WIDTH))
     er_box, rr_box = crop_mask(er)[0], crop_mask(rr)[0]
-    er_crop, rr_crop, te_crop = (
-        (image * er)[er_box],
-        (image * rr)[rr_box],
-        (image * (er & ~rr))[er_box],
+    # Where the frame cuts the disc, the published radius is half of what is left of its height,
+    # and the TE ends there.
+    rows = er_box[0]
+    outer = Circle(
+        (rows.start + rows.stop - 1) / 2, circle.column, (rows.stop - rows.start + 1) / 2
     )
+    te = er & _disc(image.shape, outer) & ~rr
+    er_crop, rr_crop, te_crop = (image * er)[er_box], (image * rr)[rr_box], (image * te)[er_box]
     basins = label_basins(image, er)
     padded_area = math.prod(side + 2 * BASIN_MARGIN for side in er_crop.shape)
     return {
@@ -95,7 +98,7 @@ def _as_published(image: np.ndarray, embryo: np.ndarray) -> dict[str, Any]:
         # The published shares of the TE are counts over the size of the inner crop.
         **_texture_and_greys("te", te_crop, None, share_scale=te_crop.size / rr_crop.size),
         **_spots(rr_crop, None),
-        "radius_er": ((len(er_crop) + 1) / 2 - _EXPANSION) / zoom + _EXPANSION,
+        "radius_er": (outer.radius - _EXPANSION) / zoom + _EXPANSION,
         "sum_er": _count_dark(image[er]) / (math.pi * radius**2),
         "mean_grey_er": er_crop.mean(),
         **_basins_and_icm(image, basins, largest_label(basins), padded_area),

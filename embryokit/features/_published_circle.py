@@ -11,12 +11,12 @@ from ._patch import crop_mask
 _FRAME_SIDE = 640
 _RADIUS_RANGES = ((100, 150), (150, 200))
 _EDGE_ABOVE = 128
-# The sizes that those ranges can find. Other embryos are brought to the nearer end.
-_SMALLEST, _LARGEST = 105, 200
+# Other sizes are brought to the nearer of these: at a range's very end, the phase wraps round.
+_SMALLEST, _LARGEST = 110, 190
 # In radii of the outline: how far to look, and how far from it the circle may be.
 _WINDOW = 1.5
 _MOST_SHIFT = 0.25
-_MOST_STRETCH = 0.3
+_MOST_STRETCH = 0.2
 
 
 def published_circle(image: np.ndarray, embryo: np.ndarray) -> tuple[np.ndarray, Circle, float]:
