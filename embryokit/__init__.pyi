@@ -1,9 +1,11 @@
 from . import base as base
+from . import batch as batch
 from . import classification as classification
 from . import datasets as datasets
 from . import evaluation as evaluation
 from . import exceptions as exceptions
 from . import features as features
+from . import fusion as fusion
 from . import io as io
 from . import metrics as metrics
 from . import pipelines as pipelines

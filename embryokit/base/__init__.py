@@ -1,7 +1,7 @@
 """Base classes for new stages, and the one place where X becomes specimens."""
 
 from .._storage import publish
-from ._coercion import as_samples, as_specimens, load_sample
+from ._coercion import as_samples, as_specimens, load_sample, source_of
 from ._estimator import SampleEstimator
 from ._feature_extractor import FeatureExtractor
 from ._image_stage import ImageStage
@@ -15,5 +15,6 @@ __all__ = [
     "as_samples",
     "as_specimens",
     "load_sample",
+    "source_of",
 ]
 publish(__name__)

@@ -46,14 +46,21 @@ def as_samples(X: Any) -> list[Any]:
     return list(X)
 
 
+def source_of(sample: Any) -> str | None:
+    """Where one entry of X comes from, if that is known. No file is read."""
+    if isinstance(sample, _PATH_TYPES):
+        return os.fspath(sample)
+    return source_of(sample[0]) if _is_list_of_paths(sample) else getattr(sample, "source", None)
+
+
 def load_sample(sample: Any) -> Specimen:
     """Turn one entry of X into a specimen, reading its files."""
     if isinstance(sample, Specimen):
         specimen = sample
     elif isinstance(sample, _PATH_TYPES):
-        specimen = Specimen(read_image(sample), source=os.fspath(sample))
+        specimen = Specimen(read_image(sample), source=source_of(sample))
     elif _is_list_of_paths(sample):
-        specimen = Specimen(read_stack(list(sample)), source=os.fspath(sample[0]))
+        specimen = Specimen(read_stack(list(sample)), source=source_of(sample))
     elif pd.isna(sample) is True:
         raise UnusableImageError("no image given")
     else:

@@ -60,6 +60,15 @@ def decode_image(data: bytes) -> np.ndarray:
         raise UnusableImageError(f"unreadable: {str(error).strip()}") from error
 
 
+def is_image(path: Path) -> bool:
+    """Whether the file begins as an image of a known format does."""
+    try:
+        Image.open(path, formats=_FORMATS).close()
+    except OSError:
+        return False
+    return True
+
+
 def to_grey(rgb: np.ndarray) -> np.ndarray:
     """Convert RGB or RGBA, in the last axis, to grey of the same type, as MATLAB's rgb2gray.
 

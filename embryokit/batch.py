@@ -1,0 +1,135 @@
+"""Running a model over any number of images, some of which may be unusable."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_scalar
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from .base import as_samples, source_of
+from .exceptions import SampleError
+
+__all__ = ["OK", "grade_table", "iter_batch", "run_batch"]
+
+OK = "ok"
+
+
+def run_batch(
+    model: Any, X: Any, *, chunk_size: int = 16, n_jobs: int | None = None, verbose: bool = False
+) -> pd.DataFrame:
+    """Run a fitted model in bounded chunks, with a reason for each image that it cannot use.
+
+    Parameters
+    ----------
+    model : estimator
+        A classifier or a transformer that takes images, usually a Pipeline.
+    X : images in any form that :func:`~embryokit.base.as_specimens` takes
+    chunk_size : int, default=16
+        How many images each job holds in memory at once.
+    n_jobs : int, optional
+        How many chunks to work on at once.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Returns
+    -------
+    DataFrame
+        One row per input, in order and with X's index: ``file``, ``status`` (``"ok"`` or the
+        reason), and then a classifier's ``grade`` and ``p_<class>``, or a transformer's
+        columns. These are missing where the status is not ``"ok"``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from embryokit.datasets import make_blastocysts
+    >>> from embryokit.features import GLCMFeatures
+    >>> images = [make_blastocysts(1, random_state=0)[0][0], np.zeros((99, 99))]
+    >>> run_batch(GLCMFeatures(), images)["status"].tolist()
+    ['ok', 'blank image']
+    """
+    samples = as_samples(X)
+    outcomes = list(
+        iter_batch(model, samples, chunk_size=chunk_size, n_jobs=n_jobs, verbose=verbose)
+    )
+    usable = [i for i, (status, _) in enumerate(outcomes) if status == OK]
+    outputs = [outcomes[i][1] for i in usable]
+    final = _steps(model)[-1]
+    if hasattr(final, "predict_proba"):
+        results = grade_table(np.reshape(outputs, (-1, len(final.classes_))), final.classes_)
+    elif _predicts(final):
+        results = pd.DataFrame({"grade": outputs}).convert_dtypes()
+    else:
+        results = pd.DataFrame(outputs, columns=model.get_feature_names_out())
+    table = pd.DataFrame(
+        {"file": list(map(source_of, samples)), "status": [status for status, _ in outcomes]}
+    ).join(results.set_axis(pd.Index(usable, dtype=int)))
+    return table.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else table
+
+
+def iter_batch(
+    model: Any, X: Any, *, chunk_size: int = 16, n_jobs: int | None = None, verbose: bool = False
+) -> Iterator[tuple[str, Any]]:
+    """As :func:`run_batch`, but yield ``(status, output)`` for each input as it is ready."""
+    check_scalar(chunk_size, "chunk_size", Integral, min_val=1)
+    samples = as_samples(X)
+    steps = _steps(model)
+    chunks = Parallel(n_jobs, prefer="threads", return_as="generator")(
+        delayed(_run_chunk)(steps, samples[start : start + chunk_size])
+        for start in range(0, len(samples), chunk_size)
+    )
+    yield from tqdm(
+        chain.from_iterable(chunks), total=len(samples), unit="image", disable=not verbose
+    )
+
+
+def grade_table(probabilities: np.ndarray, classes: Sequence[Any]) -> pd.DataFrame:
+    """The likeliest class as ``grade``, and a column ``p_<class>`` for each class."""
+    labels = pd.Series(classes).convert_dtypes()
+    table = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in labels])
+    table.insert(0, "grade", labels.array[probabilities.argmax(axis=1)])
+    return table
+
+
+def _steps(model: Any) -> list[Any]:
+    model = getattr(model, "best_estimator_", model)
+    if not isinstance(model, Pipeline):
+        return [model]
+    steps = (step for _, step in model.steps if step is not None and step != "passthrough")
+    return [inner for step in steps for inner in _steps(step)]
+
+
+def _predicts(step: Any) -> bool:
+    return hasattr(step, "predict") and not hasattr(step, "transform")
+
+
+def _run_chunk(steps: list[Any], samples: list[Any]) -> list[tuple[str, Any]]:
+    """Go step by step, so that a failure repeats only the step that failed."""
+    outcomes: list[tuple[str, Any]] = [(OK, None)] * len(samples)
+    alive, data = np.arange(len(samples)), samples
+    final = steps[-1]
+    last = "predict" if _predicts(final) else "transform"
+    methods = [step.transform for step in steps[:-1]]
+    methods.append(getattr(final, "predict_proba", None) or getattr(final, last))
+    for method in methods:
+        while len(alive):
+            try:
+                data = method(data)
+                break
+            except SampleError as error:
+                for position, reason in zip(error.positions, error.reasons, strict=True):
+                    outcomes[alive[position]] = (reason, None)
+                kept = np.delete(np.arange(len(alive)), error.positions)
+                alive, data = alive[kept], _take(data, kept)
+    for position, output in zip(alive, np.asarray(data) if len(alive) else (), strict=True):
+        outcomes[position] = (OK, output)
+    return outcomes
+
+
+def _take(data: Any, positions: np.ndarray) -> Any:
+    return [data[i] for i in positions] if isinstance(data, list) else data.take(positions, axis=0)

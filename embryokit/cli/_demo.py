@@ -1,0 +1,27 @@
+"""``embryokit demo``"""
+
+from argparse import Namespace
+
+import pandas as pd
+
+from ..datasets import make_blastocysts
+from ..io import write_image, write_table
+from . import _train
+from ._common import say
+
+_NOTE = "These embryos are simulated. The figures say nothing about accuracy on real ones."
+
+
+def run(arguments: Namespace) -> None:
+    _train.refuse_to_replace_model(arguments.out, arguments.overwrite)
+    say(_NOTE)
+    folder = arguments.out / "simulated"
+    specimens, grades = make_blastocysts(120, random_state=0)
+    names = [f"embryo{i + 1}.png" for i in range(len(specimens))]
+    for name, specimen in zip(names, specimens, strict=True):
+        write_image(folder / name, specimen.image)
+    write_table(folder / "labels.csv", pd.DataFrame({"image": names, "grade": grades}))
+
+    inputs = {"images": [folder], "labels": folder / "labels.csv", "target": "grade", "id": None}
+    settings = {"group": None, "pipeline": "default", "seed": 0}
+    _train.run(Namespace(**vars(arguments), **inputs, **settings), notes=[_NOTE])

@@ -1,0 +1,16 @@
+"""``embryokit grade``"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from sklearn.base import is_classifier
+
+from ..pipelines import load_model
+from ._common import tabulate
+
+
+def run(arguments: Namespace) -> None:
+    model = load_model(arguments.model)
+    if not is_classifier(model):
+        raise ValueError(f"{arguments.model} is no grader: it does not end in a classifier.")
+    tabulate(model, arguments, [Path(arguments.model)])

@@ -1,0 +1,32 @@
+"""Saving and opening models."""
+
+import io
+import os
+from typing import Any
+
+import joblib
+
+from ..io import write_bytes
+
+
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+    """As ``joblib.dump``, but the file appears only once it is complete."""
+    buffer = io.BytesIO()
+    joblib.dump(model, buffer)
+    write_bytes(path, buffer.getvalue())
+
+
+def load_model(name_or_file: str | os.PathLike[str]) -> Any:
+    """Open a model that ``embryokit train`` or ``joblib.dump`` stored.
+
+    Opening a joblib file runs the code in it, so open only files that you trust.
+    """
+    with open(name_or_file, "rb") as file:
+        try:
+            model = joblib.load(file)
+        # Unpickling bytes that are no pickle can raise anything.
+        except Exception as error:
+            raise ValueError(f"{name_or_file} cannot be opened as a model: {error!r}") from error
+    if not hasattr(model, "fit"):
+        raise ValueError(f"{name_or_file} holds a {type(model).__name__}, not a model.")
+    return model
