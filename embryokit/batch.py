@@ -1,6 +1,6 @@
 """Running a model over any number of images, some of which may be unusable."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from numbers import Integral
 from typing import Any
@@ -88,7 +88,7 @@ def iter_batch(
     )
 
 
-def grade_table(probabilities: np.ndarray, classes: Sequence[Any]) -> pd.DataFrame:
+def grade_table(probabilities: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
     """The likeliest class as ``grade``, and a column ``p_<class>`` for each class."""
     labels = pd.Series(classes).convert_dtypes()
     table = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in labels])
@@ -126,7 +126,9 @@ def _run_chunk(steps: list[Any], samples: list[Any]) -> list[tuple[str, Any]]:
                     outcomes[alive[position]] = (reason, None)
                 kept = np.delete(np.arange(len(alive)), error.positions)
                 alive, data = alive[kept], _take(data, kept)
-    for position, output in zip(alive, np.asarray(data) if len(alive) else (), strict=True):
+    for position, output in zip(
+        alive.tolist(), np.asarray(data) if len(alive) else (), strict=True
+    ):
         outcomes[position] = (OK, output)
     return outcomes
 

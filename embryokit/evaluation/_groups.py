@@ -15,7 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 def inseparable_units(patients: pd.Series, data: np.ndarray) -> np.ndarray:
     """Number the sets of samples that share a patient or are copies of one image."""
-    contents = pd.Series([hash(getattr(row, "image", row).tobytes()) for row in data])
+    contents = pd.Series([hash(np.asarray(getattr(row, "image", row)).tobytes()) for row in data])
     patient, content = patients.factorize()[0], contents.factorize()[0] + len(data)
     links = coo_array((np.ones(len(data)), (patient, content)), shape=(2 * len(data),) * 2)
     return connected_components(links, directed=False)[1][patient]
