@@ -78,38 +78,35 @@ def through(fuser):
     return lambda stack: fuser.transform([stack])[0].image
 
 
-def report(title, metric, stacks, references, align):
+def report(title, metric, stacks, references, *, align=False, everyone=True):
     fusers = {
-        kind.__name__: through(kind(align=align))
-        for kind in (LaplacianPyramidFuser, ECCFuser, BestFocusSelector)
+        "LaplacianPyramidFuser": through(LaplacianPyramidFuser(align=align)),
+        "focusweave": lambda stack: focusweave_call(stack, align)(),
     }
-    fusers["focusweave"] = lambda stack: focusweave_call(stack, align)()
-    if not align:
-        fusers |= OTHER_PEERS
+    if everyone:
+        fusers |= {k.__name__: through(k(align=align)) for k in (ECCFuser, BestFocusSelector)}
+        fusers |= {} if align else OTHER_PEERS
     print(title)
-    scores = {
-        name: np.array([metric(r, fuse(s)) for s, r in zip(stacks, references, strict=True)])
-        for name, fuse in fusers.items()
-    }
-    for name, values in scores.items():
-        wins = np.sum(scores["LaplacianPyramidFuser"] > values)
-        print(f"    {name}: {values.mean():.4g}, below the pyramid on {wins} of {len(values)}")
+    for name, fuse in fusers.items():
+        scores = [metric(r, fuse(stack)) for stack, r in zip(stacks, references, strict=True)]
+        print(f"    {name}: {np.mean(scores):.4g}")
 
 
 def measure_quality(stacks):
     aligned = [align_stack(stack)[0] for stack in stacks]
     report("Q_AB/F, real stacks, each fuser aligning", q_abf, stacks, aligned, align=True)
-    report("Q_AB/F, real stacks aligned beforehand", q_abf, aligned, aligned, align=False)
-    strongest = partial(q_abf, strongest=True)
-    report("The same, against the strongest edges", strongest, aligned, aligned, align=False)
+    report("Q_AB/F, real stacks aligned beforehand", q_abf, aligned, aligned)
+    report(
+        "The same, against the strongest edges", partial(q_abf, strongest=True), aligned, aligned
+    )
     simulate = partial(make_focal_stacks, random_state=2021)
     report("PSNR, simulated 480×480 with drift", psnr, *simulate(10, size=480), align=True)
-    report("PSNR, simulated 480×480", psnr, *simulate(10, size=480, drift=0), align=False)
+    report("PSNR, simulated 480×480", psnr, *simulate(10, size=480, drift=0))
     for width, height in SIZES[1:]:
         simulated = simulate(2, size=(height, width), drift=0)
-        report(f"PSNR, simulated {width}×{height}", psnr, *simulated, align=False)
+        report(f"PSNR, simulated {width}×{height}", psnr, *simulated, everyone=False)
         large = [resized(stack, (width, height)) for stack in aligned[:2]]
-        report(f"Q_AB/F, aligned and enlarged to {width}×{height}", q_abf, large, large, False)
+        report(f"Q_AB/F, real, enlarged to {width}×{height}", q_abf, large, large, everyone=False)
 
 
 if __name__ == "__main__":
