@@ -5,7 +5,7 @@ from sklearn.pipeline import make_pipeline
 
 from embryokit.datasets import make_focal_stacks
 from embryokit.fusion import ECCFuser, LaplacianPyramidFuser
-from embryokit.plotting._fusion import FusionDisplay
+from embryokit.plotting import FusionDisplay
 from embryokit.preprocessing import StackAligner
 
 
