@@ -29,4 +29,7 @@ def as_uint8(image: np.ndarray) -> np.ndarray:
     """The image as uint8, with white at 255. A uint8 image is not copied."""
     if image.dtype == np.uint8:
         return image
+    if image.dtype == np.uint16:
+        # A shift undoes both ways of widening 8 bits: shifting, and scaling white to white.
+        return (image >> (int(full_scale(image)).bit_length() - 8)).astype(np.uint8)
     return (as_unit_float(image) * 255 + 0.5).clip(0, 255).astype(np.uint8)

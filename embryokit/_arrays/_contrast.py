@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .._pixels import as_uint8
+from .._pixels import as_uint8, full_scale
 
 
 def stretch_limits(image: np.ndarray, saturation: float = 0.01) -> tuple[float, float]:
@@ -36,3 +36,12 @@ def rescale_levels(image: np.ndarray, low: float, high: float, floor: int = 0) -
 def stretch(image: np.ndarray, saturation: float = 0.01, floor: int = 0) -> np.ndarray:
     """Stretch an image, or a stack on one scale, onto ``floor`` to 255 as uint8."""
     return rescale_levels(image, *stretch_limits(image, saturation), floor)
+
+
+def to_8_bits(image: np.ndarray) -> np.ndarray:
+    """As uint8, stretched only if a deep image would otherwise keep few levels, or lose some."""
+    if image.dtype == np.uint8:
+        return image
+    low, high = float(image.min()), float(image.max())
+    is_faint = high - low < full_scale(image) / 8
+    return rescale_levels(image, low, high) if is_faint or low < 0 else as_uint8(image)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._pixels import as_uint8, full_scale
 from ..exceptions import UnusableImageError
-from ._contrast import rescale_levels
+from ._contrast import to_8_bits
 from ._locate import locate_embryo
 from ._polar import Outline
 from ._resize import shrink_quickly
@@ -32,7 +31,7 @@ class TracedEmbryo:
 
 def trace_embryo(image: np.ndarray) -> TracedEmbryo:
     """Find the embryo in a grey image, or raise ``UnusableImageError``."""
-    image = _with_enough_levels(image)
+    image = to_8_bits(image)
     if min(image.shape) < 2 * SMALLEST_RADIUS:
         raise UnusableImageError(f"no embryo found: the image is only {min(image.shape)} px across")
     if np.ptp(image[::4, ::4]) < 3:
@@ -64,12 +63,3 @@ def find_embryo(image: np.ndarray) -> Outline:
 def embryo_mask(image: np.ndarray) -> np.ndarray:
     """The bool mask of all within :func:`find_embryo`."""
     return find_embryo(image).mask(image.shape)
-
-
-def _with_enough_levels(image: np.ndarray) -> np.ndarray:
-    """As uint8, stretched where a faint, deep image would otherwise keep few levels."""
-    if image.dtype == np.uint8:
-        return image
-    low, high = float(image.min()), float(image.max())
-    is_faint = high - low < full_scale(image) / 4
-    return rescale_levels(image, low, high) if is_faint or low < 0 else as_uint8(image)

@@ -1,5 +1,6 @@
 """Where the embryo is: Hough proposes round things, and texture tells it from the well."""
 
+import math
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
@@ -60,6 +61,7 @@ def locate_embryo(image: np.ndarray) -> Candidate:
 
 def _find_cues(small: np.ndarray) -> _Cues:
     smooth = cv2.GaussianBlur(small.astype(np.float32), (5, 5), 0.7)
+    smooth -= cv2.blur(smooth, (31, 31))  # vignetting would pass for a wide, round edge
     dx = cv2.Scharr(smooth, -1, 1, 0, scale=1 / 32)
     dy = cv2.Scharr(smooth, -1, 0, 1, scale=1 / 32)
     xx, yy, xy = (cv2.GaussianBlur(m, (9, 9), 1.7) for m in (dx * dx, dy * dy, dx * dy))
@@ -69,6 +71,8 @@ def _find_cues(small: np.ndarray) -> _Cues:
     length = cv2.magnitude(dx, dy)
     strong_edge = _top(length, 0.005)
     typical = max(_top(texture, 0.03), 0.09 * strong_edge, 0.1)
+    # In steps, so that a caption or a scale bar elsewhere in the frame rarely moves it at all.
+    typical = 1.3 ** round(math.log(typical, 1.3))
     length += 0.6 * typical
     trace += (0.35 * typical) ** 2
     return _Cues(

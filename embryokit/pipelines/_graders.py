@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import PowerTransformer, StandardScaler
+from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
 from .._specimen import BLASTOCYST_REGIONS
 from ..classification import GAMLPClassifier
@@ -51,18 +51,21 @@ def make_grader(
         ("intensity", IntensityFeatures(parts, **shared)),
         ("glcm", GLCMFeatures(parts, levels=16, distances=(1, 4), **shared)),
         ("haar", HaarTextureFeatures(parts, levels=4, average_angles=True, **shared)),
-        ("geometry", GeometryFeatures(("embryo", *parts), units="px", **shared)),
+        ("geometry", GeometryFeatures(parts, units="px", **shared)),
     ]
     return Pipeline(
         [
             ("fuser", LaplacianPyramidFuser(**shared)),
+            # In 8 bits from here on, so that a file's depth cannot change its grade.
+            ("depth", ImageStandardizer(None, saturation=None)),
             ("segmenter", HoughWatershedSegmenter(**shared)),
-            ("cropper", EmbryoCropper(192, margin=0.02, **shared)),
             ("standardizer", ImageStandardizer(None, region="embryo", **shared)),
+            ("cropper", EmbryoCropper(192, margin=0.02, **shared)),
             ("features", FeatureUnion(features, verbose_feature_names_out=False)),
+            # Ranks, so that one wild measurement cannot decide a grade.
+            ("ranker", QuantileTransformer(n_quantiles=10, subsample=None)),
             ("scaler", StandardScaler()),
-            ("unskewer", PowerTransformer()),
-            ("classifier", LogisticRegression(C=0.02, max_iter=1000, random_state=random_state)),
+            ("classifier", LogisticRegression(C=0.03, max_iter=1000, random_state=random_state)),
         ]
     )
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._arrays._contrast import rescale_levels, stretch_limits
-from .._pixels import full_scale
+from .._arrays._contrast import rescale_levels, stretch_limits, to_8_bits
 from .._specimen import Specimen
 from ..base import ImageStage
 from ..exceptions import UnusableImageError
@@ -97,13 +96,16 @@ class ImageStandardizer(ImageStage):
             surplus = height - round(width / self.aspect)
             if 0 < surplus <= height / 10:
                 specimen = cut(specimen, surplus, 0, height - surplus, width)
-        original = specimen.image
+        if self.saturation is None:
+            specimen = replace(specimen, image=to_8_bits(specimen.image))
         if self.size is not None:
             specimen = scale_to(specimen, self.size)
-        if self.saturation is None:
-            low, high = 0.0, full_scale(original)
-        else:
+        if self.saturation is not None:
             low, high = stretch_limits(self._judged_pixels(specimen), self.saturation)
+        elif self.floor:
+            low, high = 0, 255
+        else:
+            return specimen
         return replace(specimen, image=rescale_levels(specimen.image, low, high, self.floor))
 
     def _judged_pixels(self, specimen: Specimen) -> np.ndarray:

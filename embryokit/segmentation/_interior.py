@@ -11,6 +11,7 @@ from .._arrays._polar import Outline, best_closed_path
 _ICM_REACH = np.arange(1, 41, dtype=np.float32)
 _CAVITY_SCALES = np.arange(0.6, 0.96, 0.0125, dtype=np.float32)
 _USUAL_CAVITY = 0.85
+_JUST_OUTSIDE = np.array([1.05], np.float32)
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class _Tissue:
     grain: np.ndarray  # log of the finest texture, straight edges left out
     depth: np.ndarray  # 0 at the cells' surface and outside it, 1 in the middle
     cells: Outline
+    medium: float  # the brightness just outside the zona
 
 
 def trace_interior(embryo: TracedEmbryo) -> tuple[Outline, Outline]:
@@ -29,12 +31,13 @@ def trace_interior(embryo: TracedEmbryo) -> tuple[Outline, Outline]:
     end = np.minimum(embryo.cells.points.max(axis=0) + 2, embryo.patch.shape[::-1])
     (left, top), (width, height) = corner, (end - corner).astype(int) & ~1
     pixels = embryo.patch[top : top + height, left : left + width].astype(np.float32)
-    tissue = _describe(pixels, embryo.cells.shifted(-corner).resized(0.5))
+    medium = float(np.median(embryo.zona.unroll(embryo.patch, _JUST_OUTSIDE)))
+    tissue = _describe(pixels, embryo.cells.shifted(-corner).resized(0.5), medium)
     icm = _trace_icm(tissue).resized(2).shifted(corner)
     return _trace_cavity(tissue, embryo), icm
 
 
-def _describe(pixels: np.ndarray, cells: Outline) -> _Tissue:
+def _describe(pixels: np.ndarray, cells: Outline, medium: float) -> _Tissue:
     fine = pixels - _blur(pixels, 0.7)
     dx, dy = cv2.Sobel(fine, -1, 1, 0), cv2.Sobel(fine, -1, 0, 1)
     xx, yy, xy = _halve(dx * dx), _halve(dy * dy), _halve(dx * dy)
@@ -44,7 +47,7 @@ def _describe(pixels: np.ndarray, cells: Outline) -> _Tissue:
     floor = 0.01 * (xx + yy)[inside].mean() + 1e-3
     depth = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)
     grain = _blur(0.5 * np.log(isotropic + floor), 1.2)
-    return _Tissue(_halve(pixels), grain, depth / depth.max(), cells)
+    return _Tissue(_halve(pixels), grain, depth / depth.max(), cells, medium)
 
 
 def _trace_icm(tissue: _Tissue) -> Outline:
@@ -73,22 +76,23 @@ def _icm_evidence(tissue: _Tissue) -> np.ndarray:
     dark = _above_usual(density, core)
     dark = dark / (dark[core].std() + 1e-6) - 0.5 - 1.2 * np.maximum(1 - tissue.depth / 0.2, 0)
     body = tissue.depth > 0.08
-    opacity = _opacity(shade[body], np.exp(tissue.grain[body]))
+    opacity = _opacity(shade[body], np.exp(tissue.grain[body]), tissue.medium)
     evidence = (1 - opacity) * grainy + opacity * dark
     evidence[tissue.depth == 0] = opacity / 2 - 0.5
     return evidence
 
 
-def _opacity(shade: np.ndarray, grain: np.ndarray) -> float:
+def _opacity(shade: np.ndarray, grain: np.ndarray, medium: float) -> float:
     """From 0 to 1: whether the darkest part is much darker, and smoother, than the rest."""
     low, middle, high = (_quantile(shade, share) for share in (0.05, 0.5, 0.95))
+    middle = max(middle, medium)  # a mostly dark embryo has no clear part to compare with
     grain_in_dark = grain[shade <= low].mean()
     depth = (middle - low) / grain_in_dark
     smoothness = grain.mean() / grain_in_dark
     # Relief contrast casts shadows too, but with highlights to match.
-    lopsidedness = (middle - low) / (high - middle + 1)
-    ratio = depth * smoothness * min(lopsidedness, 2) ** 2
-    return float(np.interp(ratio, (5, 14), (0, 1)))
+    lopsidedness = (middle - low) / (max(high - middle, 0) + 1)
+    ratio = depth * smoothness**2 * min(lopsidedness, 2) ** 2
+    return float(np.interp(ratio, (20, 40), (0, 1)))
 
 
 def _trace_cavity(tissue: _Tissue, embryo: TracedEmbryo) -> Outline:
