@@ -1,0 +1,1 @@
+"""What the deep stages share. Importing this package does not import Keras."""

@@ -1,0 +1,79 @@
+"""Importing Keras on first use, and keeping TensorFlow quiet."""
+
+import functools
+import logging
+import os
+import random
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+# Keras builds its functions lazily, which is not safe from two threads. Taking turns costs
+# little, because the backend spreads each call over the cores.
+_TURN = threading.RLock()
+_LOG_LEVEL = "TF_CPP_MIN_LOG_LEVEL"
+
+
+def import_keras() -> Any:
+    """The ``keras`` module, with the backend that ``KERAS_BACKEND`` names."""
+    with _TURN:
+        return _import_once()
+
+
+@contextmanager
+def keras_turn() -> Iterator[None]:
+    """Run Keras from one thread at a time, without warnings about retracing."""
+    logger = logging.getLogger("tensorflow")
+    with _TURN:
+        logger.addFilter(_is_not_about_retracing)
+        try:
+            yield
+        finally:
+            logger.removeFilter(_is_not_about_retracing)
+
+
+def _is_not_about_retracing(record: logging.LogRecord) -> bool:
+    # TensorFlow counts the traces of all models together, so any grid search sets this off.
+    return "triggered tf.function retracing" not in record.getMessage()
+
+
+@functools.cache
+def _import_once() -> Any:
+    # The import draws from Python's global generator.
+    state = random.getstate()
+    try:
+        with _native_log_silenced():
+            import keras
+
+            # The first operation looks for a GPU, and complains if there is none.
+            keras.ops.zeros(1)
+    except ImportError as error:
+        raise ImportError(
+            f"This stage needs Keras 3 and a backend ({error}). "
+            'In a clone of embryokit, run: pip install ".[deep]"'
+        ) from error
+    finally:
+        random.setstate(state)
+    return keras
+
+
+@contextmanager
+def _native_log_silenced() -> Iterator[None]:
+    """Drop what TensorFlow prints as it starts, unless the user has chosen a log level."""
+    if _LOG_LEVEL in os.environ or sys.stderr is None:
+        yield
+        return
+    # Some lines come before TensorFlow reads its log level, straight to the descriptor.
+    sys.stderr.flush()
+    original = os.dup(2)
+    os.environ[_LOG_LEVEL] = "3"
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+        del os.environ[_LOG_LEVEL]
