@@ -10,11 +10,12 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._specimen import Specimen
 from ..exceptions import SampleError, UnusableImageError
-from ..io import read_image, read_stack
+from ..io import PackedImage, Stack, read_image, read_stack
 
 Result = TypeVar("Result")
 
 _PATH_TYPES = (str, os.PathLike)
+_SOURCE_TYPES = (*_PATH_TYPES, PackedImage)
 
 
 def as_samples(X: Any) -> list[Any]:
@@ -24,7 +25,11 @@ def as_samples(X: Any) -> list[Any]:
             "X is a single path, but it must hold one entry per embryo: pass [path], "
             "or embryokit.io.list_images(folder)."
         )
+    if isinstance(X, Stack | PackedImage):
+        raise ValueError("X is a single sample, but it must hold one entry per embryo: pass [X].")
     if isinstance(X, pd.DataFrame):
+        if {"embryo", "plane", "source"} <= set(X.columns):
+            raise ValueError("X is an index, with a row per plane: pass embryokit.io.to_stacks(X).")
         if X.shape[1] != 1:
             raise ValueError(
                 f"X has {X.shape[1]} columns. Select the one that holds the images, "
@@ -50,7 +55,11 @@ def source_of(sample: Any) -> str | None:
     """Where one entry of X comes from, if that is known. No file is read."""
     if isinstance(sample, _PATH_TYPES):
         return os.fspath(sample)
-    return source_of(sample[0]) if _is_list_of_paths(sample) else getattr(sample, "source", None)
+    if isinstance(sample, PackedImage):
+        return str(sample)
+    if _is_list_of_sources(sample):
+        return source_of(next(iter(sample)))
+    return getattr(sample, "source", None)
 
 
 def load_sample(sample: Any) -> Specimen:
@@ -59,8 +68,10 @@ def load_sample(sample: Any) -> Specimen:
         specimen = sample
     elif isinstance(sample, _PATH_TYPES):
         specimen = Specimen(read_image(sample), source=source_of(sample))
-    elif _is_list_of_paths(sample):
-        specimen = Specimen(read_stack(list(sample)), source=source_of(sample))
+    elif isinstance(sample, PackedImage):
+        specimen = Specimen(read_stack([sample])[0], source=source_of(sample))
+    elif isinstance(sample, Stack) or _is_list_of_sources(sample):
+        specimen = Specimen(read_stack(sample), source=source_of(sample))
     elif pd.isna(sample) is True:
         raise UnusableImageError("no image given")
     else:
@@ -77,7 +88,8 @@ def as_specimens(X: Any, *, n_jobs: int | None = None) -> list[Specimen]:
     ----------
     X : array with samples first, list, Series or one-column DataFrame
         Each sample is a grey image (H, W), a stack (planes, H, W), a path, a list of paths
-        (the planes of a stack) or a :class:`~embryokit.Specimen`. Axes are never guessed.
+        (the planes of a stack), a source or stack from an export's index, or a
+        :class:`~embryokit.Specimen`. Axes are never guessed.
     n_jobs : int, optional
         How many files to read at once.
 
@@ -128,6 +140,6 @@ def _attempt(function: Callable[[Specimen], Any], sample: Any) -> Any:
         return UnusableImageError(str(error))
 
 
-def _is_list_of_paths(sample: Any) -> bool:
+def _is_list_of_sources(sample: Any) -> bool:
     is_list = isinstance(sample, list | tuple) or getattr(sample, "ndim", None) == 1
-    return is_list and len(sample) > 0 and isinstance(sample[0], _PATH_TYPES)
+    return is_list and len(sample) > 0 and isinstance(next(iter(sample)), _SOURCE_TYPES)

@@ -1,30 +1,18 @@
-"""What the commands share: finding inputs, guarding outputs and summing up."""
+"""What the commands share: guarding outputs, and tabulating results."""
 
-import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from ..batch import OK, run_batch
-from ..io import list_images, write_table
+from ..batch import run_batch
+from ..io import write_table
 from ..pipelines import make_bovine_pipeline, make_grader
+from ._inputs import files_of, find_inputs, with_embryos
+from ._messages import summarize
 
 PIPELINES = {"default": make_grader, "bovine": make_bovine_pipeline}
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
-def find_images(paths: Sequence[Path]) -> list[Path]:
-    images = list_images(paths)
-    if not any(image.exists() for image in images):
-        raise ValueError(f"No images found in {', '.join(map(str, paths))}.")
-    return images
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
@@ -42,20 +30,14 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
 
 def tabulate(model: Any, arguments: Namespace, other_inputs: Sequence[Path] = ()) -> None:
     """Run a model over the images, and write one row for each."""
-    images = find_images(arguments.images)
+    inputs = find_inputs(arguments)
     out = arguments.out
-    check_outputs([out], [*images, *other_inputs])
+    check_outputs([out], [*files_of(inputs), *other_inputs])
     if out.is_file() and out.stat().st_size:
         with out.open("rb") as existing:
             if not (arguments.overwrite or existing.read(11) == b"file,status"):
                 raise ValueError(f"{out} exists and is no earlier result. Use --overwrite.")
-    table = run_batch(model, images, n_jobs=arguments.jobs, verbose=not arguments.quiet)
-    write_table(out, table)
+    samples = [found.sample for found in inputs]
+    table = run_batch(model, samples, n_jobs=arguments.jobs, verbose=not arguments.quiet)
+    write_table(out, with_embryos(table, inputs, arguments.hour))
     summarize(table["status"], out)
-
-
-def summarize(statuses: pd.Series, out: Path) -> None:
-    failures = statuses[statuses != OK]
-    say(f"{len(statuses) - len(failures)} of {len(statuses)} ok, {len(failures)} not. Wrote {out}.")
-    for reason, count in failures.value_counts().head(10).items():
-        say(f"  {count} {reason}")

@@ -7,7 +7,8 @@ import pandas as pd
 from ..datasets import make_blastocysts
 from ..io import write_image, write_table
 from . import _train
-from ._common import say
+from ._messages import say
+from ._parser import build_parser
 
 _NOTE = "These embryos are simulated. The figures say nothing about accuracy on real ones."
 
@@ -22,6 +23,6 @@ def run(arguments: Namespace) -> None:
         write_image(folder / name, specimen.image)
     write_table(folder / "labels.csv", pd.DataFrame({"image": names, "grade": grades}))
 
-    inputs = {"images": [folder], "labels": folder / "labels.csv", "target": "grade", "id": None}
-    settings = {"group": None, "pipeline": "default", "seed": 0}
-    _train.run(Namespace(**vars(arguments), **inputs, **settings), notes=[_NOTE])
+    sheet = [f"--labels={folder / 'labels.csv'}", "--target=grade", "--no-groups"]
+    training = build_parser().parse_args(["train", *sheet, "--out=.", "--", str(folder)])
+    _train.run(Namespace(**vars(training) | vars(arguments)), notes=[_NOTE])

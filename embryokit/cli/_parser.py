@@ -18,9 +18,11 @@ def build_parser() -> argparse.ArgumentParser:
     ) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
         if takes_images:
+            inputs = "STACKS" if name == "fuse" else "IMAGES"
             command.add_argument(
-                "images", nargs="+", type=Path, metavar="IMAGES", help="files or folders"
+                "images", nargs="+", type=Path, metavar=inputs, help="files or folders"
             )
+            _add_stack_options(command, may_decline=name != "fuse")
         command.add_argument("--out", required=True, type=Path, metavar=out, help="where to write")
         command.add_argument(
             "--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)"
@@ -34,7 +36,9 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--labels", required=True, type=Path, metavar="SHEET", help="CSV or xlsx")
     train.add_argument("--target", required=True, metavar="COL", help="the column of grades")
     train.add_argument(
-        "--id", metavar="COL", help="the column of file names (default: the one that matches)"
+        "--id",
+        metavar="COL",
+        help="the column of file or embryo names (default: the one that matches)",
     )
     grouping = train.add_mutually_exclusive_group(required=True)
     grouping.add_argument(
@@ -56,6 +60,23 @@ def build_parser() -> argparse.ArgumentParser:
         "--model", required=True, metavar="FILE", help="a model.joblib from a source you trust"
     )
 
+    fuse = add("fuse", "fuse each focal stack of an export into one image", "DIR")
+    fuse.add_argument(
+        "--fuser",
+        default="laplacian",
+        metavar="NAME_OR_FILE",
+        help="laplacian (the default), ecc, best-focus, unet-fuser, or a file that you trust",
+    )
+    fuse.add_argument(
+        "--format",
+        choices=("tif", "png"),
+        default="tif",
+        help="tif (the default) is quicker to write; png is half the size",
+    )
+    fuse.add_argument(
+        "--overwrite", action="store_true", help="replace results that were made from other files"
+    )
+
     add("segment", "write a mask and an overlay for each image", "DIR")
 
     features = add("features", "measure each image", "FILE.csv")
@@ -73,3 +94,28 @@ def build_parser() -> argparse.ArgumentParser:
             "--overwrite", action="store_true", help="replace FILE even if it is no earlier result"
         )
     return parser
+
+
+def _add_stack_options(command: argparse.ArgumentParser, may_decline: bool) -> None:
+    add = command.add_argument_group("stacks and time-lapse exports").add_argument
+    add(
+        "--pattern",
+        help="how files are named, if the layout is not recognised: '{embryo}_{plane}_{grade}.jpg'"
+        "; {hours} and {run} are times",
+    )
+    add("--hour", type=float, metavar="H", help="use only each embryo's frame nearest to this hour")
+    add(
+        "--minutes-per-run",
+        type=float,
+        metavar="M",
+        help="for --hour, where frames are numbered and not timed",
+    )
+    add(
+        "--first-run-hour",
+        type=float,
+        metavar="H",
+        help="the hour of run 1, or of a video's first frame (default: 0)",
+    )
+    add("--allow-incomplete", action="store_true", help="use stacks that lack planes")
+    if may_decline:
+        add("--no-stacks", action="store_true", help="give each plane a row of its own")

@@ -8,23 +8,28 @@ from pathlib import Path
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
+from ..base import source_of
 from ..batch import OK, iter_batch
 from ..fusion import LaplacianPyramidFuser
-from ..io import write_image, write_table
+from ..io import PackedImage, write_image, write_table
+from ..io._naming import result_name
 from ..plotting import draw_overlay
 from ..segmentation import HoughWatershedSegmenter
-from ._common import check_outputs, find_images, summarize
+from ._common import check_outputs
+from ._inputs import Input, files_of, find_inputs, with_embryos
+from ._messages import summarize
 
 
 def run(arguments: Namespace) -> None:
     out = arguments.out
     mask_folder, overlay_folder, listing = out / "masks", out / "overlays", out / "segments.csv"
-    earlier = {mask_folder.resolve(), overlay_folder.resolve()} if listing.exists() else set()
-    images = [i for i in find_images(arguments.images) if earlier.isdisjoint(i.resolve().parents)]
-    names = _output_names(images)
+    earlier = [mask_folder, overlay_folder] if listing.exists() else []
+    inputs = find_inputs(arguments, exclude=earlier)
+    images = [found.sample for found in inputs]
+    names = _output_names(inputs)
     masks = [mask_folder / f"{name}.png" for name in names]
     overlays = [overlay_folder / f"{name}.jpg" for name in names]
-    check_outputs([listing, *masks, *overlays], images)
+    check_outputs([listing, *masks, *overlays], files_of(inputs))
     if not earlier and (taken := next(filter(Path.exists, masks + overlays), None)):
         raise ValueError(f"{taken} exists and is no earlier result. Choose another --out.")
 
@@ -34,17 +39,37 @@ def run(arguments: Namespace) -> None:
     for image, mask, overlay, (status, found) in zip(
         images, masks, overlays, outcomes, strict=True
     ):
-        rows.append({"file": str(image), "status": status})
+        rows.append({"file": source_of(image), "status": status})
         if status == OK:
             write_image(mask, found.labels.mask)
             write_image(overlay, draw_overlay(found.image, found.labels))
             rows[-1] |= {"mask": str(mask), "overlay": str(overlay)}
     table = pd.DataFrame(rows, columns=["file", "status", "mask", "overlay"])
-    write_table(listing, table)
+    write_table(listing, with_embryos(table, inputs, arguments.hour))
     summarize(table["status"], out)
 
 
-def _output_names(images: list[Path]) -> list[str]:
+def _output_names(inputs: list[Input]) -> list[str]:
+    """Files keep their names; a stack is named by its embryo and time."""
+    files = [found.sample for found in inputs if isinstance(found.sample, Path)]
+    of_file = dict(zip(files, _file_names(files), strict=True)) if files else {}
+    names = []
+    owners: dict[str, object] = {}
+    for found in inputs:
+        if isinstance(found.sample, Path):
+            name = of_file[found.sample]
+        else:
+            assert found.stack is not None
+            name = result_name(found.stack)
+            if isinstance(found.sample, PackedImage) and len(found.stack.planes) > 1:
+                name += f"_plane{found.stack.planes[found.stack.sources.index(found.sample)]}"
+        while owners.setdefault(name.casefold(), found.sample) != found.sample:
+            name += "_"
+        names.append(name)
+    return names
+
+
+def _file_names(images: list[Path]) -> list[str]:
     """Paths below the images' common folder, keeping the extension where two would clash."""
     paths = [Path(os.path.abspath(image)) for image in images]
     root = os.path.commonpath([path.parent for path in paths])

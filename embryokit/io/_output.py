@@ -2,7 +2,10 @@
 
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -13,16 +16,28 @@ from ._files import PathLike
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_bytes(path: PathLike, data: bytes) -> None:
-    """Replace a file in one step, making its folder if need be."""
+@contextmanager
+def replacing(path: PathLike, workspace: Path | None = None) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of ``path`` once it is complete.
+
+    Until then it is hidden in ``workspace``, by default the folder of ``path``.
+    """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = (workspace or path.parent) / f".{uuid.uuid4().hex}.partial"
     try:
-        partial.write_bytes(data)
+        with partial.open("wb") as file:
+            yield file
         os.replace(partial, path)
-    finally:
+    except BaseException:
         partial.unlink(missing_ok=True)
+        raise
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    """Replace a file in one step, making its folder if need be."""
+    with replacing(path) as file:
+        file.write(data)
 
 
 def write_image(path: PathLike, image: np.ndarray) -> None:
@@ -33,10 +48,14 @@ def write_image(path: PathLike, image: np.ndarray) -> None:
 
 def write_table(path: PathLike, table: pd.DataFrame) -> None:
     """Write a UTF-8 CSV file. Text that a spreadsheet would run gets a leading apostrophe."""
+    write_bytes(path, encode_table(table))
+
+
+def encode_table(table: pd.DataFrame, header: bool = True) -> bytes:
     safe = table.rename(columns=_as_text)
     for column in safe.select_dtypes(exclude="number"):
         safe[column] = safe[column].astype(object).map(_as_text)
-    write_bytes(path, safe.to_csv(index=False).encode(errors="surrogateescape"))
+    return safe.to_csv(index=False, header=header).encode(errors="surrogateescape")
 
 
 def _as_text(cell: object) -> object:

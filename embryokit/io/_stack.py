@@ -1,17 +1,117 @@
-"""The focal planes of one embryo."""
+"""Reading the focal planes of one embryo."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
 from ..exceptions import UnusableImageError
+from ._database import read_row
+from ._files import PathLike, common_start, list_images
 from ._image import read_image
+from ._planes import completeness
+from ._sources import OK, PackedImage, Stack
+from ._video import read_frame
+
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+# After a letter or a digit, a hyphen that every name has is no minus sign.
+_START_OF_NUMBER = re.compile(r"((?<![^\W_])(?<!-)[+-])?(\d+\.?\d*)?$")
 
 
-def read_stack(paths: Sequence[str | os.PathLike[str]]) -> np.ndarray:
-    """Read one file per plane, in the order given, as an array (planes, H, W)."""
-    planes = [read_image(path) for path in paths]
+def read_stack(stack: PathLike | Stack | Iterable[PathLike | PackedImage]) -> np.ndarray:
+    """Read the planes of one embryo as grey pixels, keeping their depth.
+
+    Parameters
+    ----------
+    stack : list, path or Stack
+        - Files, or sources from :func:`index_export`, one for each plane, in the order given.
+        - A TIFF with one page for each plane.
+        - A folder of images whose names differ in one number, by which they are sorted.
+        - A sample from :func:`to_stacks`.
+
+    Returns
+    -------
+    ndarray of shape (planes, H, W)
+
+    Raises
+    ------
+    UnusableImageError
+        If a plane is missing or unreadable, or the planes differ in size or depth.
+
+    Examples
+    --------
+    >>> import numpy as np, tempfile
+    >>> from embryokit.io import write_image
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for z in (-15, 0, 15):
+    ...         write_image(f"{folder}/z{z}.png", np.full((8, 8), 100 + z, np.uint8))
+    ...     read_stack(folder)[:, 0, 0]
+    array([ 85, 100, 115], dtype=uint8)
+    """
+    sources = _sources_of(stack)
+    if not sources:
+        raise UnusableImageError("no image given")
+    planes = _read_sources(sources)
+    if len(planes) == 1:
+        return planes[0].reshape(-1, *planes[0].shape[-2:])
+    if any(plane.ndim > 2 for plane in planes):
+        raise UnusableImageError("unreadable: the file of one plane holds several pages")
     if len({(plane.shape, plane.dtype) for plane in planes}) != 1:
         raise UnusableImageError("unreadable: the planes differ in size or depth")
     return np.stack(planes)
+
+
+def _read_sources(sources: Iterable[PathLike | PackedImage]) -> list[np.ndarray]:
+    tiffs: dict[str, np.ndarray] = {}
+    images = []
+    for source in sources:
+        if not isinstance(source, PackedImage):
+            images.append(read_image(source))
+        elif source.part == "row":
+            images.append(read_row(source.path, source.number))
+        elif source.part == "frame":
+            images.append(read_frame(source.path, source.number))
+        else:
+            if source.path not in tiffs:
+                tiffs[source.path] = read_stack([source.path])
+            if source.number >= len(tiffs[source.path]):
+                raise UnusableImageError(f"unreadable: no page {source.number}")
+            images.append(tiffs[source.path][source.number].copy())
+    return images
+
+
+def _sources_of(
+    stack: PathLike | Stack | Iterable[PathLike | PackedImage],
+) -> list[PathLike | PackedImage]:
+    if isinstance(stack, Stack):
+        if stack.status != OK:
+            raise UnusableImageError(stack.status)
+        return list(stack.sources)
+    if isinstance(stack, str | os.PathLike):
+        return list(_sorted_planes(Path(stack))) if os.path.isdir(stack) else [stack]
+    return list(stack)
+
+
+def _sorted_planes(folder: Path) -> list[Path]:
+    files = list_images(folder)
+    if len(files) < 2:
+        return files
+    names = [str(file.relative_to(folder).with_suffix("")) for file in files]
+    start = len(_START_OF_NUMBER.sub("", names[0][: common_start(names)]))
+    backwards = [name[::-1] for name in names]
+    end = len(backwards[0][: common_start(backwards)].rstrip("0123456789"))
+    by_plane: dict[float, Path] = {}
+    for file, name in zip(files, names, strict=True):
+        number = name[start : len(name) - end]
+        if not _NUMBER.fullmatch(number):
+            raise UnusableImageError(
+                f"ambiguous: the names in {folder} differ in more than a plane's number. "
+                "List the planes in order, or use index_export for several stacks."
+            )
+        if (rival := by_plane.setdefault(float(number), file)) != file:
+            raise UnusableImageError(f"ambiguous: {rival} and {file} are both plane {number}")
+    if (status := completeness(frozenset(by_plane), frozenset(by_plane))) != OK:
+        raise UnusableImageError(status)
+    return [by_plane[plane] for plane in sorted(by_plane)]

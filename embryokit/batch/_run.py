@@ -12,12 +12,9 @@ from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from .base import as_samples, source_of
-from .exceptions import SampleError
-
-__all__ = ["OK", "grade_table", "iter_batch", "run_batch"]
-
-OK = "ok"
+from ..base import as_samples, source_of
+from ..exceptions import SampleError
+from ..io._sources import OK
 
 
 def run_batch(
@@ -59,7 +56,7 @@ def run_batch(
     )
     usable = [i for i, (status, _) in enumerate(outcomes) if status == OK]
     outputs = [outcomes[i][1] for i in usable]
-    final = _steps(model)[-1]
+    final = steps_of(model)[-1]
     if hasattr(final, "predict_proba"):
         results = grade_table(np.reshape(outputs, (-1, len(final.classes_))), final.classes_)
     elif _predicts(final):
@@ -78,9 +75,9 @@ def iter_batch(
     """As :func:`run_batch`, but yield ``(status, output)`` for each input as it is ready."""
     check_scalar(chunk_size, "chunk_size", Integral, min_val=1)
     samples = as_samples(X)
-    steps = _steps(model)
+    steps = steps_of(model)
     chunks = Parallel(n_jobs, prefer="threads", return_as="generator")(
-        delayed(_run_chunk)(steps, samples[start : start + chunk_size])
+        delayed(run_chunk)(steps, samples[start : start + chunk_size])
         for start in range(0, len(samples), chunk_size)
     )
     yield from tqdm(
@@ -96,19 +93,19 @@ def grade_table(probabilities: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
     return table
 
 
-def _steps(model: Any) -> list[Any]:
+def steps_of(model: Any) -> list[Any]:
     model = getattr(model, "best_estimator_", model)
     if not isinstance(model, Pipeline):
         return [model]
     steps = (step for _, step in model.steps if step is not None and step != "passthrough")
-    return [inner for step in steps for inner in _steps(step)]
+    return [inner for step in steps for inner in steps_of(step)]
 
 
 def _predicts(step: Any) -> bool:
     return hasattr(step, "predict") and not hasattr(step, "transform")
 
 
-def _run_chunk(steps: list[Any], samples: list[Any]) -> list[tuple[str, Any]]:
+def run_chunk(steps: list[Any], samples: list[Any]) -> list[tuple[str, Any]]:
     """Go step by step, so that a failure repeats only the step that failed."""
     outcomes: list[tuple[str, Any]] = [(OK, None)] * len(samples)
     alive, data = np.arange(len(samples)), samples

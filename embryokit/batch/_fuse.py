@@ -1,0 +1,187 @@
+"""Fusing every stack of an export into a folder."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from .._specimen import Specimen
+from .._version import __version__
+from ..base import ImageStage
+from ..exceptions import UnusableImageError
+from ..fusion import Fuser, LaplacianPyramidFuser
+from ..io import Export, PackedImage, Stack, to_stacks
+from ..io._files import PathLike, as_paths, visible_files
+from ..io._index import accept_incomplete
+from ..io._output import encode_table, replacing
+from ..io._sources import OK
+from ._results import FORMATS, ResultFolder, Stamp
+from ._run import run_chunk, steps_of
+
+_COLUMNS = ["file", "status", "embryo", "time", "unit", "planes", "output"]
+_STACKS_PER_TASK = 8
+# A worker has to decode the frames of a video that others fuse, so it takes long stretches.
+_FRAMES_PER_TASK = 256
+_ROWS_PER_WRITE = 256
+
+
+def fuse_export(
+    paths: PathLike | Iterable[PathLike],
+    out: PathLike,
+    fuser: Any = None,
+    *,
+    pattern: str | None = None,
+    select: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+    format: str = "tif",
+    allow_incomplete: bool = False,
+    overwrite: bool = False,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Counter[str]:
+    """Fuse each stack of an export into a file, in constant memory.
+
+    A result that is already there is kept if neither its planes nor the fuser have changed, so
+    calling this again resumes. ``fused.csv`` appears in ``out`` at the end, with each stack's
+    ``status`` and ``output``.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        An export, as :func:`~embryokit.io.index_export` takes it.
+    out : path
+        The folder of results.
+    fuser : Fuser, or Pipeline of image stages with one, default=LaplacianPyramidFuser()
+    pattern : str, optional
+        See :func:`~embryokit.io.index_export`.
+    select : callable, optional
+        Takes the export's index and returns the rows to fuse, as
+        ``lambda index: nearest_frames(index, 110)`` does. The index is then held in memory.
+    format : {"tif", "png"}, default="tif"
+        Both keep the depth. The TIFFs are uncompressed; PNGs are smaller, but slower to write.
+    allow_incomplete : bool, default=False
+        Fuse a stack that lacks planes, rather than list it.
+    overwrite : bool, default=False
+        Replace results of the same name that were made from other files.
+    n_jobs : int, optional
+        How many stacks to work on at once.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Returns
+    -------
+    Counter
+        How many stacks have each kind of status, which is the part before any colon.
+
+    Examples
+    --------
+    >>> import numpy as np, tempfile
+    >>> from embryokit.io import write_image
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for z in (-15, 0, 15):
+    ...         write_image(f"{folder}/in/7_{z}_3AA.png", np.zeros((32, 32), np.uint8))
+    ...     fuse_export(f"{folder}/in", f"{folder}/out")
+    Counter({'ok': 1})
+    """
+    if format not in FORMATS:
+        raise ValueError(f"format must be one of {FORMATS}; got {format!r}.")
+    steps = _fusing_steps(LaplacianPyramidFuser() if fuser is None else fuser)
+    digest = joblib.hash((__version__, steps))
+    results = ResultFolder(Path(out), format, overwrite)
+    listing = results.root / "fused.csv"
+    if listing.exists() and not results.workspace.exists():
+        raise ValueError(f"{listing} exists and is no earlier result. Choose another folder.")
+    export = _find_export(as_paths(paths), pattern, results)
+    found = export if select is None else to_stacks(select(export.to_frame()))
+
+    results.prepare()
+    listing.unlink(missing_ok=True)
+    total = sum(1 for _ in found) if verbose else None
+    chunks = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)(
+        delayed(_fuse_chunk)(chunk, steps, digest, results)
+        for chunk in _chunks(map(accept_incomplete, found) if allow_incomplete else found)
+    )
+    rows = iter(tqdm(chain.from_iterable(chunks), total=total, unit="stack", disable=not verbose))
+    counts: Counter[str] = Counter()
+    with replacing(listing, results.partials) as file:
+        file.write(encode_table(pd.DataFrame(columns=_COLUMNS)))
+        while some := list(islice(rows, _ROWS_PER_WRITE)):
+            table = pd.DataFrame(some, columns=_COLUMNS)
+            file.write(encode_table(table, header=False))
+            counts.update(status.partition(":")[0] for status in table["status"])
+    return counts
+
+
+def _fusing_steps(fuser: Any) -> list[Any]:
+    steps = steps_of(fuser)
+    if not (
+        all(isinstance(step, ImageStage) for step in steps)
+        and any(isinstance(step, Fuser) for step in steps)
+    ):
+        names = ", ".join(type(step).__name__ for step in steps)
+        raise ValueError(f"A fuser, or image stages that include one, is needed; got {names}.")
+    return steps
+
+
+def _find_export(paths: list[Path], pattern: str | None, results: ResultFolder) -> Export:
+    out = results.root.resolve()
+    for path in paths:
+        if path.resolve() == out or (
+            path.resolve() in out.parents and out.is_dir() and _holds_inputs(results)
+        ):
+            raise ValueError(f"{results.root} holds inputs. Choose another folder for the results.")
+    export = Export(paths, pattern, exclude=[out])
+    export.check()
+    return export
+
+
+def _holds_inputs(results: ResultFolder) -> bool:
+    return not results.workspace.exists() and any(visible_files(results.root))
+
+
+def _chunks(stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
+    chunk: list[Stack] = []
+    for stack in stacks:
+        first = stack.sources[0]
+        is_video = isinstance(first, PackedImage) and first.part == "frame"
+        goes_on = is_video and chunk and chunk[-1].embryo == stack.embryo
+        if len(chunk) >= (_FRAMES_PER_TASK if goes_on else _STACKS_PER_TASK):
+            yield chunk
+            chunk = []
+        chunk.append(stack)
+    yield chunk
+
+
+def _fuse_chunk(
+    stacks: list[Stack], steps: list[Any], digest: str, results: ResultFolder
+) -> list[tuple[Any, ...]]:
+    rows = []
+    for stack in stacks:
+        try:
+            status, output = OK, str(_fuse_one(stack, steps, digest, results))
+        except UnusableImageError as error:
+            status, output = str(error), None
+        described = stack.embryo, stack.time, stack.unit, len(stack.sources)
+        rows.append((stack.source, status, *described, output))
+    return rows
+
+
+def _fuse_one(stack: Stack, steps: list[Any], digest: str, results: ResultFolder) -> Path:
+    if stack.embryo is None:
+        raise UnusableImageError(stack.status)
+    # Stamped before reading, so that a plane which changes meanwhile is fused again next time.
+    path, stamp = results.path_of(stack), Stamp.of(stack, digest)
+    if results.is_current(path, stamp) and stack.status == OK:
+        return path
+    fused: Specimen
+    [(status, fused)] = run_chunk(steps, [stack])
+    if status != OK:
+        results.set_aside(path)
+        raise UnusableImageError(status)
+    results.write(path, fused.image, stamp)
+    return path

@@ -1,0 +1,69 @@
+"""Labels and folds for inputs that are stacks, or frames and planes of one embryo."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ..batch import OK
+from ..io import MatchedLabels, match_labels
+from ._inputs import Input
+
+_NO_ROW = "no row in the sheet"
+
+
+def label_inputs(inputs: Sequence[Input], arguments: Namespace) -> MatchedLabels:
+    """Match the sheet by the names of files or of embryos, whichever labels more inputs."""
+    by_file = [list(map(str, found.files)) for found in inputs]
+    by_embryo = [
+        files if found.embryo is None else [found.embryo]
+        for found, files in zip(inputs, by_file, strict=True)
+    ]
+    if by_embryo == by_file:
+        return _match(by_file, arguments)
+    matches, errors = [], []
+    for names in (by_file, by_embryo):
+        try:
+            matches.append(_match(names, arguments))
+        except ValueError as error:
+            errors.append(error)
+    if not matches:
+        raise errors[0 if all(isinstance(found.sample, Path) for found in inputs) else 1]
+    return max(matches, key=lambda labels: (labels.table["status"] != _NO_ROW).sum())
+
+
+def fold_groups(inputs: Sequence[Input], patients: pd.Series | None) -> pd.Series | None:
+    """What must stay in one fold: patients, or else embryos that have several inputs."""
+    embryos = pd.Series([found.embryo for found in inputs], dtype=object)
+    if patients is not None:
+        spread = patients.groupby(embryos).nunique()
+        if (spread > 1).any():
+            raise ValueError(f"The sheet puts embryo {spread.idxmax()} in more than one group.")
+        return patients
+    if not embryos.dropna().duplicated().any():
+        return None
+    return embryos.where(embryos.notna(), pd.Series(embryos.index, dtype=object))
+
+
+def _match(names: list[list[str]], arguments: Namespace) -> MatchedLabels:
+    """Label each input by those of its names that the sheet has."""
+    distinct = list(dict.fromkeys(name for some in names for name in some))
+    matched = match_labels(
+        distinct, arguments.labels, arguments.target, id=arguments.id, group=arguments.group
+    )
+    label_of = dict(zip(distinct, matched.table.itertuples(index=False, name=None), strict=True))
+    labels = [_agreed([label_of[name] for name in some]) for some in names]
+    table = pd.DataFrame(labels, columns=matched.table.columns, dtype=object)
+    return MatchedLabels(table.astype(matched.table.dtypes), matched.orphans)
+
+
+def _agreed(labels: list[tuple]) -> tuple:
+    """One (grade, group, status) from those of a stack's planes."""
+    rows = [label for label in labels if label[-1] != _NO_ROW] or labels
+    usable = {label for label in rows if label[-1] == OK}
+    if conflicts := [label for label in rows if label[-1].startswith("conflicting")]:
+        return conflicts[0]
+    if len(usable) > 1:
+        return None, None, "conflicting labels for its planes (--no-stacks keeps them apart)"
+    return usable.pop() if usable else rows[0]

@@ -1,0 +1,334 @@
+import os
+import pickle
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from embryokit.base import as_specimens
+from embryokit.batch import iter_batch, run_batch
+from embryokit.features import IntensityFeatures
+from embryokit.fusion import LaplacianPyramidFuser
+from embryokit.io import Export, index_export, nearest_frames, read_stack, to_stacks
+
+SCOPE = "D2013.01.28_S0717_I132"
+SEVEN = range(-45, 46, 15)
+
+
+def touch(folder, names):
+    """Empty files: indexing reads no pixels."""
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return folder
+
+
+def described(index):
+    return [(s.embryo, s.time, s.unit, list(s.planes), s.status) for s in to_stacks(index)]
+
+
+def faulty_index(*arguments):
+    with pytest.warns(UserWarning, match="have a fault"):
+        return index_export(*arguments)
+
+
+def write_database(path, rows):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE IMAGES (Well, Run, Focal, Time, Image)")
+        for well, run, plane, time in rows:
+            _, jpeg = cv2.imencode(".jpg", np.full((16, 16), (100 + plane + run) % 256, np.uint8))
+            row = well, run, plane, time, jpeg.tobytes()
+            database.execute("INSERT INTO IMAGES VALUES (?, ?, ?, ?, ?)", row)
+
+
+def write_video(path, levels):
+    codec = cv2.VideoWriter_fourcc(*("mp4v" if path.suffix == ".mp4" else "MJPG"))
+    writer = cv2.VideoWriter(str(path), codec, 10, (32, 32))
+    for level in levels:
+        writer.write(np.full((32, 32, 3), level, np.uint8))
+    writer.release()
+
+
+@pytest.mark.parametrize(
+    ("name", "planes", "embryo", "unit"),
+    [
+        ("Well02_Run{run}_{plane}.jpg", [1, 2, 3], "Well02", "run"),
+        ("s1/Well02/Run{run}/Well02_Run{run}_{plane}.jpg", [9, 10, 11], "s1/Well02", "run"),
+        ("0012_0{run}_{run}.0_EB_{plane}.jpg", [-45, -15, 0], "0012", "hours"),
+        ("slide/WELL01/F{plane}/{run:03}.jpg", [-15, 0, 15], "slide/WELL01", "run"),
+        ("WELL01/F{plane}/{run:03}.jpg", [0, 15, 30], "WELL01", "run"),
+        (f"set{{suffix}}/AA83-7/{SCOPE}_WELL7_RUN{{run}}.jpeg", [-15, 0, 15], "AA83-7", "run"),
+        (f"set{{suffix}}/F12/{SCOPE}_WELL06_RUN{{run}}.JPG", [-30, -15, 0], "F12", "run"),
+        (f"F{{plane}}/{SCOPE}_WELL7_RUN{{run}}.jpg", [0, 15], f"{SCOPE}_WELL7", "run"),
+    ],
+)
+def test_time_lapse_layouts(tmp_path, name, planes, embryo, unit):
+    names = [
+        name.format(run=run, plane=plane, suffix=f"_F{plane}" if plane else "")
+        for run in (9, 10)
+        for plane in planes
+    ]
+    index = index_export(touch(tmp_path, names))
+    assert described(index) == [(embryo, time, unit, planes, "ok") for time in (9, 10)]
+    assert index["source"].tolist() == [str(tmp_path / name) for name in names]
+
+
+@pytest.mark.parametrize(
+    ("name", "planes", "embryo"),
+    [
+        ("0012_{}_3AA-.jpg", [-45, -15, 0], "0012"),
+        ("NA_{}_2.png", [-1, 0, 1], "NA"),
+        ("Müller 胚_3_{}_4AB.jpg", [-15, 0, 15], "Müller 胚_3"),
+        ("MTL-0130-0FD2-AB62-47-P03-FP{}.jpg", [4, 5, 6], "MTL-0130-0FD2-AB62-47-P03"),
+        ("F{}/patient_1_A.jpg", [-15, 0, 15], "patient_1_A"),
+        ("F{0}/7_{0}_3AA.jpg", [-15, 0, 15], "7"),
+    ],
+)
+def test_layouts_of_stills(tmp_path, name, planes, embryo):
+    index = index_export(touch(tmp_path, map(name.format, planes)))
+    assert described(index) == [(embryo, None, None, planes, "ok")]
+    assert list(index.columns[:4]) == ["embryo", "time", "plane", "source"]
+
+
+def test_real_exports(data):
+    stacks = to_stacks(index_export(data / "focal-stacks"))
+    assert [(stack.planes, stack.status) for stack in stacks] == [(tuple(SEVEN), "ok")] * 10
+    assert read_stack(stacks.iloc[0]).shape == (7, 500, 500)
+
+    frames = index_export(data / "time-lapse")
+    assert len(frames) == 29
+    assert described(nearest_frames(frames, 110)) == [("78645636", 109.8, "hours", [0], "ok")]
+
+    runs = index_export(data / "labelme-cleavage")
+    assert runs["time"].tolist() == [141, 142, 156, 157, 221, 222]
+    assert set(runs["embryo"]) == {"D2024.10.20_S01055_I4778_P_WELL06"}
+
+
+def test_namesakes_in_other_folders_are_other_embryos(tmp_path):
+    names = [f"{s}/Well02_Run{run}_{z}.jpg" for s, run in [("s10", 1), ("s9", 2)] for z in (1, 2)]
+    assert index_export(touch(tmp_path, names))["embryo"].unique().tolist() == [
+        "s9/Well02",
+        "s10/Well02",
+    ]
+
+
+def test_a_file_found_twice_counts_once(tmp_path):
+    touch(tmp_path, ["7_-15_A.jpg", "7_0_A.jpg"])
+    assert len(index_export([tmp_path, tmp_path / "7_0_A.jpg"])) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="other systems have no such names")
+def test_a_name_that_is_not_unicode(tmp_path):
+    index = index_export(touch(tmp_path, [os.fsdecode(b"M\xfcller_%d_A.jpg" % z) for z in (-1, 0)]))
+    assert all(map(os.path.exists, index["source"]))
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        (["patient12_1_A.jpg", "patient12_2_A.jpg"], "'{embryo}_{plane}_{grade}.jpg'"),
+        (["p_1_2.5_A_1.jpg", "p_1_2.5_A_2.jpg"], "may count embryos"),
+        (["embryo_1.png", "embryo_2.png", "blq1.jpg"], "no known layout"),
+        (["mice_F1/001.jpg", "mice_F2/001.jpg"], "no known layout"),
+        (["F1/a.jpg", "F2/a.jpg"], "no known layout"),
+        ([], "No stacks found"),
+    ],
+)
+def test_ordinary_folders_are_no_export(tmp_path, names, cause):
+    with pytest.raises(ValueError, match=cause):
+        index_export(touch(tmp_path, names))
+
+
+def test_files_without_a_place_are_listed(tmp_path):
+    strays = ["a.jpg", "film.wmv", "p12_1_A.jpg", "p12_2_A.jpg", "slide.pdb", "well01.mp4"]
+    others = ["7_-15_A.jpg", "7_0_A.jpg", "notes.txt", "Thumbs.db", "._7_15_A.jpg"]
+    index = faulty_index(touch(tmp_path, strays + others))
+    unplaced = index[index["embryo"].isna()]
+    assert sorted(Path(source).name for source in unplaced["source"]) == strays
+    assert "ok" not in unplaced["status"].tolist()
+    assert len(to_stacks(index)) == len(strays) + 1
+
+
+@pytest.mark.parametrize(
+    ("names", "statuses"),
+    [
+        ([f"a_{z}_A.jpg" for z in SEVEN if z != -30], ["incomplete: no plane -30"]),
+        (
+            [*(f"a_{z}_A.jpg" for z in (-15, 0, 15)), "b_-15_A.jpg", "b_0_A.jpg", "c_0_A.jpg"],
+            ["ok", "incomplete: no plane 15", "incomplete: no plane -15, 15"],
+        ),
+        (
+            [f"Well1_Run{run}_{z}.jpg" for run, z in [(1, 1), (1, 2), (2, 1), (3, 1)]],
+            ["ok", "incomplete: no plane 2", "incomplete: no plane 2"],
+        ),
+        ([*(f"{e}_{z}_A.jpg" for e in "abc" for z in (-15, 0, 15)), "c_30_A.jpg"], ["ok"] * 3),
+        ([f"Well1_Run{run}_{z}.jpg" for run, z in [(1, 4), (2, 5)]], ["ok"] * 2),
+        (["MTL-1-P01-FP4.jpg", "MTL-1-P02-FP5.jpg"], ["ok"] * 2),
+    ],
+    ids=["gap", "beside others", "beside other runs", "extra plane", "best planes", "best stills"],
+)
+def test_missing_planes(tmp_path, names, statuses):
+    assert [stack.status for stack in Export(touch(tmp_path, names))] == statuses
+
+
+def test_a_faulty_stack_is_refused_with_its_reason(tmp_path):
+    names = ["a_-15_A.jpg", "a_0_A.jpg", "a_0_B.jpg", "b_-15_A.jpg"]
+    index = faulty_index(touch(tmp_path, names))
+    clash, incomplete = run_batch(IntensityFeatures(), to_stacks(index))["status"]
+    assert clash == f"ambiguous: {tmp_path / names[1]} and {tmp_path / names[2]} are both plane 0"
+    assert incomplete == "incomplete: no plane 0"
+    assert [s.status for s in to_stacks(index, allow_incomplete=True)] == [clash, "ok"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name", "expected"),
+    [
+        ("{embryo}_{plane}_{grade}.jpg", "p_12_{}_A.JPG", ("p_12", None, None)),
+        ("{embryo}-{plane}.png", "e-1-{}.png", ("e-1", None, None)),
+        ("{embryo}{plane}.png", "ab{}.png", ("ab", None, None)),
+        ("{embryo}/{hours}h/z{plane}.*", "007/95.5h/z{}.png", ("007", 95.5, "hours")),
+        ("{embryo} (t{time}) {plane}.png", "e (t95) {}.png", ("e", 95, "run")),
+        ("{patient}_{embryo}_{plane}.png", "p1_e1_{}.png", ("p1/e1", None, None)),
+        ("z{plane}.png", "day5/e1/z{}.png", ("day5/e1", None, None)),
+    ],
+)
+def test_patterns(tmp_path, pattern, name, expected):
+    index = index_export(touch(tmp_path, map(name.format, (-12, 0, 12))), pattern)
+    assert described(index) == [(*expected, [-12, 0, 12], "ok")]
+
+
+@given(
+    st.from_regex(r"[a-z0-9][a-z0-9_ .+()-]{0,8}", fullmatch=True),
+    st.sets(st.integers(-200, 200), min_size=1, max_size=5),
+    st.sampled_from(["3AA-", "2", "1B-B-"]),
+)
+def test_a_pattern_recovers_what_was_put_in_a_name(embryo, planes, grade):
+    names = [f"{embryo}_{plane}_{grade}.jpg" for plane in planes]
+    [stack] = Export(names, "{embryo}_{plane}_{grade}.jpg")
+    assert (stack.embryo, list(stack.planes)) == (embryo, sorted(planes))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [("{embryo", "cannot be read"), ("*.jpg", "none of the fields"), ("{embryo}.png", "not match")],
+)
+def test_bad_patterns(tmp_path, pattern, cause):
+    with pytest.raises(ValueError, match=cause):
+        index_export(touch(tmp_path, ["a_1.jpg"]), pattern)
+
+
+def test_tiffs_may_differ_in_their_number_of_pages(tmp_path):
+    stacks = [np.arange(n * 72, dtype=np.uint16).reshape(n, 8, 9) for n in (3, 7)]
+    for name, stack in zip(["p_1_A", "p_2_A"], stacks, strict=True):
+        tifffile.imwrite(tmp_path / f"{name}.tif", stack, photometric="minisblack")
+    index = index_export(tmp_path)
+    assert to_stacks(index).index.get_level_values("embryo").tolist() == ["p_1_A", "p_2_A"]
+    for specimen, stack in zip(as_specimens(to_stacks(index)), stacks, strict=True):
+        np.testing.assert_array_equal(specimen.image, stack, strict=True)
+    np.testing.assert_array_equal(as_specimens(index["source"])[4].image, stacks[1][1])
+
+
+def test_a_database_is_read_without_its_artefacts_and_left_as_it_is(tmp_path):
+    path = tmp_path / "slide #1?.pdb"
+    real = [
+        (w, run, z, run / 4 + z / 1e4) for w in (10, 2) for run in (10, 9) for z in (15, 0, -15)
+    ]
+    write_database(path, [*real, (2, 11, 0, -1.0), (2, 9, 999, 2.25), (2, 9, -101, 2.25)])
+    before = path.read_bytes()
+    index = index_export(tmp_path)
+    assert described(index) == [
+        (f"slide #1?_WELL{well}", run / 4 - 0.0015, "hours", [-15, 0, 15], "ok")
+        for well in ("02", "10")
+        for run in (9, 10)
+    ]
+    assert read_stack(index["source"][:3])[:, 0, 0].tolist() == [94, 109, 124]
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("times", [(41302.5, 41302.507), (0.007, 0.014), (0, 0), (None, None)])
+def test_database_times_that_cannot_be_hours_are_not_taken_for_them(tmp_path, times):
+    write_database(tmp_path / "a.pdb", [(1, run, 0, times[run - 1]) for run in (1, 2)])
+    assert index_export(tmp_path)[["time", "unit"]].values.tolist() == [[1, "run"], [2, "run"]]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".avi"])
+def test_videos_give_the_right_frame_in_any_order(tmp_path, suffix):
+    for plane in (9, 10):
+        write_video(tmp_path / f"well01_zid{plane:02}{suffix}", 10 * (plane + np.arange(14)))
+    stacks = to_stacks(index_export(tmp_path))
+    assert [(s.embryo, s.time, s.unit) for s in stacks] == [
+        ("well01", run, "run") for run in range(1, 15)
+    ]
+    for frame in (13, 0, 5, 5, 4, 12):
+        levels = read_stack(pickle.loads(pickle.dumps(stacks.iloc[frame]))).mean(axis=(1, 2))
+        np.testing.assert_allclose(levels, [90 + 10 * frame, 100 + 10 * frame], atol=4.5)
+
+
+def test_streaming_decodes_each_frame_once(tmp_path, monkeypatch):
+    for plane in range(3):
+        write_video(tmp_path / f"well01_zid{plane}.mp4", range(0, 200, 5))
+    stacks = to_stacks(index_export(tmp_path))
+    calls, real = [], cv2.VideoCapture
+
+    class Spy:
+        def __init__(self, *arguments):
+            self.capture = real(*arguments)
+
+        def __getattr__(self, name):
+            calls.append(name)
+            return getattr(self.capture, name)
+
+    monkeypatch.setattr(cv2, "VideoCapture", Spy)
+    assert [status for status, _ in iter_batch(LaplacianPyramidFuser(), stacks)] == ["ok"] * 40
+    assert (calls.count("grab"), calls.count("set")) == (120, 0)
+
+
+def test_a_short_or_broken_video_leaves_stacks_incomplete(tmp_path):
+    write_video(tmp_path / "well01_zid01.avi", [0, 0, 0])
+    write_video(tmp_path / "well01_zid02.avi", [0, 0])
+    assert [s.status for s in Export(tmp_path)] == ["ok", "ok", "incomplete: no plane 2"]
+    (tmp_path / "well01_zid03.avi").write_bytes(b"junk")
+    outcomes = iter_batch(LaplacianPyramidFuser(), Export(tmp_path))
+    kinds = [status.partition(":")[0] for status, _ in outcomes]
+    assert kinds == ["unreadable", "incomplete", "incomplete", "unreadable"]
+
+
+def test_stacks_are_samples_in_any_order_of_rows(tmp_path):
+    write_database(tmp_path / "a.pdb", [(w, 1, z, 1.0) for w in (1, 2) for z in (-15, 0, 15)])
+    index = index_export(tmp_path)
+    shuffled = to_stacks(index.sample(frac=1, random_state=0)).sort_index()
+    pd.testing.assert_series_equal(shuffled, to_stacks(index))
+    assert LaplacianPyramidFuser().transform(shuffled).index.equals(shuffled.index)
+    assert as_specimens([index["source"][3:]])[0].image.shape == (3, 16, 16)
+    assert len(pickle.dumps(index["source"][0])) < len(str(tmp_path)) + 100
+    with pytest.raises(ValueError, match="to_stacks"):
+        as_specimens(index)
+
+
+def test_the_nearest_frame_of_each_embryo_has_all_its_planes():
+    hours = {"a": [99.0, 101.0, 103.0], "b": [90.5, 100.4]}
+    names = [f"{e}_{int(h)}_{h}_B_{z}.jpg" for e in hours for h in hours[e] for z in (-15, 0)]
+    assert described(nearest_frames(index_export(names), 100)) == [
+        ("a", 99, "hours", [-15, 0], "ok"),
+        ("b", 100.4, "hours", [-15, 0], "ok"),
+    ]
+
+
+def test_runs_are_not_hours():
+    index = index_export([f"Well1_Run{run}_0.jpg" for run in range(1, 30)])
+    with pytest.raises(ValueError, match="numbered by run"):
+        nearest_frames(index, 5)
+    assert nearest_frames(index, 5, minutes_per_run=15)["time"].tolist() == [21]
+    assert nearest_frames(index, 5, minutes_per_run=15, first_run_hour=4)["time"].tolist() == [5]
+    with pytest.raises(ValueError, match="positive"):
+        nearest_frames(index, 5, minutes_per_run=0)
+    with pytest.raises(ValueError, match="No image has a time"):
+        nearest_frames(index_export(["a_-1_A.jpg", "a_0_A.jpg"]), 5)
