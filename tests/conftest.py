@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from embryokit.datasets import make_blastocysts
+from embryokit.pipelines import make_grader
+
+os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -14,3 +18,14 @@ def data():
     if "EMBRYOKIT_DATA" not in os.environ:
         pytest.skip("EMBRYOKIT_DATA does not name the folder of real images")
     return Path(os.environ["EMBRYOKIT_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def blastocysts():
+    """Simulated specimens and their grades."""
+    return make_blastocysts(24, size=192, random_state=0)
+
+
+@pytest.fixture(scope="session")
+def grader(blastocysts):
+    return make_grader().fit(*blastocysts)

@@ -2,25 +2,26 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import attrgetter
 
 import cv2
-import numba
 import numpy as np
 
+from ._hough import hough_peaks
 from ._polar import Outline, best_closed_path, directions
 from ._resize import shrink_quickly
 
 _SEARCH_SIDE = 176
 _SMALLEST_RADIUS = 5
 _RADIUS_STEP = 1.15
-_CELLS_PER_RADIUS = 5
 _N_ANGLES = 48
 _EMBRYO_TEXTURE = 0.55
 _N_CIRCLES = 5
 _TRACE_SCALES = np.geomspace(0.62, 1.5, 26, dtype=np.float32)
 _INSIDE = np.sqrt(np.linspace(0.05, 0.85, 8, dtype=np.float32))
 _AROUND = np.linspace(1.25, 1.55, 4, dtype=np.float32)
+_DOUBLED_COS, _DOUBLED_SIN = np.tile(directions(_N_ANGLES // 2), (2, 1)).T[..., None]
 _BY_SCORE = attrgetter("score")
 
 
@@ -28,8 +29,8 @@ _BY_SCORE = attrgetter("score")
 class _Cues:
     """Maps of a small copy of the image, each between 0 and 1 in size."""
 
-    edges: np.ndarray  # (H, W, 2): the gradient, its length saturating at 1
-    lines: np.ndarray  # (H, W, 2): as edges, but averaged at doubled angles, so grain cancels
+    edges: tuple[np.ndarray, np.ndarray]  # the gradient, its length saturating at 1
+    lines: tuple[np.ndarray, np.ndarray]  # as edges, averaged at doubled angles so grain cancels
     texture: np.ndarray  # variation in every direction, which a rim or a scratch lacks
 
 
@@ -40,7 +41,7 @@ class Candidate:
     inside: float  # mean texture within it
     around: float  # and in a ring outside it
 
-    @property
+    @cached_property
     def score(self) -> float:
         size = self.edge**4 * (self.inside - 0.3 * self.around) * self.outline.radius
         return size * np.exp(-6 * self.outline.roughness)
@@ -76,8 +77,8 @@ def _find_cues(small: np.ndarray) -> _Cues:
     length += 0.6 * typical
     trace += (0.35 * typical) ** 2
     return _Cues(
-        edges=cv2.merge([dx / length, dy / length]),
-        lines=cv2.merge([(xx - yy) / trace, 2 * xy / trace]),
+        edges=(dx / length, dy / length),
+        lines=((xx - yy) / trace, 2 * xy / trace),
         texture=texture / (texture + 0.3 * typical),
     )
 
@@ -92,9 +93,9 @@ def _propose_circles(cues: _Cues) -> list[Outline]:
     """The circles with the most Hough votes and texture, at most one of each radius."""
     largest = 0.62 * min(cues.texture.shape)
     radii = np.exp(np.arange(np.log(_SMALLEST_RADIUS), np.log(largest), np.log(_RADIUS_STEP)))
-    peaks = _hough_peaks(cues.edges, cv2.integral(cues.texture), radii)
+    peaks = hough_peaks(*cues.edges, cues.texture, radii)
     order = np.argsort(-peaks[:, 2])[:_N_CIRCLES]
-    return [Outline(peaks[i, :2], np.full(_N_ANGLES, radii[i])) for i in order]
+    return [Outline(peaks[i, :2].copy(), np.full(_N_ANGLES, radii[i])) for i in order]
 
 
 def _propose_blob(cues: _Cues) -> list[Outline]:
@@ -108,64 +109,10 @@ def _propose_blob(cues: _Cues) -> list[Outline]:
     return [Outline.through(border, border.mean(axis=0), _N_ANGLES).hull().smoothed(2)]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _hough_peaks(edges: np.ndarray, texture_sums: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """For each radius the best centre and its score, as (x, y, score)."""
-    height, width = edges.shape[:2]
-    voters = np.empty((height * width, 5), np.float32)
-    n_voters = 0
-    for y in range(height):
-        for x in range(width):
-            dx, dy = edges[y, x, 0], edges[y, x, 1]
-            squared = dx * dx + dy * dy
-            if squared > 0.25:
-                length = np.sqrt(squared)
-                voter = voters[n_voters]
-                voter[0], voter[1], voter[2], voter[3] = x, y, dx / length, dy / length
-                voter[4] = squared
-                n_voters += 1
-
-    peaks = np.zeros((len(radii), 3))
-    for k, radius in enumerate(radii):
-        # Cells grow with the radius, so that an oval still gathers its votes in one place.
-        cell = max(radius / _CELLS_PER_RADIUS, 2.0)
-        rows, columns = int(height / cell) + 1, int(width / cell) + 1
-        votes = np.zeros((rows, columns), np.float32)
-        for i in range(n_voters):
-            for reach in (-radius, radius):
-                u = (voters[i, 0] + reach * voters[i, 2]) / cell
-                v = (voters[i, 1] + reach * voters[i, 3]) / cell
-                if 0 <= u < columns and 0 <= v < rows:
-                    votes[int(v), int(u)] += voters[i, 4]
-        peaks[k, 2] = -np.inf
-        for row in range(1, rows):
-            for column in range(1, columns):
-                support = votes[row - 1, column - 1] + votes[row - 1, column]
-                support += votes[row, column - 1] + votes[row, column]
-                cx, cy = column * cell, row * cell
-                inner, inner_area = _box_sum(texture_sums, cx, cy, 0.8 * radius)
-                near, near_area = _box_sum(texture_sums, cx, cy, 1.1 * radius)
-                far, far_area = _box_sum(texture_sums, cx, cy, 1.5 * radius)
-                contrast = inner / (inner_area + 1) - (far - near) / (far_area - near_area + 1)
-                score = np.sqrt(support) * contrast
-                if score > peaks[k, 2]:
-                    peaks[k, 0], peaks[k, 1], peaks[k, 2] = cx, cy, score
-    return peaks
-
-
-@numba.njit(cache=True, nogil=True, inline="always")
-def _box_sum(sums: np.ndarray, x: float, y: float, half: float) -> tuple[float, int]:
-    left, right = max(int(x - half + 1), 0), min(int(x + half + 1), sums.shape[1] - 1)
-    top, bottom = max(int(y - half + 1), 0), min(int(y + half + 1), sums.shape[0] - 1)
-    total = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-    return total, (right - left) * (bottom - top)
-
-
 def _trace(guess: Outline, cues: _Cues) -> Candidate:
     """Follow the edge near ``guess`` that best encloses texture."""
-    lines = guess.unroll(cues.lines, _TRACE_SCALES, outside=0)
-    cos, sin = np.tile(directions(_N_ANGLES // 2), (2, 1)).T[..., None]
-    radial = np.maximum(lines[..., 0] * cos + lines[..., 1] * sin, 0)
+    level, slanted = (guess.unroll(lines, _TRACE_SCALES, outside=0) for lines in cues.lines)
+    radial = np.maximum(level * _DOUBLED_COS + slanted * _DOUBLED_SIN, 0)
     texture = guess.unroll(cues.texture, _TRACE_SCALES, outside=0)
     # An edge with nothing just behind it is the well's.
     behind = cv2.dilate(texture, np.ones((1, 5), np.uint8), anchor=(4, 0))
@@ -174,7 +121,7 @@ def _trace(guess: Outline, cues: _Cues) -> Candidate:
     enclosed = np.cumsum(np.clip(texture - _EMBRYO_TEXTURE, -0.2, 0.12), axis=1)
     path = best_closed_path(radial + 0.36 * enclosed, stiffness=0.14, reach=2)
     outline = guess.with_radii(guess.radii * _TRACE_SCALES[path])
-    around = outline.unroll(cues.texture, _AROUND, outside=np.nan)
+    around = outline.unroll(cues.texture, _AROUND, outside=-1)
     around = around[around >= 0]
     return Candidate(
         outline,

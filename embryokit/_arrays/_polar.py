@@ -1,7 +1,7 @@
 """Closed curves given as a radius per direction, and the search for the best one."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numba
@@ -10,6 +10,7 @@ import numpy as np
 _SUBPIXEL_BITS = 4
 
 
+@cache
 def _angles(n_angles: int) -> np.ndarray:
     return np.arange(n_angles) * (2 * np.pi / n_angles)
 
@@ -32,23 +33,21 @@ class Outline:
     def through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> "Outline":
         """The curve through ``points`` (x, y), as seen from ``centre``."""
         x, y = (points - centre).T
-        angles = _angles(n_angles)
-        return Outline(
-            centre, np.interp(angles, np.arctan2(y, x), np.hypot(x, y), period=2 * np.pi)
-        )
+        return Outline(centre, _around(_angles(n_angles), np.arctan2(y, x), np.hypot(x, y)))
 
-    @property
+    @cached_property
     def radius(self) -> float:
         """The radius of the disc of equal area."""
-        return float(np.sqrt(np.mean(self.radii**2)))
+        return float(np.sqrt(self.radii @ self.radii / len(self.radii)))
 
-    @property
+    @cached_property
     def roughness(self) -> float:
         """How far the curve strays from an oval, as a share of its radius."""
-        spectrum = np.abs(np.fft.rfft(self.radii))
-        return float(np.sqrt(2 * spectrum[3:] @ spectrum[3:]) / spectrum[0])
+        spectrum = np.fft.rfft(self.radii)
+        spectrum[4] -= 1.5 * spectrum[2] ** 2 / spectrum[0]  # an ellipse's own fourth harmonic
+        return float(np.sqrt(2) * np.linalg.norm(spectrum[3:]) / spectrum[0].real)
 
-    @property
+    @cached_property
     def points(self) -> np.ndarray:
         return self.centre + self.radii[:, None] * directions(len(self.radii))
 
@@ -76,9 +75,7 @@ class Outline:
         """The curve, drawn back wherever it leaves ``other``."""
         offsets = self.points - other.centre
         x, y = offsets.T
-        limits = np.interp(
-            np.arctan2(y, x), _angles(len(other.radii)), other.radii, period=2 * np.pi
-        )
+        limits = _around(np.arctan2(y, x), _angles(len(other.radii)), other.radii)
         shrink = np.minimum(limits / (np.hypot(x, y) + 1e-9), 1)
         return self.through(other.centre + offsets * shrink[:, None], self.centre, len(self.radii))
 
@@ -104,10 +101,44 @@ class Outline:
 
         Beyond the image the value is ``outside``, or by default that of the nearest pixel.
         """
-        rays = (self.points - self.centre).astype(np.float32)
-        x, y = (np.outer(rays[:, k], scales) + np.float32(self.centre[k]) for k in (0, 1))
-        border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
-        return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=border, borderValue=outside or 0)
+        fill = (outside is not None, float(outside or 0))
+        return _sample_rays(
+            image, self.centre, self.radii, directions(len(self.radii)), scales, *fill
+        )
+
+
+@numba.njit(cache=True, nogil=True)
+def _sample_rays(
+    image: np.ndarray,
+    centre: np.ndarray,
+    radii: np.ndarray,
+    outward: np.ndarray,
+    scales: np.ndarray,
+    fills: bool,
+    outside: float,
+) -> np.ndarray:
+    last_x, last_y = image.shape[1] - 1, image.shape[0] - 1
+    polar = np.empty((len(radii), len(scales)), np.float32)
+    for ray in range(len(radii)):
+        step_x, step_y = radii[ray] * outward[ray, 0], radii[ray] * outward[ray, 1]
+        for k in range(len(scales)):
+            x, y = centre[0] + step_x * scales[k], centre[1] + step_y * scales[k]
+            if not (0 <= x < last_x and 0 <= y < last_y):
+                if fills:
+                    polar[ray, k] = outside
+                    continue
+                x, y = min(max(x, 0), last_x - 1e-3), min(max(y, 0), last_y - 1e-3)
+            left, top = np.uint32(x), np.uint32(y)
+            right, bottom = left + np.uint32(1), top + np.uint32(1)
+            u, v = x - left, y - top
+            above = image[top, left] * (1 - u) + image[top, right] * u
+            below = image[bottom, left] * (1 - u) + image[bottom, right] * u
+            polar[ray, k] = above + (below - above) * v
+    return polar
+
+
+def _around(wanted: np.ndarray, angles: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    return np.interp(wanted, angles, radii, period=2 * np.pi)
 
 
 def best_closed_path(reward: np.ndarray, stiffness: float, reach: int = 1) -> np.ndarray:
@@ -115,11 +146,11 @@ def best_closed_path(reward: np.ndarray, stiffness: float, reach: int = 1) -> np
 
     Neighbouring rows may differ by ``reach`` columns, and pay ``stiffness`` for each.
     """
-    return _best_closed_path(np.ascontiguousarray(reward, np.float32), float(stiffness), reach)
+    return _closed_path(np.ascontiguousarray(reward, np.float32), float(stiffness), reach)
 
 
 @numba.njit(cache=True, nogil=True)
-def _best_closed_path(reward: np.ndarray, stiffness: float, reach: int) -> np.ndarray:
+def _closed_path(reward: np.ndarray, stiffness: float, reach: int) -> np.ndarray:
     # The middle of two laps has forgotten where they began and ended, so it closes.
     n_rows, n_columns = reward.shape
     total = np.zeros((2 * n_rows + 1, n_columns), np.float32)

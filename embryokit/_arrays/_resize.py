@@ -15,7 +15,7 @@ def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def shrink_quickly(image: np.ndarray, factor: float) -> np.ndarray:
-    """Resize by exactly ``factor``, several times faster than :func:`resize` and almost as clean."""
+    """Resize by exactly ``factor``: much faster than :func:`resize`, and almost as clean."""
     while factor < 0.6 and min(image.shape) > 3:
         # Area averaging has a fast path for exact halving alone.
         even = image[: image.shape[0] & ~1, : image.shape[1] & ~1]

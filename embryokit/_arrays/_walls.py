@@ -12,6 +12,7 @@ WORKING_RADIUS = 96
 _N_ANGLES = 160
 _STEP = 0.0125
 _CELL_SCALES = np.arange(0.7, 1.3, _STEP, dtype=np.float32)
+_WALL_SCALES = _CELL_SCALES[np.abs(_CELL_SCALES - 1) < 0.18]
 _ZONA_SCALES = np.arange(0.95, 1.6, _STEP, dtype=np.float32)
 _THINNEST_ZONA, _CLEAR_OF_CELLS, _THICKEST_ZONA = np.searchsorted(_ZONA_SCALES, (1.01, 1.08, 1.42))
 _GLASSY_ZONA = round(0.25 / _STEP)
@@ -31,12 +32,12 @@ def trace_cells(image: np.ndarray, rough: Outline) -> Outline:
 
 def wall_clarity(image: np.ndarray, cells: Outline) -> float:
     """How much an outline looks like a membrane: sharp, unlike dust, and unbroken, unlike noise."""
-    polar = cells.unroll(image, _CELL_SCALES)
-    on_wall = np.abs(_CELL_SCALES - 1) < 0.03
+    polar = cells.unroll(image, _WALL_SCALES)
+    on_wall = np.abs(_WALL_SCALES - 1) < 0.03
     across, along = (
         np.median(_derivative(polar, *order)[:, on_wall].max(axis=1)) for order in ((1, 0), (0, 1))
     )
-    contrast = np.ptp(polar[:, np.abs(_CELL_SCALES - 1) < 0.18], axis=1).mean()
+    contrast = np.ptp(polar, axis=1).mean()
     return float(min(across / (along + 1), 2) * min(across / (contrast + 1), 1.5))
 
 
@@ -44,7 +45,7 @@ def trace_zona(image: np.ndarray, cells: Outline) -> Outline:
     """The zona's outer edge: where fine detail falls to that of the medium."""
     guess = _rounded(cells)
     polar = guess.unroll(image, _ZONA_SCALES)
-    in_frame = guess.unroll(np.ones_like(image), _ZONA_SCALES, outside=0) > 0
+    in_frame = guess.unroll(image, _ZONA_SCALES, outside=-1) >= 0
     visible = in_frame & ~_behind_rim(polar)
     curvature = _derivative(polar, 2, 0) + 0.5 * _derivative(polar, 0, 2)
     detail = np.log(cv2.blur(curvature, (3, 7)) + 1)
@@ -53,14 +54,14 @@ def trace_zona(image: np.ndarray, cells: Outline) -> Outline:
     fall[:, 2:-2] = detail[:, :-4] - detail[:, 4:]
     offsets = np.arange(len(_ZONA_SCALES)) - _usual_thickness(detail, visible)
     path = best_closed_path(fall * visible - 0.01 * offsets**2, stiffness=1.2)
-    zona = guess.with_radii(guess.radii * _ZONA_SCALES[path]).smoothed(3)
+    zona = guess.with_radii(guess.radii * _ZONA_SCALES[path]).smoothed(4)
     return zona.with_radii(np.maximum(zona.radii, 1.02 * cells.radii))
 
 
 def _rounded(cells: Outline) -> Outline:
     """The shape to expect of the zona: a blastocyst stretches it, loose blastomeres do not."""
     hull = cells.hull()
-    circle, oval = hull.smoothed(1).radii, hull.smoothed(3).radii
+    circle, oval = hull.smoothed(1).radii, hull.smoothed(4).radii
     return cells.with_radii(
         oval + (circle - oval) * np.interp(cells.roughness, (0.02, 0.04), (0, 0.7))
     )
@@ -68,7 +69,7 @@ def _rounded(cells: Outline) -> Outline:
 
 def _behind_rim(polar: np.ndarray) -> np.ndarray:
     """All beyond a large, lasting change in brightness, which the clear zona never makes."""
-    shade = cv2.blur(polar.astype(np.float32), (5, 5))
+    shade = cv2.blur(polar, (5, 5))
     medium = shade[:, _CLEAR_OF_CELLS, None]
     changed = np.abs(shade - medium) > 0.25 * medium.mean()
     changed |= np.abs(np.log((shade + 1) / (np.median(medium) + 1))) > 0.5

@@ -65,7 +65,9 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
     def _with_cache(self, compute: Callable[[Specimen], Any]) -> Callable[[Specimen], Any]:
         if self.memory is None:
             return compute
-        state = {k: v for k, v in vars(self).items() if k not in _NO_EFFECT_ON_RESULTS}
+        learned = {k: v for k, v in vars(self).items() if k.endswith("_")}
+        settings = self.get_params(deep=False) | learned
+        state = {k: v for k, v in settings.items() if k not in _NO_EFFECT_ON_RESULTS}
         stage = joblib.hash((type(self).__qualname__, compute.__name__, __version__, state))
         memory = self.memory if hasattr(self.memory, "cache") else check_memory(str(self.memory))
         lookup = memory.cache(_compute_once, ignore=["compute", "specimen"])

@@ -150,10 +150,10 @@ class GeometryFeatures(RegionFeatures):
 
     def transform(self, X: Any) -> np.ndarray:
         """Return an array of shape (n_samples, n_features)."""
-        samples = as_samples(X)
         if self._units() == "auto":
-            _units_of(samples)
-        return super().transform(samples)
+            X = X if hasattr(X, "__len__") else as_samples(X)
+            _units_of(as_samples(X))
+        return super().transform(X)
 
     def _units(self) -> str:
         check_option(self.units, "units", ("auto", "um", "px"))

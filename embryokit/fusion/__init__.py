@@ -8,6 +8,7 @@ from ._ecc import ECCFuser, fuse_ecc
 from ._laplacian import LaplacianPyramidFuser, fuse_laplacian
 from ._scoring import FusionScorer, fusion_scorer
 from ._sharpness import sharpest_plane, sharpest_plane_map
+from ._unet import KerasUNetFuser
 
 __all__ = [
     "Alignment",
@@ -16,6 +17,7 @@ __all__ = [
     "Fuser",
     "Fusion",
     "FusionScorer",
+    "KerasUNetFuser",
     "LaplacianPyramidFuser",
     "fuse_ecc",
     "fuse_laplacian",

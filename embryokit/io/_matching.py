@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -65,8 +65,7 @@ def match_labels(
 
     rows_of_image = defaultdict(list)
     orphans = {}
-    for row, name in table[id].items():
-        found = finder.find(name)
+    for (row, name), found in zip(table[id].items(), finder.find(table[id]), strict=True):
         if len(found) > 1:
             raise ValueError(
                 f"Row {row} of {sheet}: {name!r} matches both {images[found[0]]} and "
@@ -99,8 +98,16 @@ class _ImageFinder:
             for ending in set(_endings(str(image))):
                 self.by_ending[ending].append(position)
 
-    def find(self, name: str) -> list[int]:
-        return next((self.by_ending[e] for e in _endings(name) if e in self.by_ending), [])
+    def find(self, names: Iterable[str]) -> list[tuple[int, ...]]:
+        """The positions of the images that each name may mean."""
+        endings = list(map(_endings, names))
+        # Once some of the sheet's folders are the images' own, another folder is another image.
+        if any(len(e) > 1 and e in self.by_ending for ways in endings for e in ways):
+            endings = [[e for e in ways if len(e) > 1] or ways for ways in endings]
+        return [
+            next((tuple(self.by_ending[e]) for e in ways if e in self.by_ending), ())
+            for ways in endings
+        ]
 
 
 def _endings(path: str) -> list[tuple[str, ...]]:
@@ -113,7 +120,7 @@ def _endings(path: str) -> list[tuple[str, ...]]:
 
 
 def _choose_id_column(table: pd.DataFrame, finder: _ImageFinder, sheet: PathLike) -> str:
-    matches = {column: [tuple(finder.find(name)) for name in table[column]] for column in table}
+    matches = {column: finder.find(table[column]) for column in table}
     counts = {column: len(set(found) - {()}) for column, found in matches.items()}
     best = max(counts, key=counts.__getitem__, default=None)
     if best is None or counts[best] == 0:

@@ -1,0 +1,21 @@
+PYTHON ?= python3
+
+.PHONY: demo test
+
+demo: .venv-demo/installed
+	.venv-demo/bin/embryokit demo --out demo --overwrite
+
+test: .venv-test/installed
+	.venv-test/bin/ruff check
+	.venv-test/bin/ruff format --check
+	.venv-test/bin/mypy
+	.venv-test/bin/lint-imports
+	.venv-test/bin/pytest -q -n 2 --dist loadfile
+
+.venv-demo/installed: PACKAGE = .
+.venv-test/installed: PACKAGE = .[test,deep]
+
+.venv-%/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/pip install --quiet --editable "$(PACKAGE)"
+	touch $@

@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.svm import LinearSVC
+
+from embryokit.batch import run_batch
+from embryokit.features import GLCMFeatures
+
+BLANK = np.zeros((99, 99), np.uint8)
+NOISE = np.random.default_rng(0).integers(0, 255, (199, 199), np.uint8)
+
+
+@pytest.mark.parametrize(("chunk_size", "n_jobs"), [(1, None), (2, 2), (50, None)])
+def test_bad_images_get_a_reason_and_the_rest_a_grade(grader, blastocysts, chunk_size, n_jobs):
+    good = blastocysts[0][:2]
+    X = pd.Series([BLANK, good[0], "absent.png", NOISE, good[1]], index=list("vwxyz"))
+    table = run_batch(grader, X, chunk_size=chunk_size, n_jobs=n_jobs)
+    assert list(table.columns) == ["file", "status", "grade", "p_1", "p_2", "p_3"]
+    assert table["status"].str.split(":").str[0].to_dict() == {
+        "v": "blank image",
+        "w": "ok",
+        "x": "unreadable",
+        "y": "no embryo found",
+        "z": "ok",
+    }
+    assert table.loc[["v", "x", "y"], "grade":].isna().all(axis=None)
+    assert table["grade"].dropna().tolist() == grader.predict(good).tolist()
+    np.testing.assert_allclose(table.loc[["w", "z"], "p_1":], grader.predict_proba(good))
+
+
+@pytest.mark.parametrize("X", [[], [BLANK]])
+def test_the_columns_are_there_without_any_grade(grader, X):
+    assert run_batch(grader, X).shape == (len(X), 6)
+
+
+def test_a_transformer_gives_its_columns(blastocysts):
+    table = run_batch(GLCMFeatures(), [BLANK, blastocysts[0][0]])
+    expected = GLCMFeatures().set_output(transform="pandas").transform(blastocysts[0][:1])
+    pd.testing.assert_frame_equal(table.iloc[1:, 2:].reset_index(drop=True), expected)
+
+
+def test_a_search_over_a_classifier_without_probabilities(grader, blastocysts):
+    search = GridSearchCV(clone(grader), {"classifier": [LinearSVC()]}, cv=2).fit(*blastocysts)
+    table = run_batch(search, [BLANK, blastocysts[0][0]])
+    assert table["grade"].tolist() == [pd.NA, search.predict(blastocysts[0][:1])[0]]
+
+
+def test_float_grades_name_whole_columns(grader, blastocysts):
+    model = clone(grader).fit(blastocysts[0], blastocysts[1].astype(float))
+    assert "p_1" in run_batch(model, blastocysts[0][:1])

@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from embryokit import RegionMap, Specimen
+from embryokit.exceptions import SampleError
+from embryokit.preprocessing import EmbryoCropper, ImageStandardizer, crop_embryo, standardize_image
+
+RAMP = np.tile(np.arange(50, 150, dtype=np.uint8), (80, 1))
+
+
+def test_one_percent_saturates_as_in_matlab():
+    row = standardize_image(RAMP, size=None)[0]
+    assert row[[0, 1, 2, 97, 98]].tolist() == [0, 0, 3, 252, 255]
+    assert standardize_image(RAMP, size=None, floor=10).min() == 10
+
+
+def test_twelve_bits_give_the_same_as_eight():
+    deep = standardize_image(RAMP.astype(np.uint16) * 16, size=None)
+    np.testing.assert_allclose(deep, standardize_image(RAMP, size=None), atol=1)
+
+
+def test_planes_share_one_scale():
+    dark, bright = standardize_image(np.stack([RAMP, RAMP + 100]), size=50)
+    assert dark.max() <= bright.min()
+
+
+def test_the_papers_frame_loses_its_top_rows():
+    image = np.zeros((1024, 1280), np.uint8)
+    image[64:] = 200
+    result = standardize_image(image, aspect=4 / 3, saturation=None)
+    assert result.shape == (480, 640) and (result == 200).all()
+    assert standardize_image(image[:, :1024], aspect=4 / 3).shape == (640, 640)
+
+
+def test_a_region_alone_can_set_the_contrast():
+    labels = RegionMap(RAMP > 99, ["background", "icm"])
+    images = RAMP, np.where(labels.mask, RAMP, 255).astype(np.uint8)
+    stage = ImageStandardizer(None, region="icm")
+    plain, glaring = stage.transform([Specimen(image, labels) for image in images])
+    np.testing.assert_array_equal(plain.image[:, 50:], glaring.image[:, 50:])
+
+
+def test_blank_images_and_bad_parameters_are_refused():
+    with pytest.raises(SampleError, match="blank"):
+        ImageStandardizer().transform([np.ones((9, 9))])
+    with pytest.raises(ValueError, match="saturation"):
+        ImageStandardizer(saturation=1).fit([RAMP])
+
+
+@pytest.mark.parametrize("stage", [ImageStandardizer(100), EmbryoCropper(), EmbryoCropper(300)])
+def test_the_annotation_and_the_scale_move_with_the_image(blastocysts, stage):
+    def area(s):
+        return s.annotation.region("embryo").sum() * s.um_per_pixel**2
+
+    before = blastocysts[0][0]
+    after = stage.transform([before])[0]
+    assert area(after) == pytest.approx(area(before), rel=0.02)
+    icm, cavity = (after.image[after.annotation.region(name)] for name in ("icm", "cavity"))
+    assert np.percentile(icm, 90) < np.percentile(cavity, 25)
+
+
+def test_the_crop_is_a_centred_square_even_past_the_frame(blastocysts):
+    specimen = blastocysts[0][0]
+    crop = EmbryoCropper(margin=1).transform([replace(specimen, labels=specimen.annotation)])[0]
+    side = len(crop.image)
+    assert crop.image.shape == (side, side) and side > len(specimen.image) * 0.9
+    rows, columns = np.nonzero(crop.region("embryo"))
+    assert (rows.mean(), columns.mean()) == pytest.approx((side / 2, side / 2), abs=2)
+
+
+def test_a_stack_is_cropped_as_its_middle_plane(blastocysts):
+    image = blastocysts[0][0].image
+    stack = np.stack([np.zeros_like(image), image, np.zeros_like(image)])
+    np.testing.assert_array_equal(crop_embryo(stack)[1], crop_embryo(image))
