@@ -4,6 +4,7 @@ python -m benchmarks.segmentation [FOLDER_OF_HUMAN_BLASTOCYSTS]
 """
 
 import sys
+from functools import partial
 
 import cv2
 import numpy as np
@@ -21,12 +22,20 @@ from embryokit.segmentation import HoughWatershedSegmenter
 from .timing import compare, data_folder
 
 
-def hough_and_watershed(image):
+# OpenCV's time depends greatly on its settings, so these run from the usual to the leanest.
+HOUGH_SETTINGS = {
+    "dp=1, 30 votes": {"method": cv2.HOUGH_GRADIENT, "dp": 1, "param1": 100, "param2": 30},
+    "dp=1, 60 votes": {"method": cv2.HOUGH_GRADIENT, "dp": 1, "param1": 100, "param2": 60},
+    "ALT": {"method": cv2.HOUGH_GRADIENT_ALT, "dp": 1.5, "param1": 300, "param2": 0.7},
+}
+
+
+def hough_and_watershed(image, settings):
     """The usual recipe, with the watershed confined to the circle's box to keep it fast."""
     side = min(image.shape)
     smooth = cv2.medianBlur(image, 5)
-    limits = {"minRadius": side // 6, "maxRadius": side // 2}
-    circles = cv2.HoughCircles(smooth, cv2.HOUGH_GRADIENT, 1, side, param1=100, param2=30, **limits)
+    limits = {"minDist": side, "minRadius": side // 6, "maxRadius": side // 2}
+    circles = cv2.HoughCircles(smooth, **settings, **limits)
     x, y, r = (side // 2, side // 2, side // 3) if circles is None else circles[0, 0].astype(int)
     disc = cv2.circle(np.zeros_like(image), (int(x), int(y)), int(r), 1, -1)
     box = np.s_[max(y - r, 0) : y + r, max(x - r, 0) : x + r]
@@ -34,23 +43,26 @@ def hough_and_watershed(image):
 
 
 def speed():
-    bovine = load_bovine(data_folder() / "bovine")["image"][::32]
+    bovine = load_bovine(data_folder() / "bovine")["image"][::48]
     sets = {
         "bovine, 1280x1024": as_specimens(bovine),
         "bovine, standardized to 640x512": ImageStandardizer().transform(bovine),
         "wells, 500x500": as_specimens(list_images(data_folder() / "focal-stacks")[3::7]),
-        "time-lapse, 800x800": as_specimens(list_images(data_folder() / "time-lapse")[::3]),
+        "time-lapse, 800x800": as_specimens(list_images(data_folder() / "time-lapse")[::6]),
         "tight crops, about 240x240": as_specimens(list_images(data_folder() / "cleavage-crops")),
     }
     for title, specimens in sets.items():
         images = [specimen.image for specimen in specimens]
-        compare(
-            title,
-            lambda images=images: HoughWatershedSegmenter().predict(images),
-            {"HoughCircles + watershed": lambda images=images: [*map(hough_and_watershed, images)]},
-            per=len(images),
-            repeats=3,
-        )
+        peers = {
+            f"HoughCircles ({name}) + watershed": partial(run_peer, images, settings)
+            for name, settings in HOUGH_SETTINGS.items()
+        }
+        ours = partial(HoughWatershedSegmenter().predict, images)
+        compare(title, ours, peers, per=len(images), repeats=2)
+
+
+def run_peer(images, settings):
+    return [hough_and_watershed(image, settings) for image in images]
 
 
 def bovine_radius():

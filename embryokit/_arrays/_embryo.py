@@ -38,7 +38,7 @@ def trace_embryo(image: np.ndarray) -> TracedEmbryo:
         raise UnusableImageError("blank image")
     found = locate_embryo(image)
     rough = found.outline
-    if rough.radius < SMALLEST_RADIUS or found.inside < 0.33 or found.edge < 0.45:
+    if rough.radius < SMALLEST_RADIUS or found.inside < 0.37 or found.edge < 0.45:
         raise UnusableImageError("no embryo found")
 
     reach = _PATCH_REACH * rough.radii.max()
@@ -49,7 +49,7 @@ def trace_embryo(image: np.ndarray) -> TracedEmbryo:
     cells = trace_cells(patch, rough.shifted(-origin).resized(factor))
     # Specks of dust are small, so a small object has to be more convincing.
     is_small = rough.radius < 0.12 * np.sqrt(image.size)
-    if found.edge * wall_clarity(patch, cells) < (0.45 if is_small else 0.25):
+    if found.edge * wall_clarity(patch, cells) < (1.0 if is_small else 0.25):
         raise UnusableImageError("no embryo found")
     return TracedEmbryo(patch, cells, trace_zona(patch, cells), origin, factor)
 

@@ -56,6 +56,8 @@ def match_labels(
         The column of patients, or of whatever else must stay in one fold.
     """
     table = read_labels(sheet, [name for name in (target, id, group) if name is not None])
+    if table.empty:
+        raise ValueError(f"{sheet} has no rows below its header.")
     finder = _ImageFinder(images)
     if id is None:
         id = _choose_id_column(table.drop(columns=target), finder, sheet)

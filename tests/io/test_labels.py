@@ -99,6 +99,7 @@ def test_spellings_of_a_patient_are_one_group(sheet):
         ("image,grade\n12,médiocre\n".encode("cp1252"), "Row 2, .* not UTF-8"),
         ("image\tgrade\n12\t1\n".encode("utf-16"), "CSV UTF-8"),
         ('image,grade\n12,"1\nNA,2\n', "quotation marks"),
+        ("image,grade\n", "no rows"),
         ("", "no table"),
     ],
 )
