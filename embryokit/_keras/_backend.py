@@ -46,9 +46,10 @@ def _import_once() -> Any:
     try:
         with _native_log_silenced():
             import keras
+            from keras import ops
 
             # The first operation looks for a GPU, and complains if there is none.
-            keras.ops.zeros(1)
+            ops.zeros(1)
     except ImportError as error:
         raise ImportError(
             f"This stage needs Keras 3 and a backend ({error}). "
@@ -61,8 +62,10 @@ def _import_once() -> Any:
 
 @contextmanager
 def _native_log_silenced() -> Iterator[None]:
-    """Drop what TensorFlow prints as it starts, unless the user has chosen a log level."""
-    if _LOG_LEVEL in os.environ or sys.stderr is None:
+    """Drop what TensorFlow prints as it starts, unless the user has asked for its whole log."""
+    # Any other level may be the default that importing JAX sets.
+    level = os.environ.get(_LOG_LEVEL)
+    if level == "0" or sys.stderr is None:
         yield
         return
     # Some lines come before TensorFlow reads its log level, straight to the descriptor.
@@ -76,4 +79,7 @@ def _native_log_silenced() -> Iterator[None]:
     finally:
         os.dup2(original, 2)
         os.close(original)
-        del os.environ[_LOG_LEVEL]
+        if level is None:
+            del os.environ[_LOG_LEVEL]
+        else:
+            os.environ[_LOG_LEVEL] = level

@@ -17,9 +17,8 @@ def predict(
 ) -> np.ndarray:
     """Run the network of the estimator ``owner``, building it if ``weights`` is a new list."""
     with keras_turn():
-        loaded, network = _NETWORKS.get(owner, (None, None))
-        if loaded is not weights:
+        if owner not in _NETWORKS or _NETWORKS[owner][0] is not weights:
             network = build()
             network.set_weights(weights)
             _NETWORKS[owner] = weights, network
-        return network.predict_on_batch(inputs)
+        return _NETWORKS[owner][1].predict_on_batch(inputs)

@@ -35,13 +35,15 @@ def train(
     curve: list[float] = []
     with tqdm(total=epochs * steps_per_epoch, unit="step", disable=not verbose) as bar:
         for epoch in range(1, epochs + 1):
-            network.reset_metrics()
+            losses = []
             for inputs, targets in islice(batches, steps_per_epoch):
                 with keras_turn():
-                    running_mean = float(network.train_on_batch(inputs, targets))
-                if not np.isfinite(running_mean):
+                    # Some releases of Keras would report the mean of all steps so far.
+                    network.reset_metrics()
+                    losses.append(float(network.train_on_batch(inputs, targets)))
+                if not np.isfinite(losses[-1]):
                     raise ValueError(f"Training diverged in epoch {epoch}: lower learning_rate.")
-                bar.set_postfix(epoch=epoch, loss=running_mean, refresh=False)
+                bar.set_postfix(epoch=epoch, loss=np.mean(losses), refresh=False)
                 bar.update()
-            curve.append(running_mean)
+            curve.append(float(np.mean(losses)))
     return curve

@@ -1,5 +1,7 @@
 """Fusion by a trained U-Net."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from statistics import mode
 from typing import Any, Self
@@ -17,7 +19,7 @@ from .._keras._padding import pad_to, round_up
 from .._keras._training import decaying_adam, train
 from .._specimen import Specimen
 from .._validation import check_option
-from ..base import as_samples
+from ..base import as_samples, as_specimens
 from ..base._coercion import map_specimens
 from ..exceptions import SampleError, UnusableImageError
 from ._base import Fuser
@@ -43,7 +45,7 @@ class KerasUNetFuser(Fuser):
         draws the image directly, with 31 million weights, and takes only as many planes as it
         was trained on.
     filters : tuple of int, optional
-        The filters of each level: by default (8, 16, 32, 64) for ``"slim"`` and
+        The filters of each level: by default (8, 16, 16, 16) for ``"slim"`` and
         (64, 128, 256, 512, 1024) for ``"paper"``.
     teacher : fuser, optional
         Makes the targets, from the planes as the network sees them, unless y holds images. By
@@ -55,7 +57,7 @@ class KerasUNetFuser(Fuser):
     crop_size : int, default=96
         The side of the crops, rounded up to a size that the network can halve.
     learning_rate : float, optional
-        Adam's highest rate: by default 0.005 for ``"slim"`` and 0.0003 for ``"paper"``.
+        Adam's highest rate: by default 0.01 for ``"slim"`` and 0.0003 for ``"paper"``.
     max_stacks : int or None, default=200
         Training holds its stacks in memory, so of more than this many it reads a random choice.
     align : bool, default=True
@@ -73,7 +75,8 @@ class KerasUNetFuser(Fuser):
     weights_ : list of ndarray
         Empty if X held only single images, which leave nothing to learn.
     loss_curve_ : list of float
-        Each epoch's mean squared error, in units of the variance of the stacks.
+        Each epoch's mean error on standardized grey levels: absolute for ``"slim"``, squared for
+        ``"paper"``.
     architecture_ : str
     filters_ : tuple of int
     n_planes_ : int or None
@@ -158,7 +161,7 @@ class KerasUNetFuser(Fuser):
             curve = train(
                 network,
                 ((design.prepare(stacks), targets) for stacks, targets in batches),
-                loss="mean_squared_error",
+                loss=design.loss,
                 optimizer=decaying_adam(rate, self.epochs * self.steps_per_epoch),
                 epochs=self.epochs,
                 steps_per_epoch=self.steps_per_epoch,
@@ -191,18 +194,22 @@ class KerasUNetFuser(Fuser):
     def _read_examples(self, X: Any, y: Any, seed: int) -> dict[int, Example]:
         """The stacks to learn from, by their position in X."""
         samples = as_samples(X)
-        truths: Any = as_samples(y) if holds_images(y) else None
+        truths = as_samples(y) if holds_images(y) else None
         if not samples:
             raise ValueError("X is empty, but training needs at least one stack.")
         if truths is not None and len(truths) != len(samples):
             raise ValueError(f"There are {len(samples)} stacks but {len(truths)} images in y.")
         count = min(len(samples), self.max_stacks or len(samples))
         chosen = sorted(sample_without_replacement(len(samples), count, random_state=seed).tolist())
-        aligned = self._map_some(self._aligned_planes, samples, chosen)
-        stacks = {position: planes for position, planes in aligned.items() if len(planes) > 1}
-        if truths is None and stacks:
-            truths = dict(zip(stacks, self._teach([*stacks.values()]), strict=True))
-        targets = self._map_some(lambda truth: truth.image, truths, [*stacks], "its target: ")
+        with _errors_at(chosen):
+            aligned = map_specimens(self._aligned_planes, [samples[p] for p in chosen], self.n_jobs)
+        stacks = {p: planes for p, planes in zip(chosen, aligned, strict=True) if len(planes) > 1}
+        if not stacks:
+            return {}
+        with _errors_at([*stacks], "its target: "):
+            given = [truths[p] for p in stacks] if truths else self._teach([*stacks.values()])
+            images = [specimen.image for specimen in as_specimens(given, n_jobs=self.n_jobs)]
+        targets = dict(zip(stacks, images, strict=True))
         _refuse(
             {
                 position: f"its target has shape {targets[position].shape}, not {planes.shape[1:]}"
@@ -211,16 +218,6 @@ class KerasUNetFuser(Fuser):
             }
         )
         return {position: Example(stacks[position], targets[position]) for position in stacks}
-
-    def _map_some(
-        self, function: Any, samples: Any, positions: list[int], prefix: str = ""
-    ) -> dict[int, np.ndarray]:
-        try:
-            results = map_specimens(function, [samples[p] for p in positions], self.n_jobs)
-        except SampleError as error:
-            failed = [positions[index] for index in error.positions]
-            raise SampleError(failed, [prefix + reason for reason in error.reasons]) from None
-        return dict(zip(positions, results, strict=True))
 
     def _aligned_planes(self, specimen: Specimen) -> np.ndarray:
         planes = check_stack(specimen.image)
@@ -231,7 +228,7 @@ class KerasUNetFuser(Fuser):
         # The network cannot move planes, so its targets must not either.
         if isinstance(teacher, Fuser):
             teacher.align = False
-        return teacher.fit(stacks).transform(stacks)
+        return teacher.fit(stacks, None).transform(stacks)
 
     def _combine(self, planes: np.ndarray) -> np.ndarray:
         if not self.weights_:
@@ -262,6 +259,16 @@ def _shared_plane_count(examples: dict[int, Example]) -> int | None:
 
 def _wrong_plane_count(count: int, expected: int | None) -> str:
     return f'{count} planes, but this network takes {expected}; architecture="slim" takes any'
+
+
+@contextmanager
+def _errors_at(positions: list[int], prefix: str = "") -> Iterator[None]:
+    """Report failures among some of the samples by their ``positions`` in the whole of X."""
+    try:
+        yield
+    except SampleError as error:
+        failed = [positions[index] for index in error.positions]
+        raise SampleError(failed, [prefix + reason for reason in error.reasons]) from None
 
 
 def _refuse(reasons: dict[int, str]) -> None:

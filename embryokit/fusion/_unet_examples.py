@@ -12,7 +12,7 @@ from .._pixels import full_scale
 def grey_scale(planes: np.ndarray) -> tuple[np.float32, np.float32]:
     """A stack's mean and standard deviation, which remove its depth and exposure."""
     # Every third pixel is enough, and is out of step with JPEG's blocks.
-    some = planes[:, ::3, ::3]
+    some = planes[:, ::3, ::3].astype(np.float64)
     return np.float32(some.mean()), np.float32(some.std() or 1)
 
 
@@ -35,7 +35,7 @@ class Example:
         top, left = (rng.integers(max(length - side, 0) + 1) for length in self.target.shape)
         window = np.s_[..., top : top + side, left : left + side]
         crop = pad_to(np.concatenate([self.planes[window], self.target[window][None]]), side, side)
-        crop = np.rot90(crop, rng.integers(4), axes=(1, 2))[..., :: rng.choice([-1, 1])]
+        crop = np.rot90(crop, int(rng.integers(4)), axes=(1, 2))[..., :: rng.choice([-1, 1])]
         return standardize(crop, *self.scale)
 
 
@@ -49,7 +49,7 @@ def draw_batches(
     for example in examples:
         by_planes[len(example.planes)].append(example)
     while True:
-        alike = by_planes[len(examples[rng.integers(len(examples))].planes)]
+        alike = by_planes[len(examples[int(rng.integers(len(examples)))].planes)]
         chosen = rng.integers(len(alike), size=batch_size)
         crops = np.stack([alike[index].crop(side, rng) for index in chosen])
         yield crops[:, :-1], crops[:, -1, ..., None]

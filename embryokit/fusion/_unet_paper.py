@@ -14,6 +14,7 @@ class PaperUNet:
 
     filters: tuple[int, ...] = (64, 128, 256, 512, 1024)
     learning_rate: ClassVar[float] = 3e-4
+    loss: ClassVar[str] = "mean_squared_error"
     takes_any_planes: ClassVar[bool] = False
 
     @property

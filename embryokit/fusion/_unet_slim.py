@@ -22,8 +22,9 @@ _LEAST_ENERGY = 1e-5
 class SlimUNet:
     """Each level of the U-Net reads one band of a Laplacian pyramid, and weighs that band."""
 
-    filters: tuple[int, ...] = (8, 16, 32, 64)
-    learning_rate: ClassVar[float] = 5e-3
+    filters: tuple[int, ...] = (8, 16, 16, 16)
+    learning_rate: ClassVar[float] = 1e-2
+    loss: ClassVar[str] = "mean_absolute_error"
     takes_any_planes: ClassVar[bool] = True
 
     @property
@@ -105,5 +106,7 @@ def _double_rows(ops: Any, images: Any) -> Any:
     _, height, width = ops.shape(images)
     above = ops.concatenate([images[:, 1:2], images[:, :-1]], axis=1)
     below = ops.concatenate([images[:, 1:], images[:, -1:]], axis=1)
-    rows = ops.concatenate([(above + 6 * images + below) / 8, (images + below) / 2], axis=2)
+    # No chain of additions: TensorFlow reorders one only in the graph for the first shape that
+    # it meets, and the rounding would then depend on which other stacks came before.
+    rows = ops.concatenate([(above + below) / 8 + 0.75 * images, (images + below) / 2], axis=2)
     return ops.reshape(rows, (-1, 2 * height, width))
