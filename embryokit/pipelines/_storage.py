@@ -1,5 +1,6 @@
 """Saving and opening models."""
 
+import errno
 import io
 import os
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import joblib
 
 from ..io import write_bytes
+from ._bundled import BUNDLED, load_bundled
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
@@ -17,10 +19,25 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load_model(name_or_file: str | os.PathLike[str]) -> Any:
-    """Open a model that ``embryokit train`` or ``joblib.dump`` stored.
+    """Open a bundled model, or one that ``embryokit train`` or ``joblib.dump`` stored.
 
     Opening a joblib file runs the code in it, so open only files that you trust.
+
+    Parameters
+    ----------
+    name_or_file : "unet-fuser" or path
+        A file that has a bundled model's name is given as a ``Path``, or as ``"./unet-fuser"``.
+
+    Examples
+    --------
+    >>> load_model("unet-fuser").architecture_
+    'slim'
     """
+    if isinstance(name_or_file, str) and name_or_file in BUNDLED:
+        return load_bundled(name_or_file)
+    if not os.path.exists(name_or_file):
+        message = f"No such file, and no such bundled model (there are: {', '.join(BUNDLED)})"
+        raise FileNotFoundError(errno.ENOENT, message, os.fspath(name_or_file))
     with open(name_or_file, "rb") as file:
         try:
             model = joblib.load(file)
