@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
@@ -29,6 +30,9 @@ _STACKS_PER_TASK = 8
 # A worker has to decode the frames of a video that others fuse, so it takes long stretches.
 _FRAMES_PER_TASK = 256
 _ROWS_PER_WRITE = 256
+# Threads start at once and share their memory, but more would queue for the GIL.
+_MOST_THREADS = 2
+_STACKS_WORTH_PROCESSES = 500
 
 
 def fuse_export(
@@ -69,7 +73,8 @@ def fuse_export(
     overwrite : bool, default=False
         Replace results of the same name that were made from other files.
     n_jobs : int, optional
-        How many stacks to work on at once.
+        How many stacks to work on at once: in threads, or in processes for a large export and
+        more than two jobs. ``joblib.parallel_config`` overrides that.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -101,8 +106,10 @@ def fuse_export(
 
     results.prepare()
     listing.unlink(missing_ok=True)
-    total = sum(1 for _ in found) if verbose else None
-    chunks = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)(
+    total = sum(1 for _ in found)
+    is_large = total >= _STACKS_WORTH_PROCESSES and joblib.effective_n_jobs(n_jobs) > _MOST_THREADS
+    prefer = "processes" if is_large else "threads"
+    chunks = Parallel(n_jobs, prefer=prefer, return_as="generator", batch_size=1)(
         delayed(_fuse_chunk)(chunk, steps, digest, results)
         for chunk in _chunks(map(accept_incomplete, found) if allow_incomplete else found)
     )
@@ -160,6 +167,8 @@ def _chunks(stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
 def _fuse_chunk(
     stacks: list[Stack], steps: list[Any], digest: str, results: ResultFolder
 ) -> list[tuple[Any, ...]]:
+    # Freeing one large block makes glibc keep its pages between stacks; see M_MMAP_THRESHOLD.
+    np.empty(30 << 20, np.uint8)
     rows = []
     for stack in stacks:
         try:

@@ -6,7 +6,9 @@ The record is inside the image, so no interruption can leave the two out of step
 import io
 import os
 import shutil
-from dataclasses import dataclass
+import uuid
+import zlib
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +59,7 @@ class ResultFolder:
     root: Path
     format: str
     overwrite: bool
+    run: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
     def workspace(self) -> Path:
@@ -65,11 +68,12 @@ class ResultFolder:
 
     @property
     def partials(self) -> Path:
-        return self.workspace / "partial"
+        """One for each run, so that workers which outlive a killed run can write no more."""
+        return self.workspace / "partial" / self.run
 
     def prepare(self) -> None:
         """Make the folder, and clear away what a killed run was writing."""
-        shutil.rmtree(self.partials, ignore_errors=True)
+        shutil.rmtree(self.partials.parent, ignore_errors=True)
         self.partials.mkdir(parents=True)
 
     def path_of(self, stack: Stack) -> Path:
@@ -79,10 +83,12 @@ class ResultFolder:
 
     def is_current(self, path: Path, stamp: Stamp) -> bool:
         """Whether ``path`` holds this very result. Raise if it holds what must not be replaced."""
-        if not os.path.lexists(path):
+        is_input = digest(os.path.abspath(path)) in stamp.files
+        # A power cut can leave a renamed file empty.
+        if not is_input and not (os.path.lexists(path) and path.lstat().st_size):
             return False
         found, is_whole = _inspect(path)
-        if found is None or digest(os.path.abspath(path)) in stamp.files:
+        if found is None or is_input:
             raise UnusableImageError("not written: its name is taken by a file that is no result")
         if found.files.isdisjoint(stamp.files) and not self.overwrite:
             raise UnusableImageError(
@@ -92,7 +98,7 @@ class ResultFolder:
 
     def set_aside(self, path: Path) -> None:
         """Hide a result that is out of date and cannot be made again."""
-        if path.exists():
+        if path.is_file():
             hidden = self.workspace / "stale" / path.relative_to(self.root)
             hidden.parent.mkdir(parents=True, exist_ok=True)
             path.replace(hidden)
@@ -104,7 +110,7 @@ class ResultFolder:
         elif image.dtype in (np.uint8, np.uint16):
             text = PngImagePlugin.PngInfo()
             text.add_text("Software", str(stamp))
-            Image.fromarray(image).save(buffer, "PNG", pnginfo=text, compress_level=1)
+            Image.fromarray(image).save(buffer, "PNG", pnginfo=text, compress_type=zlib.Z_RLE)
         else:
             raise UnusableImageError(f"not written: PNG cannot hold {image.dtype} pixels")
         with replacing(path, self.partials) as file:

@@ -144,9 +144,9 @@ class Export:
             yield Stack(os.fsdecode(rows[0][_EMBRYO]), time, unit, planes, sources, status)
 
 
-@lru_cache(64)
-def _sort_key(name: str) -> bytes:
-    return os.fsencode(natural_key(name))
+@lru_cache(1024)
+def _stored_names(embryo: str, layout: str) -> tuple[bytes, ...]:
+    return tuple(map(os.fsencode, (natural_key(embryo), embryo, layout)))
 
 
 def _to_row(finding: Finding) -> _Row:
@@ -155,9 +155,20 @@ def _to_row(finding: Finding) -> _Row:
     part, number = (source.part, source.number) if isinstance(source, PackedImage) else (None, 0)
     stored = os.fsencode(path)
     if not isinstance(place, Place):
-        return b"/" + _sort_key(path), None, None, None, None, None, stored, part, number, place
+        return (
+            os.fsencode("/" + natural_key(path)),
+            None,
+            None,
+            None,
+            None,
+            None,
+            stored,
+            part,
+            number,
+            place,
+        )
     embryo, plane, layout, run, hours = place
-    names = _sort_key(embryo), os.fsencode(embryo), os.fsencode(layout)
+    names = _stored_names(embryo, layout)
     return *names, hours if run is None else run, hours, plane, stored, part, number, None
 
 

@@ -53,8 +53,9 @@ def index_export(paths: PathLike | Iterable[PathLike], pattern: str | None = Non
     2      7     15   7_15_3AA.jpg
     """
     export = Export(paths, pattern)
-    export.check()
     index = export.to_frame()
+    if index["embryo"].isna().all():
+        export.check()
     faulty = index[index["status"] != OK]
     if len(faulty):
         source, status = faulty.iloc[0][["source", "status"]]

@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from ..exceptions import UnusableImageError
-from ._image import to_grey
 
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mov", ".mp4")
 
@@ -49,10 +48,7 @@ class _Player:
         frame = self.capture.retrieve()[1] if self.position > number else None
         if frame is None:
             raise UnusableImageError("unreadable: the video is damaged or cut short")
-        blue, green, red = cv2.split(frame)
-        # Converting costs more than decoding, and incubators film in grey.
-        is_grey = np.array_equal(blue, green) and np.array_equal(green, red)
-        return green if is_grey else to_grey(frame[..., ::-1])
+        return cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
 
 
 class _Thread(threading.local):

@@ -86,12 +86,13 @@ def test_faults_are_listed_and_the_rest_is_fused(folders):
     assert list(identities(out)) == ["c.tif"]
 
 
-def test_only_what_has_changed_is_fused_again(folders):
+@pytest.mark.parametrize("kept", [0, -100])
+def test_only_what_has_changed_is_fused_again(folders, kept):
     stacks, out = folders
     fuse_export(stacks, out)
     before, whole = identities(out), (out / "c.tif").read_bytes()
     changed = write_stack(stacks, "b_{}_A.png", seed=9)
-    (out / "c.tif").write_bytes(whole[:-100])
+    (out / "c.tif").write_bytes(whole[:kept])
     fuse_export(stacks, out)
     assert identities(out)["a.tif"] == before["a.tif"]
     np.testing.assert_array_equal(read_image(out / "b.tif"), fused(changed))
