@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._specimen import Specimen
@@ -115,7 +116,7 @@ def map_specimens(
     outcomes = (
         [_attempt(function, sample) for sample in samples]
         # Starting a pool costs more than many stages take for one image.
-        if len(samples) < 2 or n_jobs == 1
+        if len(samples) < 2 or effective_n_jobs(n_jobs) == 1
         else Parallel(n_jobs, prefer="threads")(delayed(_attempt)(function, s) for s in samples)
     )
     failed = {i: str(o) for i, o in enumerate(outcomes) if isinstance(o, UnusableImageError)}
