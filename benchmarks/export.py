@@ -64,6 +64,8 @@ def time_against_decoding(work, originals):
             arrays, fuser = [read_stack(stack) for stack in stacks[:10]], LaplacianPyramidFuser()
             reading = per_stack(lambda: [read_stack(stack).shape for stack in stacks])
             fusing = best_seconds(lambda f=fuser, a=arrays: f.transform(a)) / len(arrays) * 1e3
+            opencv = per_stack(lambda: [cv2.imread(f).shape for s in stacks for f in s.files])
+            print(f"    decoding only (cv2.imread) {opencv:.2f}")
             print(f"    of which read_stack {reading:.2f}, aligning and fusing {fusing:.2f}")
     print(f"  resuming, all done {per_stack(lambda: fuse_export(folder, work / 'out0')):.2f}")
 

@@ -21,7 +21,6 @@ from embryokit.segmentation import HoughWatershedSegmenter
 
 from .timing import compare, data_folder
 
-
 # OpenCV's time depends greatly on its settings, so these run from the usual to the leanest.
 HOUGH_SETTINGS = {
     "dp=1, 30 votes": {"method": cv2.HOUGH_GRADIENT, "dp": 1, "param1": 100, "param2": 30},

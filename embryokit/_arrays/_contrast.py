@@ -1,9 +1,15 @@
-"""Contrast stretching, as MATLAB's stretchlim and imadjust."""
+"""Ranking grey levels, and stretching them as MATLAB's stretchlim and imadjust do."""
 
 import cv2
 import numpy as np
 
 from .._pixels import as_uint8, full_scale
+
+
+def quantile(values: np.ndarray, share: float) -> float:
+    """The value that ``share`` of the others lie below, without np.quantile's overhead."""
+    rank = int(share * values.size)
+    return float(np.partition(values, rank, axis=None)[rank])
 
 
 def stretch_limits(image: np.ndarray, saturation: float = 0.01) -> tuple[float, float]:

@@ -37,8 +37,10 @@ def trace_embryo(image: np.ndarray) -> TracedEmbryo:
     if np.ptp(image[::4, ::4]) < 3:
         raise UnusableImageError("blank image")
     found = locate_embryo(image)
+    if found is None or found.inside < 0.37 or found.edge < 0.45:
+        raise UnusableImageError("no embryo found")
     rough = found.outline
-    if rough.radius < SMALLEST_RADIUS or found.inside < 0.37 or found.edge < 0.45:
+    if rough.radius < SMALLEST_RADIUS:
         raise UnusableImageError("no embryo found")
 
     reach = _PATCH_REACH * rough.radii.max()

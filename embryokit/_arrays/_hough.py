@@ -10,13 +10,19 @@ _EVERY_VOTER_UP_TO = 9
 
 
 def hough_peaks(
-    dx: np.ndarray, dy: np.ndarray, texture: np.ndarray, radii: np.ndarray
+    dx: np.ndarray, dy: np.ndarray, texture: np.ndarray, radii: np.ndarray, n_peaks: int
 ) -> np.ndarray:
-    """For each radius the best centre and its score, as (x, y, score).
+    """The best circles, at most one of each radius, as rows (x, y, radius).
 
     Gradients longer than 0.5 vote, in both directions. ``texture`` lies between 0 and 1.
     """
-    return _peaks(_voters(dx, dy, 1), _voters(dx, dy, 3), cv2.integral(texture), radii)
+    every, third, sums = _voters(dx, dy, 1), _voters(dx, dy, 3), cv2.integral(texture)
+    best = [(0.0, 0.0, 0.0, 0.0)] * n_peaks
+    # Largest first: their scores let the many small circles be dismissed by their votes alone.
+    for radius in radii[::-1].tolist():
+        voters, weight = (every, 1) if radius <= _EVERY_VOTER_UP_TO else (third, 3)
+        best = sorted([*best, (*_peak(voters, weight, sums, radius, best[0][0]), radius)])[1:]
+    return np.array([circle for score, *circle in best if score > 0]).reshape(-1, 3)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -37,37 +43,39 @@ def _voters(dx: np.ndarray, dy: np.ndarray, stride: int) -> np.ndarray:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _peaks(every: np.ndarray, third: np.ndarray, sums: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    height, width = sums.shape[0] - 1, sums.shape[1] - 1
-    peaks = np.zeros((len(radii), 3))
-    for k, radius in enumerate(radii):
-        # Cells grow with the radius, so that an oval still gathers its votes in one place.
-        cell = max(radius / _CELLS_PER_RADIUS, 2.0)
-        rows, columns = int(height / cell) + 1, int(width / cell) + 1
-        votes = np.zeros((rows, columns), np.float32)
-        stride, heard = (1, every) if radius <= _EVERY_VOTER_UP_TO else (3, third)
-        for i in range(len(heard)):
-            for reach in (-radius, radius):
-                u = (heard[i, 0] + reach * heard[i, 2]) / cell
-                v = (heard[i, 1] + reach * heard[i, 3]) / cell
-                if 0 <= u < columns and 0 <= v < rows:
-                    votes[np.uint32(v), np.uint32(u)] += heard[i, 4]
-        best = 0.0
-        for row in range(1, rows):
-            for column in range(1, columns):
-                support = votes[row - 1, column - 1] + votes[row - 1, column]
-                support = stride * (support + votes[row, column - 1] + votes[row, column])
-                if support <= best * best:
-                    continue
-                x, y = column * cell, row * cell
-                inner, inner_area = _box_sum(sums, x, y, 0.8 * radius)
-                near, near_area = _box_sum(sums, x, y, 1.1 * radius)
-                far, far_area = _box_sum(sums, x, y, 1.5 * radius)
-                contrast = inner / (inner_area + 1) - (far - near) / (far_area - near_area + 1)
-                if np.sqrt(support) * contrast > best:
-                    best = np.sqrt(support) * contrast
-                    peaks[k, 0], peaks[k, 1], peaks[k, 2] = x, y, best
-    return peaks
+def _peak(
+    voters: np.ndarray, weight: int, sums: np.ndarray, radius: float, to_beat: float
+) -> tuple[float, float, float]:
+    """The score and the centre of the best circle of one radius; the score is 0 if it loses."""
+    # Cells grow with the radius, so that an oval still gathers its votes in one place.
+    cell = max(radius / _CELLS_PER_RADIUS, 2.0)
+    rows, columns = int((sums.shape[0] - 1) / cell) + 1, int((sums.shape[1] - 1) / cell) + 1
+    votes = np.zeros((rows, columns), np.float32)
+    per_pixel, reach = np.float32(1 / cell), np.float32(radius / cell)
+    for i in range(len(voters)):
+        for step in (-reach, reach):
+            u = voters[i, 0] * per_pixel + step * voters[i, 2]
+            v = voters[i, 1] * per_pixel + step * voters[i, 3]
+            if (u >= 0) & (u < columns) & (v >= 0) & (v < rows):
+                votes[np.uint32(v), np.uint32(u)] += voters[i, 4]
+    peak = (0.0, 0.0, 0.0)
+    for row in range(1, rows):
+        above, below = votes[row - 1], votes[row]
+        for column in range(1, columns):
+            support = weight * (
+                above[column - 1] + above[column] + below[column - 1] + below[column]
+            )
+            if support <= to_beat * to_beat:
+                continue
+            x, y = column * cell, row * cell
+            inner, inner_area = _box_sum(sums, x, y, 0.8 * radius)
+            near, near_area = _box_sum(sums, x, y, 1.1 * radius)
+            far, far_area = _box_sum(sums, x, y, 1.5 * radius)
+            contrast = inner / (inner_area + 1) - (far - near) / (far_area - near_area + 1)
+            if np.sqrt(support) * contrast > to_beat:
+                to_beat = np.sqrt(support) * contrast
+                peak = (to_beat, x, y)
+    return peak
 
 
 @numba.njit(cache=True, nogil=True, inline="always")

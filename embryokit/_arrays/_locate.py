@@ -6,8 +6,10 @@ from functools import cached_property
 from operator import attrgetter
 
 import cv2
+import numba
 import numpy as np
 
+from ._contrast import quantile
 from ._hough import hough_peaks
 from ._polar import Outline, best_closed_path, directions
 from ._resize import shrink_quickly
@@ -21,7 +23,6 @@ _N_CIRCLES = 5
 _TRACE_SCALES = np.geomspace(0.62, 1.5, 26, dtype=np.float32)
 _INSIDE = np.sqrt(np.linspace(0.05, 0.85, 8, dtype=np.float32))
 _AROUND = np.linspace(1.25, 1.55, 4, dtype=np.float32)
-_DOUBLED_COS, _DOUBLED_SIN = np.tile(directions(_N_ANGLES // 2), (2, 1)).T[..., None]
 _BY_SCORE = attrgetter("score")
 
 
@@ -47,11 +48,13 @@ class Candidate:
         return size * np.exp(-6 * self.outline.roughness)
 
 
-def locate_embryo(image: np.ndarray) -> Candidate:
+def locate_embryo(image: np.ndarray) -> Candidate | None:
     """What in a uint8 image looks most like the cells of an embryo, roughly outlined."""
     factor = _SEARCH_SIDE / np.sqrt(image.size)
     cues = _find_cues(shrink_quickly(image, factor))
     guesses = [*_propose_circles(cues), *_propose_blob(cues)]
+    if not guesses:
+        return None
     traced = sorted((_trace(guess, cues) for guess in guesses), key=_BY_SCORE)[-2:]
     retraced = (
         _trace(found.outline.recentred(_N_ANGLES).hull().smoothed(2), cues) for found in traced
@@ -70,8 +73,8 @@ def _find_cues(small: np.ndarray) -> _Cues:
     # The structure tensor's smaller eigenvalue, less what a clean curved edge leaks into it.
     texture = np.sqrt(np.maximum(0.48 * trace - 0.51 * spread, 0))
     length = cv2.magnitude(dx, dy)
-    strong_edge = _top(length, 0.005)
-    typical = max(_top(texture, 0.03), 0.09 * strong_edge, 0.1)
+    strong_edge = quantile(length[::2, ::2], 0.995)
+    typical = max(quantile(texture[::2, ::2], 0.97), 0.09 * strong_edge, 0.1)
     # In steps, so that a caption or a scale bar elsewhere in the frame rarely moves it at all.
     typical = 1.3 ** round(math.log(typical, 1.3))
     length += 0.6 * typical
@@ -83,19 +86,12 @@ def _find_cues(small: np.ndarray) -> _Cues:
     )
 
 
-def _top(values: np.ndarray, share: float) -> float:
-    sample = values[::2, ::2].ravel()
-    rank = int(sample.size * (1 - share))
-    return float(np.partition(sample, rank)[rank])
-
-
 def _propose_circles(cues: _Cues) -> list[Outline]:
     """The circles with the most Hough votes and texture, at most one of each radius."""
     largest = 0.62 * min(cues.texture.shape)
     radii = np.exp(np.arange(np.log(_SMALLEST_RADIUS), np.log(largest), np.log(_RADIUS_STEP)))
-    peaks = hough_peaks(*cues.edges, cues.texture, radii)
-    order = np.argsort(-peaks[:, 2])[:_N_CIRCLES]
-    return [Outline(peaks[i, :2].copy(), np.full(_N_ANGLES, radii[i])) for i in order]
+    circles = hough_peaks(*cues.edges, cues.texture, radii, _N_CIRCLES)
+    return [Outline(np.array([x, y]), np.full(_N_ANGLES, radius)) for x, y, radius in circles]
 
 
 def _propose_blob(cues: _Cues) -> list[Outline]:
@@ -111,21 +107,38 @@ def _propose_blob(cues: _Cues) -> list[Outline]:
 
 def _trace(guess: Outline, cues: _Cues) -> Candidate:
     """Follow the edge near ``guess`` that best encloses texture."""
-    level, slanted = (guess.unroll(lines, _TRACE_SCALES, outside=0) for lines in cues.lines)
-    radial = np.maximum(level * _DOUBLED_COS + slanted * _DOUBLED_SIN, 0)
-    texture = guess.unroll(cues.texture, _TRACE_SCALES, outside=0)
-    # An edge with nothing just behind it is the well's.
-    behind = cv2.dilate(texture, np.ones((1, 5), np.uint8), anchor=(4, 0))
-    radial *= np.minimum(behind / 0.5, 1) ** 2
-    # Clipped, so that a smooth cavity does not repel the outline nor debris attract it.
-    enclosed = np.cumsum(np.clip(texture - _EMBRYO_TEXTURE, -0.2, 0.12), axis=1)
-    path = best_closed_path(radial + 0.36 * enclosed, stiffness=0.14, reach=2)
+    maps = (guess.unroll(cue, _TRACE_SCALES, outside=0) for cue in (*cues.lines, cues.texture))
+    edges, reward = _weigh_edges(*maps, directions(_N_ANGLES))
+    path = best_closed_path(reward, stiffness=0.14, reach=2)
     outline = guess.with_radii(guess.radii * _TRACE_SCALES[path])
+    inside = outline.unroll(cues.texture, _INSIDE, outside=0)
     around = outline.unroll(cues.texture, _AROUND, outside=-1)
     around = around[around >= 0]
     return Candidate(
         outline,
-        edge=float(radial[np.arange(_N_ANGLES), path].mean()),
-        inside=float(outline.unroll(cues.texture, _INSIDE, outside=0).mean()),
+        edge=float(edges[np.arange(_N_ANGLES), path].sum() / _N_ANGLES),
+        inside=float(inside.sum() / inside.size),
         around=float(around.sum() / (len(around) + 1)),
     )
+
+
+@numba.njit(cache=True, nogil=True)
+def _weigh_edges(
+    level: np.ndarray, slanted: np.ndarray, texture: np.ndarray, outward: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Along each ray: how strongly a line crosses it, and the reward for ending there."""
+    edges, reward = np.empty_like(texture), np.empty_like(texture)
+    for ray in range(len(texture)):
+        cos, sin = outward[2 * ray % len(outward)]
+        enclosed = 0.0
+        for k in range(texture.shape[1]):
+            # An edge with nothing just behind it is the well's.
+            behind = 0.0
+            for nearer in range(max(k - 4, 0), k + 1):
+                behind = max(behind, texture[ray, nearer])
+            crossing = max(level[ray, k] * cos + slanted[ray, k] * sin, 0)
+            edges[ray, k] = crossing * min(behind / 0.5, 1) ** 2
+            # Clipped, so that a smooth cavity does not repel the outline nor debris attract it.
+            enclosed += min(max(texture[ray, k] - _EMBRYO_TEXTURE, -0.2), 0.12)
+            reward[ray, k] = edges[ray, k] + 0.36 * enclosed
+    return edges, reward

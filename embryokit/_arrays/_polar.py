@@ -22,6 +22,14 @@ def directions(n_angles: int) -> np.ndarray:
     return np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
 
 
+@cache
+def _waves(n_angles: int, harmonics: int) -> np.ndarray:
+    """An orthonormal basis of the lowest harmonics. At these sizes it is faster than an FFT."""
+    phases = np.outer(np.arange(1, harmonics + 1), _angles(n_angles))
+    waves = np.vstack([np.full(n_angles, np.sqrt(0.5)), np.cos(phases), np.sin(phases)])
+    return waves * np.sqrt(2 / n_angles)
+
+
 @dataclass(frozen=True, eq=False)
 class Outline:
     """A closed curve: ``radii[i]`` from ``centre`` (x, y) along ``directions(len(radii))[i]``."""
@@ -43,9 +51,10 @@ class Outline:
     @cached_property
     def roughness(self) -> float:
         """How far the curve strays from an oval, as a share of its radius."""
-        spectrum = np.fft.rfft(self.radii)
-        spectrum[4] -= 1.5 * spectrum[2] ** 2 / spectrum[0]  # an ellipse's own fourth harmonic
-        return float(np.sqrt(2) * np.linalg.norm(spectrum[3:]) / spectrum[0].real)
+        # An ellipse's inverse square radius has only the second harmonic.
+        waves, nearness = _waves(len(self.radii), 2), self.radii**-2
+        rest = nearness - waves @ nearness @ waves
+        return float(np.sqrt(len(rest) * (rest @ rest)) / (2 * nearness.sum()))
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -64,7 +73,9 @@ class Outline:
     def recentred(self, n_angles: int) -> "Outline":
         """The same curve, seen from its own middle."""
         points = self.points
-        return self.through(points, self.centre + 2 * (points.mean(axis=0) - self.centre), n_angles)
+        return self.through(
+            points, self.centre + 2 * (points.sum(axis=0) / len(points) - self.centre), n_angles
+        )
 
     def hull(self) -> "Outline":
         """The curve with its dents bridged."""
@@ -81,8 +92,8 @@ class Outline:
 
     def smoothed(self, harmonics: int) -> "Outline":
         """Keep the lowest harmonics of the radius; two give about an ellipse."""
-        spectrum = np.fft.rfft(self.radii)[: harmonics + 1]
-        return self.with_radii(np.fft.irfft(spectrum, len(self.radii)))
+        waves = _waves(len(self.radii), harmonics)
+        return self.with_radii(waves @ self.radii @ waves)
 
     def paint(self, canvas: np.ndarray, value: int) -> np.ndarray:
         """Fill the curve on ``canvas``, in place."""
@@ -138,7 +149,14 @@ def _sample_rays(
 
 
 def _around(wanted: np.ndarray, angles: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    return np.interp(wanted, angles, radii, period=2 * np.pi)
+    """As ``np.interp`` with a period of one turn, at a fraction of its overhead."""
+    angles = angles % (2 * np.pi)
+    order = angles.argsort()
+    ring = np.concatenate((order[-1:], order, order[:1]))
+    known = angles[ring]
+    known[0] -= 2 * np.pi
+    known[-1] += 2 * np.pi
+    return np.interp(wanted % (2 * np.pi), known, radii[ring])
 
 
 def best_closed_path(reward: np.ndarray, stiffness: float, reach: int = 1) -> np.ndarray:

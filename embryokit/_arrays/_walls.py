@@ -6,6 +6,7 @@ Both take an image in which the cells have a radius of about ``WORKING_RADIUS`` 
 import cv2
 import numpy as np
 
+from ._contrast import quantile
 from ._polar import Outline, best_closed_path
 
 WORKING_RADIUS = 96
@@ -35,7 +36,8 @@ def wall_clarity(image: np.ndarray, cells: Outline) -> float:
     polar = cells.unroll(image, _WALL_SCALES)
     on_wall = np.abs(_WALL_SCALES - 1) < 0.03
     across, along = (
-        np.median(_derivative(polar, *order)[:, on_wall].max(axis=1)) for order in ((1, 0), (0, 1))
+        quantile(_derivative(polar, *order)[:, on_wall].max(axis=1), 0.5)
+        for order in ((1, 0), (0, 1))
     )
     contrast = np.ptp(polar, axis=1).mean()
     return float(min(across / (along + 1), 2) * min(across / (contrast + 1), 1.5))
@@ -72,7 +74,7 @@ def _behind_rim(polar: np.ndarray) -> np.ndarray:
     shade = cv2.blur(polar, (5, 5))
     medium = shade[:, _CLEAR_OF_CELLS, None]
     changed = np.abs(shade - medium) > 0.25 * medium.mean()
-    changed |= np.abs(np.log((shade + 1) / (np.median(medium) + 1))) > 0.5
+    changed |= np.abs(np.log((shade + 1) / (quantile(medium, 0.5) + 1))) > 0.5
     changed[:, :_CLEAR_OF_CELLS] = False
     lasting = cv2.erode(changed.view(np.uint8), np.ones((1, 5), np.uint8))
     near_change = cv2.dilate(lasting, np.ones((1, 11), np.uint8))

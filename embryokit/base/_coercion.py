@@ -113,6 +113,8 @@ def map_specimens(
 ) -> list[Result]:
     """Load and process each sample in turn, then raise one error for all that failed."""
     samples = as_samples(X)
+    # Freeing one large block makes glibc keep its pages between images; see M_MMAP_THRESHOLD.
+    np.empty(30 << 20, np.uint8)
     outcomes = (
         [_attempt(function, sample) for sample in samples]
         # Starting a pool costs more than many stages take for one image.

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
@@ -167,8 +166,6 @@ def _chunks(stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
 def _fuse_chunk(
     stacks: list[Stack], steps: list[Any], digest: str, results: ResultFolder
 ) -> list[tuple[Any, ...]]:
-    # Freeing one large block makes glibc keep its pages between stacks; see M_MMAP_THRESHOLD.
-    np.empty(30 << 20, np.uint8)
     rows = []
     for stack in stacks:
         try:

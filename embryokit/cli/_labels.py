@@ -8,9 +8,8 @@ import pandas as pd
 
 from ..batch import OK
 from ..io import MatchedLabels, match_labels
+from ..io._matching import CONFLICTING, NO_ROW
 from ._inputs import Input
-
-_NO_ROW = "no row in the sheet"
 
 
 def label_inputs(inputs: Sequence[Input], arguments: Namespace) -> MatchedLabels:
@@ -30,7 +29,7 @@ def label_inputs(inputs: Sequence[Input], arguments: Namespace) -> MatchedLabels
             errors.append(error)
     if not matches:
         raise errors[0 if all(isinstance(found.sample, Path) for found in inputs) else 1]
-    return max(matches, key=lambda labels: (labels.table["status"] != _NO_ROW).sum())
+    return max(matches, key=lambda labels: (labels.table["status"] != NO_ROW).sum())
 
 
 def fold_groups(inputs: Sequence[Input], patients: pd.Series | None) -> pd.Series | None:
@@ -60,9 +59,9 @@ def _match(names: list[list[str]], arguments: Namespace) -> MatchedLabels:
 
 def _agreed(labels: list[tuple]) -> tuple:
     """One (grade, group, status) from those of a stack's planes."""
-    rows = [label for label in labels if label[-1] != _NO_ROW] or labels
+    rows = [label for label in labels if label[-1] != NO_ROW] or labels
     usable = {label for label in rows if label[-1] == OK}
-    if conflicts := [label for label in rows if label[-1].startswith("conflicting")]:
+    if conflicts := [label for label in rows if label[-1].startswith(CONFLICTING)]:
         return conflicts[0]
     if len(usable) > 1:
         return None, None, "conflicting labels for its planes (--no-stacks keeps them apart)"

@@ -14,6 +14,7 @@ from .._arrays._stacks import check_stack
 from .._arrays._warp import warp_stack
 from .._validation import check_option
 from ..base import as_samples, as_specimens, load_sample
+from ..io._files import IMAGE_SUFFIXES
 
 _AGAINST_TRUTH: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
     "neg_rmse": lambda truth, image: -metrics.rmse(truth, image),
@@ -65,7 +66,7 @@ def holds_images(y: Any) -> bool:
         y = y.iloc[:, 0]
     first: Any = None if y is None else next(iter(y), None)
     if isinstance(first, str | os.PathLike):
-        return os.path.isfile(first)
+        return os.path.splitext(first)[1].lower() in IMAGE_SUFFIXES or os.path.isfile(first)
     return np.ndim(getattr(first, "image", first)) >= 2
 
 

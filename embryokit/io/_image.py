@@ -12,7 +12,8 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from ..exceptions import UnusableImageError
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
-_JPEG_END = b"\xff\xd9"
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_MOST_PIXELS = 80_000_000
 _MATLAB_LUMA = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103])
 # EXIF orientation: (mirror left to right first, then quarter turns anticlockwise).
 _ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
@@ -42,9 +43,10 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
 def decode_image(data: bytes) -> np.ndarray:
     """As :func:`read_image`, for the bytes of a file."""
     try:
+        if data.startswith(_JPEG_START):
+            return _decode_jpeg(data)
         with Image.open(io.BytesIO(data), formats=_FORMATS) as header:
-            if header.format in ("JPEG", "MPO"):
-                return _decode_jpeg(data, header.getexif().get(ExifTags.Base.Orientation, 1))
+            _check_size(*header.size)
             return _decode_pages(data, getattr(header, "n_frames", 1))
     except UnidentifiedImageError as error:
         raise UnusableImageError("unreadable: not a JPEG, PNG, BMP, TIFF or WebP image") from error
@@ -86,10 +88,21 @@ def to_grey(rgb: np.ndarray) -> np.ndarray:
     return (grey if rgb.dtype.kind == "f" else grey + 0.5).astype(rgb.dtype)
 
 
-def _decode_jpeg(data: bytes, orientation: int) -> np.ndarray:
+def _check_size(side: int, other_side: int) -> None:
+    if side * other_side > _MOST_PIXELS:
+        raise ValueError(f"more than {_MOST_PIXELS:,} pixels")
+
+
+def _decode_jpeg(data: bytes) -> np.ndarray:
+    _check_size(*simplejpeg.decode_jpeg_header(data)[:2])
     # Some incubators leave out the end marker. A file that is cut short still fails.
     image = simplejpeg.decode_jpeg(data + _JPEG_END, colorspace="GRAY")[..., 0]
-    mirror, turns = _ORIENTATIONS.get(orientation, (0, 0))
+    if b"Exif" not in data:  # Pillow's look at the header costs a sixth of the decoding
+        return image
+    with Image.open(io.BytesIO(data), formats=["JPEG"]) as header:
+        mirror, turns = _ORIENTATIONS.get(
+            header.getexif().get(ExifTags.Base.Orientation, 1), (0, 0)
+        )
     return np.ascontiguousarray(np.rot90(image[:, ::-1] if mirror else image, turns))
 
 

@@ -12,6 +12,7 @@ from ._files import IMAGE_SUFFIXES, PathLike
 from ._grades import parse_grades
 from ._sheet import read_labels
 
+NO_ROW, CONFLICTING = "no row in the sheet", "conflicting"
 _UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -159,14 +160,14 @@ def _label(
     rows: list[int], grades: pd.Series, groups: pd.Series | None
 ) -> tuple[str | None, str | None, str]:
     if not rows:
-        return None, None, "no row in the sheet"
+        return None, None, NO_ROW
     where = f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))}"
     columns = {"grade": grades} if groups is None else {"grade": grades, "group": groups}
     values = {}
     for what, column in columns.items():
         given = column.loc[rows].dropna().unique()
         if len(given) != 1:
-            fault = f"conflicting {what}s" if len(given) else f"no {what}"
+            fault = f"{CONFLICTING} {what}s" if len(given) else f"no {what}"
             return None, None, f"{fault} in {where}"
         values[what] = given[0]
     return values["grade"], values.get("group"), "ok"

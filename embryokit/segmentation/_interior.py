@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from .._arrays._contrast import quantile
 from .._arrays._embryo import TracedEmbryo
 from .._arrays._polar import Outline, best_closed_path
 
@@ -31,7 +32,7 @@ def trace_interior(embryo: TracedEmbryo) -> tuple[Outline, Outline]:
     end = np.minimum(embryo.cells.points.max(axis=0) + 2, embryo.patch.shape[::-1])
     (left, top), (width, height) = corner, (end - corner).astype(int) & ~1
     pixels = embryo.patch[top : top + height, left : left + width].astype(np.float32)
-    medium = float(np.median(embryo.zona.unroll(embryo.patch, _JUST_OUTSIDE)))
+    medium = quantile(embryo.zona.unroll(embryo.patch, _JUST_OUTSIDE), 0.5)
     tissue = _describe(pixels, embryo.cells.shifted(-corner).resized(0.5), medium)
     icm = _trace_icm(tissue).resized(2).shifted(corner)
     return _trace_cavity(tissue, embryo), icm
@@ -84,7 +85,7 @@ def _icm_evidence(tissue: _Tissue) -> np.ndarray:
 
 def _opacity(shade: np.ndarray, grain: np.ndarray, medium: float) -> float:
     """From 0 to 1: whether the darkest part is much darker, and smoother, than the rest."""
-    low, middle, high = (_quantile(shade, share) for share in (0.05, 0.5, 0.95))
+    low, middle, high = (quantile(shade, share) for share in (0.05, 0.5, 0.95))
     middle = max(middle, medium)  # a mostly dark embryo has no clear part to compare with
     grain_in_dark = grain[shade <= low].mean()
     depth = (middle - low) / grain_in_dark
@@ -100,7 +101,7 @@ def _trace_cavity(tissue: _Tissue, embryo: TracedEmbryo) -> Outline:
     grain = tissue.cells.unroll(tissue.grain, _CAVITY_SCALES)
     polar = embryo.cells.unroll(embryo.patch, _CAVITY_SCALES)
     te_grain = grain[:, _CAVITY_SCALES > 0.88].mean()
-    cavity_grain = _quantile(tissue.grain[tissue.depth > 0.3], 0.25)
+    cavity_grain = quantile(tissue.grain[tissue.depth > 0.3], 0.25)
     clear = np.clip(0.75 * te_grain + 0.25 * cavity_grain - grain, -0.5, 0.5)
     enclosed = np.cumsum(0.3 * clear + (_USUAL_CAVITY - _CAVITY_SCALES), axis=1)
     path = best_closed_path(enclosed + _edge_strength(polar), stiffness=0.25)
@@ -113,12 +114,7 @@ def _edge_strength(polar: np.ndarray) -> np.ndarray:
 
 
 def _above_usual(values: np.ndarray, where: np.ndarray) -> np.ndarray:
-    return values - _quantile(values[where], 0.25)
-
-
-def _quantile(values: np.ndarray, share: float) -> float:
-    rank = int(share * len(values))
-    return float(np.partition(values, rank)[rank])
+    return values - quantile(values[where], 0.25)
 
 
 def _blur(image: np.ndarray, sigma: float) -> np.ndarray:

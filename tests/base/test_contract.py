@@ -31,7 +31,9 @@ STAGES = [
     for member in map(module.__dict__.get, module.__all__)
     if inspect.isclass(member) and issubclass(member, SampleEstimator) and member != fusion.Fuser
 ]
-QUICK_TRAINING = {"KerasUNetFuser": {"epochs": 1, "steps_per_epoch": 2, "crop_size": 32, "random_state": 0}}
+QUICK_TRAINING = {
+    "KerasUNetFuser": {"epochs": 1, "steps_per_epoch": 2, "crop_size": 32, "random_state": 0}
+}
 SPECIMENS, _ = make_blastocysts(6, size=128, random_state=3)
 GRADES = np.array([1, 2] * 3)
 

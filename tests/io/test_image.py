@@ -76,6 +76,14 @@ def test_a_stack_cut_short_is_refused(kept):
         decode_image(data[: int(kept * len(data))])
 
 
+def test_a_huge_image_is_refused_by_its_header():
+    data = bytearray(encode(Image.fromarray(GREY), "JPEG"))
+    size_at = data.index(b"\xff\xc0") + 5
+    data[size_at : size_at + 4] = (60_000).to_bytes(2) * 2
+    with pytest.raises(UnusableImageError, match="more than 80,000,000 pixels"):
+        decode_image(bytes(data))
+
+
 def test_a_folder_lists_its_images_in_numeric_order(tmp_path):
     for name in ["e10.JPG", "e9.png", "Thumbs.db", ".DS_Store", "._e9.png", "labels.csv"]:
         (tmp_path / name).write_bytes(b"junk")
