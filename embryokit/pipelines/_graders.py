@@ -55,9 +55,7 @@ def make_grader(
     ]
     return Pipeline(
         [
-            ("fuser", LaplacianPyramidFuser(**shared)),
-            # In 8 bits from here on, so that a file's depth cannot change its grade.
-            ("depth", ImageStandardizer(None, saturation=None)),
+            *_first_steps(shared),
             ("segmenter", HoughWatershedSegmenter(**shared)),
             ("standardizer", ImageStandardizer(None, region="embryo", **shared)),
             ("cropper", EmbryoCropper(192, margin=0.02, **shared)),
@@ -81,12 +79,12 @@ def make_bovine_pipeline(
     Examples
     --------
     >>> list(make_bovine_pipeline().named_steps)
-    ['fuser', 'standardizer', 'segmenter', 'features', 'selector', 'classifier']
+    ['fuser', 'depth', 'standardizer', 'segmenter', 'features', 'selector', 'classifier']
     """
     shared = {"memory": memory, "n_jobs": n_jobs}
     return Pipeline(
         [
-            ("fuser", LaplacianPyramidFuser(**shared)),
+            *_first_steps(shared),
             ("standardizer", ImageStandardizer(640, floor=10, aspect=4 / 3, **shared)),
             ("segmenter", HoughWatershedSegmenter(icm="largest_basin", **shared)),
             ("features", BlastocystFeatures(**shared)),
@@ -94,3 +92,11 @@ def make_bovine_pipeline(
             ("classifier", GAMLPClassifier("bovine", n_jobs=n_jobs, random_state=random_state)),
         ]
     )
+
+
+def _first_steps(shared: dict[str, Any]) -> list[tuple[str, Any]]:
+    """One 8-bit image for each embryo, so that a file's depth cannot change its grade."""
+    return [
+        ("fuser", LaplacianPyramidFuser(**shared)),
+        ("depth", ImageStandardizer(None, saturation=None)),
+    ]

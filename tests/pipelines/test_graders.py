@@ -21,11 +21,12 @@ def test_the_papers_pipeline_learns():
     assert pipeline.score(*make_blastocysts(30, random_state=1)) > 0.5
 
 
-def test_depth_changes_no_probability(grader, blastocysts):
+@pytest.mark.parametrize("make", [make_grader, make_bovine_pipeline])
+def test_depth_changes_no_measurement(make, blastocysts):
+    pipeline = make()
+    measure = pipeline[: list(pipeline.named_steps).index("features") + 1].transform
     images = np.stack([specimen.image for specimen in blastocysts[0][:4]])
-    np.testing.assert_array_equal(
-        grader.predict_proba(images.astype(np.uint16) << 4), grader.predict_proba(images)
-    )
+    np.testing.assert_array_equal(measure(images.astype(np.uint16) << 4), measure(images))
 
 
 def test_a_stored_model_gives_the_same(grader, blastocysts, tmp_path):
