@@ -73,6 +73,9 @@ def _behind_rim(polar: np.ndarray) -> np.ndarray:
     """All beyond a large, lasting change in brightness, which the clear zona never makes."""
     shade = cv2.blur(polar, (5, 5))
     medium = shade[:, _CLEAR_OF_CELLS, None]
+    darker, brighter = (quantile(shade[:, -1], share) for share in (0.15, 0.85))
+    if darker > 0.75 * brighter and 0.45 < darker / (medium.mean() + 1) < 1.5:
+        return np.zeros(polar.shape, bool)  # an open dish, where a glaring zona is no rim
     changed = np.abs(shade - medium) > 0.25 * medium.mean()
     changed |= np.abs(np.log((shade + 1) / (quantile(medium, 0.5) + 1))) > 0.5
     changed[:, :_CLEAR_OF_CELLS] = False

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
@@ -14,6 +15,7 @@ from tqdm import tqdm
 
 from ..base import as_samples, source_of
 from ..exceptions import SampleError
+from ..io._files import IMAGE_SUFFIXES
 from ..io._sources import OK
 
 
@@ -27,6 +29,7 @@ def run_batch(
     model : estimator
         A classifier or a transformer that takes images, usually a Pipeline.
     X : images in any form that :func:`~embryokit.base.as_specimens` takes
+        Or a DataFrame with further columns, for a model that starts with a ColumnTransformer.
     chunk_size : int, default=16
         How many images each job holds in memory at once.
     n_jobs : int, optional
@@ -50,7 +53,7 @@ def run_batch(
     >>> run_batch(GLCMFeatures(), images)["status"].tolist()
     ['ok', 'blank image']
     """
-    samples = as_samples(X)
+    samples = _rows_for(model, X)
     outcomes = list(
         iter_batch(model, samples, chunk_size=chunk_size, n_jobs=n_jobs, verbose=verbose)
     )
@@ -62,9 +65,10 @@ def run_batch(
     elif _predicts(final):
         results = pd.DataFrame({"grade": outputs}).convert_dtypes()
     else:
-        results = pd.DataFrame(outputs, columns=model.get_feature_names_out())
+        results = _columns(outputs, model.get_feature_names_out())
+    images = _image_column(samples) if isinstance(samples, pd.DataFrame) else samples
     table = pd.DataFrame(
-        {"file": list(map(source_of, samples)), "status": [status for status, _ in outcomes]}
+        {"file": list(map(source_of, images)), "status": [status for status, _ in outcomes]}
     ).join(results.set_axis(pd.Index(usable, dtype=int)))
     return table.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else table
 
@@ -74,7 +78,7 @@ def iter_batch(
 ) -> Iterator[tuple[str, Any]]:
     """As :func:`run_batch`, but yield ``(status, output)`` for each input as it is ready."""
     check_scalar(chunk_size, "chunk_size", Integral, min_val=1)
-    samples = as_samples(X)
+    samples = _rows_for(model, X)
     steps = steps_of(model)
     chunks = Parallel(n_jobs, prefer="threads", return_as="generator")(
         delayed(run_chunk)(steps, samples[start : start + chunk_size])
@@ -101,11 +105,31 @@ def steps_of(model: Any) -> list[Any]:
     return [inner for step in steps for inner in steps_of(step)]
 
 
+def _rows_for(model: Any, X: Any) -> Any:
+    """The samples, or the table itself for a model that picks its own columns."""
+    if isinstance(X, pd.DataFrame) and isinstance(steps_of(model)[0], ColumnTransformer):
+        return X
+    return as_samples(X)
+
+
+def _image_column(table: pd.DataFrame) -> Any:
+    """The first column that names image files, or else one of blanks."""
+    for _, column in table.items():
+        if any(str(source_of(cell)).lower().endswith(IMAGE_SUFFIXES) for cell in column):
+            return column
+    return [None] * len(table)
+
+
+def _columns(outputs: list[Any], names: np.ndarray) -> pd.DataFrame:
+    # Through an array, since pandas would spread a specimen's fields over columns.
+    return pd.DataFrame(np.reshape(outputs, (-1, len(names))), columns=names)
+
+
 def _predicts(step: Any) -> bool:
     return hasattr(step, "predict") and not hasattr(step, "transform")
 
 
-def run_chunk(steps: list[Any], samples: list[Any]) -> list[tuple[str, Any]]:
+def run_chunk(steps: list[Any], samples: Any) -> list[tuple[str, Any]]:
     """Go step by step, so that a failure repeats only the step that failed."""
     outcomes: list[tuple[str, Any]] = [(OK, None)] * len(samples)
     alive, data = np.arange(len(samples)), samples

@@ -2,11 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from embryokit.batch import run_batch
 from embryokit.features import GLCMFeatures
+from embryokit.segmentation import HoughWatershedSegmenter
 
 BLANK = np.zeros((99, 99), np.uint8)
 NOISE = np.random.default_rng(0).integers(0, 255, (199, 199), np.uint8)
@@ -50,3 +54,19 @@ def test_a_search_over_a_classifier_without_probabilities(grader, blastocysts):
 def test_float_grades_name_whole_columns(grader, blastocysts):
     model = clone(grader).fit(blastocysts[0], blastocysts[1].astype(float))
     assert "p_1" in run_batch(model, blastocysts[0][:1])
+
+
+def test_an_image_stage_gives_its_specimens(blastocysts):
+    table = run_batch(HoughWatershedSegmenter(), [BLANK, blastocysts[0][0]])
+    assert pd.isna(table["specimen"][0]) and table["specimen"][1].region("icm").any()
+
+
+def test_a_model_of_images_and_other_columns(blastocysts):
+    frame = pd.DataFrame({"age": np.linspace(0, 1, 24), "image": blastocysts[0]})[::-1]
+    columns = make_column_transformer((GLCMFeatures(), "image"), remainder="passthrough")
+    model = make_pipeline(columns, LogisticRegression()).fit(frame, blastocysts[1][::-1])
+    expected = model.predict_proba(frame[1:])
+    frame.loc[23, "image"] = "absent.png"
+    table = run_batch(model, frame, chunk_size=5)
+    assert table.loc[23, "file"] == "absent.png" and pd.isna(table.loc[23, "grade"])
+    np.testing.assert_allclose(table.loc[22:, "p_1":], expected)

@@ -8,6 +8,7 @@ from embryokit.datasets import load_bovine, make_blastocysts
 from embryokit.exceptions import SampleError, UnusableImageError
 from embryokit.io import list_images, read_image
 from embryokit.metrics import iou_by_region
+from embryokit.preprocessing import standardize_image
 from embryokit.segmentation import HoughWatershedSegmenter, segment_blastocyst
 
 RNG = np.random.default_rng(0)
@@ -97,9 +98,11 @@ def test_images_without_an_embryo_are_refused(image, reason):
         HoughWatershedSegmenter().predict([image])
 
 
-def test_real_bovine_radii(data):
+@pytest.mark.parametrize("prepare", [np.asarray, standardize_image])
+def test_real_bovine_radii(data, prepare):
     table = load_bovine(data / "bovine")[::3]
-    radii = [np.sqrt(outline(read_image(path)).sum() / np.pi) / 2 for path in table["image"]]
+    masks = (outline(prepare(read_image(path))) for path in table["image"])
+    radii = [np.sqrt(mask.sum() / np.pi) * 640 / mask.shape[1] for mask in masks]
     assert (radii / (table["radius_er"] - 5)).between(0.9, 1.2).mean() >= 0.97
 
 
