@@ -1,6 +1,5 @@
 """Speed and accuracy of StackAligner beside full-size ECC: python -m benchmarks.alignment"""
 
-from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 
@@ -10,7 +9,7 @@ from scipy import ndimage
 
 from benchmarks.timing import compare, data_folder
 from embryokit.datasets import make_focal_stacks
-from embryokit.io import read_stack
+from embryokit.io import Export, read_stack
 from embryokit.preprocessing import StackAligner
 
 # Width and height: the four sizes of the fusion paper, and its camera's.
@@ -18,11 +17,7 @@ SIZES = [(480, 480), (512, 512), (640, 640), (720, 720), (1280, 1024)]
 
 
 def real_stacks():
-    planes = defaultdict(dict)
-    for path in sorted((data_folder() / "focal-stacks").glob("*.jpg")):
-        embryo, plane, _ = path.stem.split("_")
-        planes[embryo][int(plane)] = path
-    return [read_stack([paths[plane] for plane in sorted(paths)]) for paths in planes.values()]
+    return list(map(read_stack, Export(data_folder() / "focal-stacks")))
 
 
 def resized(stack, size):

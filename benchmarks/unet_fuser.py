@@ -3,12 +3,12 @@
 import time
 from functools import partial
 
-import cv2
 import numpy as np
 
 from benchmarks.alignment import real_stacks, resized
 from benchmarks.timing import best_seconds
 from embryokit._arrays._embryo import embryo_mask
+from embryokit._arrays._masks import crop_mask
 from embryokit.datasets import make_focal_stacks
 from embryokit.fusion import KerasUNetFuser, LaplacianPyramidFuser
 from embryokit.metrics import ssim
@@ -35,8 +35,7 @@ def measure_speed(slim, stack):
 
 
 def around_embryo(image):
-    x, y, width, height = cv2.boundingRect(embryo_mask(image).astype(np.uint8))
-    return np.s_[y : y + height, x : x + width]
+    return crop_mask(embryo_mask(image))[0]
 
 
 def report(title, fusers, stacks, window=lambda image: ...):

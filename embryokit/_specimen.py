@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .exceptions import UnusableImageError
+
 BLASTOCYST_REGIONS = ("background", "zona", "te", "cavity", "icm")
 
 
@@ -133,3 +135,9 @@ def check_grey(image: np.ndarray) -> None:
             f"An array of shape {image.shape} seems to end in a colour axis, and images are grey: "
             "convert it with embryokit.io.to_grey."
         )
+
+
+def check_finite(image: np.ndarray) -> None:
+    """Decline an image that holds NaN or infinity."""
+    if image.dtype.kind == "f" and not np.isfinite(image).all():
+        raise UnusableImageError("pixels are NaN or infinite")

@@ -5,6 +5,8 @@ import numba
 import numpy as np
 from skimage.morphology import local_minima
 
+from ._masks import crop_mask
+
 BASIN_MARGIN = 10
 
 _DRY, _RIDGE, _QUEUED = 0, -1, -2
@@ -16,14 +18,13 @@ def label_basins(image: np.ndarray, embryo: np.ndarray) -> np.ndarray:
     The embryo is flooded on a black ground. Ridges, and all that drains to the ground, are 0.
     """
     basins = np.zeros(image.shape, np.int32)
-    left, top, width, height = cv2.boundingRect(np.ascontiguousarray(embryo, np.uint8))
-    if width == 0:
+    box, inside = crop_mask(embryo)
+    if not inside.any():
         return basins
-    box = np.s_[top : top + height, left : left + width]
-    relief = cv2.medianBlur(np.pad(np.where(embryo[box], image[box], 0), BASIN_MARGIN), 3)
+    relief = cv2.medianBlur(np.pad(np.where(inside, image[box], 0), BASIN_MARGIN), 3)
     flooded = watershed(relief)
     inner = flooded[BASIN_MARGIN:-BASIN_MARGIN, BASIN_MARGIN:-BASIN_MARGIN]
-    basins[box] = np.where(embryo[box] & (inner != flooded[0, 0]), inner, 0)
+    basins[box] = np.where((inside > 0) & (inner != flooded[0, 0]), inner, 0)
     return basins
 
 

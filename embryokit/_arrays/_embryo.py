@@ -37,12 +37,15 @@ def trace_embryo(image: np.ndarray) -> TracedEmbryo:
     if np.ptp(image[::4, ::4]) < 3:
         raise UnusableImageError("blank image")
     found = locate_embryo(image)
-    if found is None or found.inside < 0.37 or found.edge < 0.45:
-        raise UnusableImageError("no embryo found")
-    rough = found.outline
-    if rough.radius < SMALLEST_RADIUS:
+    if (
+        found is None
+        or found.inside < 0.37
+        or found.edge < 0.45
+        or found.outline.radius < SMALLEST_RADIUS
+    ):
         raise UnusableImageError("no embryo found")
 
+    rough = found.outline
     reach = _PATCH_REACH * rough.radii.max()
     left, top = origin = np.maximum(rough.centre - reach, 0).astype(int)
     right, bottom = (rough.centre + reach).astype(int)

@@ -2,24 +2,22 @@
 
 import numpy as np
 
-from .._specimen import check_grey
-from ..exceptions import UnusableImageError
+from .._specimen import check_finite, check_grey
 
-_NATIVE_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32))
+NATIVE_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32))
 
 
 def check_stack(stack: np.ndarray) -> np.ndarray:
     """An array (planes, H, W) of finite grey pixels. A single image becomes one plane."""
     stack = np.asarray(stack)
     check_grey(stack)
-    if stack.dtype.kind == "f" and not np.isfinite(stack).all():
-        raise UnusableImageError("pixels are NaN or infinite")
+    check_finite(stack)
     return stack[None] if stack.ndim == 2 else stack
 
 
 def as_native(pixels: np.ndarray) -> np.ndarray:
     """A contiguous, read-only uint8, uint16 or float32 array, copied only if it must be."""
-    dtype = pixels.dtype if pixels.dtype in _NATIVE_TYPES else np.float32
+    dtype = pixels.dtype if pixels.dtype in NATIVE_TYPES else np.float32
     view = np.ascontiguousarray(pixels, dtype).view()
     # Numba compiles read-only and writable arguments separately.
     view.flags.writeable = False
@@ -42,6 +40,6 @@ def rounding_offset(pixels: np.ndarray) -> np.float32:
 
 def mean_plane(stack: np.ndarray) -> np.ndarray:
     """The average of the planes, in their type."""
-    if stack.dtype not in _NATIVE_TYPES:
+    if stack.dtype not in NATIVE_TYPES:
         return restore_type(stack.mean(axis=0, dtype=np.float64), stack)
     return (stack.mean(axis=0, dtype=np.float32) + rounding_offset(stack)).astype(stack.dtype)

@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._specimen import Specimen
+from .._specimen import Specimen, check_finite
 from ..exceptions import SampleError, UnusableImageError
 from ..io import PackedImage, Stack, read_image, read_stack
 
@@ -52,6 +52,11 @@ def as_samples(X: Any) -> list[Any]:
     return list(X)
 
 
+def reusable(X: Any) -> Any:
+    """X itself, or its samples if it is an iterator that could be read only once."""
+    return X if hasattr(X, "__len__") else as_samples(X)
+
+
 def source_of(sample: Any) -> str | None:
     """Where one entry of X comes from, if that is known. No file is read."""
     if isinstance(sample, _PATH_TYPES):
@@ -77,8 +82,7 @@ def load_sample(sample: Any) -> Specimen:
         raise UnusableImageError("no image given")
     else:
         specimen = Specimen(sample)
-    if specimen.image.dtype.kind == "f" and not np.isfinite(specimen.image).all():
-        raise UnusableImageError("pixels are NaN or infinite")
+    check_finite(specimen.image)
     return specimen
 
 

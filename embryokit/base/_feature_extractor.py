@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from .._specimen import Specimen
-from ._coercion import as_samples
+from ._coercion import reusable
 from ._estimator import SampleEstimator
 
 
@@ -31,8 +31,7 @@ class FeatureExtractor(TransformerMixin, SampleEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit, then transform."""
-        if not hasattr(X, "__len__"):
-            X = as_samples(X)
+        X = reusable(X)
         return self.fit(X, y, **fit_params).transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

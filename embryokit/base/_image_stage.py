@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils import Tags, TransformerTags
 
 from .._specimen import Specimen
-from ._coercion import as_samples, like_input
+from ._coercion import like_input, reusable
 from ._estimator import SampleEstimator
 
 
@@ -34,8 +34,7 @@ class ImageStage(SampleEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray | pd.Series:
         """Fit, then transform."""
-        if not hasattr(X, "__len__"):
-            X = as_samples(X)
+        X = reusable(X)
         return self.fit(X, y, **fit_params).transform(X)
 
     def set_output(self, *, transform: str | None = None) -> Self:

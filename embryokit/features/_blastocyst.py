@@ -8,13 +8,14 @@ from sklearn.utils import check_scalar
 
 from .._arrays._basins import BASIN_MARGIN, label_basins, largest_label
 from .._arrays._circles import Circle, find_circles, otsu_level
+from .._arrays._masks import crop_mask
 from .._specimen import RegionMap, Specimen
 from ..base import FeatureExtractor
 from ._arithmetic import ratio
 from ._geometry import geometry_features
 from ._glcm import glcm_features
 from ._intensity import intensity_features
-from ._patch import as_pixels, crop_mask, cut_patch
+from ._patch import as_pixels, cut_patch
 from ._published_circle import published_circle
 from ._regions import region_mask
 

@@ -6,12 +6,13 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
+from .._arrays._masks import crop_mask
 from .._specimen import Specimen
 from .._validation import check_option
 from ..base import as_samples
+from ..base._coercion import reusable
 from ..exceptions import UnusableImageError
 from ._arithmetic import ratio
-from ._patch import crop_mask
 from ._regions import Region, RegionFeatures
 
 
@@ -151,7 +152,7 @@ class GeometryFeatures(RegionFeatures):
     def transform(self, X: Any) -> np.ndarray:
         """Return an array of shape (n_samples, n_features)."""
         if self._units() == "auto":
-            X = X if hasattr(X, "__len__") else as_samples(X)
+            X = reusable(X)
             _units_of(as_samples(X))
         return super().transform(X)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from .._arrays._masks import crop_mask
 from .._pixels import as_uint8
 from .._specimen import check_grey
 
@@ -77,14 +78,6 @@ def cut_patch(image: np.ndarray, mask: np.ndarray | None, rings: Rings = 0) -> P
     n_rings = 0 if borders is None else len(borders) + 1
     zones = inside if borders is None else _ring_zones(inside, borders)
     return Patch(np.array(pixels[box], order="C"), zones, n_rings)
-
-
-def crop_mask(mask: np.ndarray) -> tuple[tuple[slice, slice], np.ndarray]:
-    """A mask's bounding box, at least one pixel, and its content as uint8 zeros and ones."""
-    inside = np.ascontiguousarray(mask, bool).view(np.uint8)
-    left, top, width, height = cv2.boundingRect(inside)
-    box = np.s_[top : top + max(height, 1), left : left + max(width, 1)]
-    return box, (inside[box] > 0).view(np.uint8)
 
 
 def _ring_borders(rings: Rings) -> np.ndarray | None:

@@ -5,8 +5,8 @@ import numpy as np
 
 from .._arrays._circles import Circle, find_circles, sobel
 from .._arrays._contrast import rescale_levels, stretch_limits
+from .._arrays._masks import crop_mask
 from .._arrays._resize import resize
-from ._patch import crop_mask
 
 _FRAME_SIDE = 640
 _RADIUS_RANGES = ((100, 150), (150, 200))

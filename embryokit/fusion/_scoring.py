@@ -14,6 +14,7 @@ from .._arrays._stacks import check_stack
 from .._arrays._warp import warp_stack
 from .._validation import check_option
 from ..base import as_samples, as_specimens, load_sample
+from ..base._coercion import reusable
 from ..io._files import IMAGE_SUFFIXES
 
 _AGAINST_TRUTH: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
@@ -83,7 +84,7 @@ class FusionScorer:
                 f"{self.metric} needs the all-in-focus images as y. "
                 "Without them, use q_abf_strongest."
             )
-        X = X if hasattr(X, "__len__") else as_samples(X)
+        X = reusable(X)
         fused = as_specimens(estimator.transform(X))
         references = as_samples(y if needs_truth else X)
         if len(references) != len(fused):

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from .._arrays._masks import crop_mask
 from .._arrays._stacks import check_stack
 
 
@@ -52,10 +53,8 @@ def sharpest_plane(stack: np.ndarray, mask: np.ndarray | None = None) -> int:
     inside = np.ones(stack.shape[1:], bool) if mask is None else np.asarray(mask, bool)
     if inside.shape != stack.shape[1:] or not inside.any():
         raise ValueError(f"mask must have shape {stack.shape[1:]} and at least one true pixel.")
-    weights = np.ascontiguousarray(inside).view(np.uint8)
-    x, y, width, height = cv2.boundingRect(weights)
-    box = np.s_[y : y + height, x : x + width]
-    return int(np.argmax([cv2.mean(_detail_energy(p[box]), weights[box])[0] for p in stack]))
+    box, weights = crop_mask(inside)
+    return int(np.argmax([cv2.mean(_detail_energy(p[box]), weights)[0] for p in stack]))
 
 
 def _detail_energy(plane: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import pandas as pd
 from ._files import IMAGE_SUFFIXES, PathLike
 from ._grades import parse_grades
 from ._sheet import read_labels
+from ._sources import OK
 
 NO_ROW, CONFLICTING = "no row in the sheet", "conflicting"
 _UNDECODED = "\N{REPLACEMENT CHARACTER}"
@@ -170,4 +171,4 @@ def _label(
             fault = f"{CONFLICTING} {what}s" if len(given) else f"no {what}"
             return None, None, f"{fault} in {where}"
         values[what] = given[0]
-    return values["grade"], values.get("group"), "ok"
+    return values["grade"], values.get("group"), OK

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from .._arrays._contrast import stretch
+from .._arrays._masks import crop_mask
 from .._specimen import RegionMap
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -38,13 +39,9 @@ def draw_overlay(image: np.ndarray, regions: RegionMap) -> np.ndarray:
     width = max(1, round(max(image.shape) / 500))
     for name, colour in region_colours(regions).items():
         region = regions.region(name).view(np.uint8)
-        left, top, w, h = cv2.boundingRect(region)
-        box = np.s_[top : top + h, left : left + w]
-        if w:
-            tinted = cv2.transform(
-                canvas[box], np.c_[np.eye(3) * (1 - _TINT), np.multiply(colour, _TINT)]
-            )
-            cv2.copyTo(tinted, region[box], canvas[box])
+        box, inside = crop_mask(region)
+        tint = np.c_[np.eye(3) * (1 - _TINT), np.multiply(colour, _TINT)]
+        cv2.copyTo(cv2.transform(canvas[box], tint), inside, canvas[box])
         borders, _ = cv2.findContours(region, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(canvas, borders, -1, colour, width, cv2.LINE_AA)
     return canvas

@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 
 from .._arrays._resize import resize
+from .._arrays._stacks import NATIVE_TYPES
 from .._specimen import RegionMap, Specimen
-
-_OPENCV_TYPES = (np.uint8, np.uint16, np.float32)
 
 
 def cut(specimen: Specimen, top: int, left: int, height: int, width: int) -> Specimen:
@@ -33,7 +32,7 @@ def scale_to(specimen: Specimen, size: int) -> Specimen:
     image = specimen.image
     factor = size / max(image.shape[-2:])
     height, width = (max(round(side * factor), 1) for side in image.shape[-2:])
-    if image.dtype not in _OPENCV_TYPES:
+    if image.dtype not in NATIVE_TYPES:
         image = image.astype(np.float32)
     planes = [resize(plane, height, width) for plane in image.reshape(-1, *image.shape[-2:])]
     labels, annotation = (

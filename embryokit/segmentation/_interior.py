@@ -8,6 +8,7 @@ import numpy as np
 from .._arrays._contrast import quantile
 from .._arrays._embryo import TracedEmbryo
 from .._arrays._polar import Outline, best_closed_path
+from .._arrays._resize import halve
 
 _ICM_REACH = np.arange(1, 41, dtype=np.float32)
 _CAVITY_SCALES = np.arange(0.6, 0.96, 0.0125, dtype=np.float32)
@@ -41,14 +42,14 @@ def trace_interior(embryo: TracedEmbryo) -> tuple[Outline, Outline]:
 def _describe(pixels: np.ndarray, cells: Outline, medium: float) -> _Tissue:
     fine = pixels - _blur(pixels, 0.7)
     dx, dy = cv2.Sobel(fine, -1, 1, 0), cv2.Sobel(fine, -1, 0, 1)
-    xx, yy, xy = _halve(dx * dx), _halve(dy * dy), _halve(dx * dy)
+    xx, yy, xy = halve(dx * dx), halve(dy * dy), halve(dx * dy)
     # Twice the structure tensor's smaller eigenvalue.
     isotropic = np.maximum(xx + yy - cv2.magnitude(xx - yy, 2 * xy), 0)
     inside = cells.mask(xx.shape)
     floor = 0.01 * (xx + yy)[inside].mean() + 1e-3
     depth = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)
     grain = _blur(0.5 * np.log(isotropic + floor), 1.2)
-    return _Tissue(_halve(pixels), grain, depth / depth.max(), cells, medium)
+    return _Tissue(halve(pixels), grain, depth / depth.max(), cells, medium)
 
 
 def _trace_icm(tissue: _Tissue) -> Outline:
@@ -119,7 +120,3 @@ def _above_usual(values: np.ndarray, where: np.ndarray) -> np.ndarray:
 
 def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(image, (0, 0), sigma)
-
-
-def _halve(image: np.ndarray) -> np.ndarray:
-    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
