@@ -11,6 +11,7 @@ from . import metrics as metrics
 from . import pipelines as pipelines
 from . import plotting as plotting
 from . import preprocessing as preprocessing
+from . import regions as regions
 from . import report as report
 from . import segmentation as segmentation
 from . import selection as selection

@@ -2,6 +2,7 @@
 
 from ..io._sources import OK
 from ._fuse import fuse_export
-from ._run import grade_table, iter_batch, run_batch
+from ._run import iter_batch, run_batch
+from ._table import grade_table
 
 __all__ = ["OK", "fuse_export", "grade_table", "iter_batch", "run_batch"]

@@ -17,6 +17,7 @@ from ..base import as_samples, source_of
 from ..exceptions import SampleError
 from ..io._files import IMAGE_SUFFIXES
 from ..io._sources import OK
+from ._table import grade_table
 
 
 def run_batch(
@@ -87,14 +88,6 @@ def iter_batch(
     yield from tqdm(
         chain.from_iterable(chunks), total=len(samples), unit="image", disable=not verbose
     )
-
-
-def grade_table(probabilities: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
-    """The likeliest class as ``grade``, and a column ``p_<class>`` for each class."""
-    labels = pd.Series(classes).convert_dtypes()
-    table = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in labels])
-    table.insert(0, "grade", labels.array[probabilities.argmax(axis=1)])
-    return table
 
 
 def steps_of(model: Any) -> list[Any]:
