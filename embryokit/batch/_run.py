@@ -1,6 +1,7 @@
 """Running a model over any number of images, some of which may be unusable."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from numbers import Integral
 from typing import Any
@@ -28,7 +29,8 @@ def run_batch(
     Parameters
     ----------
     model : estimator
-        A classifier or a transformer that takes images, usually a Pipeline.
+        A classifier or a transformer that takes images, usually a Pipeline. A final step with
+        ``abstention_reasons`` is asked which images to leave without a grade.
     X : images in any form that :func:`~embryokit.base.as_specimens` takes
         Or a DataFrame with further columns, for a model that starts with a ColumnTransformer.
     chunk_size : int, default=16
@@ -129,6 +131,8 @@ def run_chunk(steps: list[Any], samples: Any) -> list[tuple[str, Any]]:
     final = steps[-1]
     last = "predict" if _predicts(final) else "transform"
     methods = [step.transform for step in steps[:-1]]
+    if hasattr(final, "abstention_reasons"):
+        methods.append(partial(_unless_declined, final))
     methods.append(getattr(final, "predict_proba", None) or getattr(final, last))
     for method in methods:
         while len(alive):
@@ -145,6 +149,14 @@ def run_chunk(steps: list[Any], samples: Any) -> list[tuple[str, Any]]:
     ):
         outcomes[position] = (OK, output)
     return outcomes
+
+
+def _unless_declined(classifier: Any, data: Any) -> Any:
+    reasons = classifier.abstention_reasons(data)
+    declined = np.flatnonzero(reasons)
+    if len(declined):
+        raise SampleError(declined.tolist(), reasons[declined])
+    return data
 
 
 def _take(data: Any, positions: np.ndarray) -> Any:
