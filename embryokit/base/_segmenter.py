@@ -1,14 +1,17 @@
-"""The base of stages that find regions."""
+"""The base of stages that find regions, and where their true regions come from."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from .._specimen import RegionMap, Specimen
 from ..metrics import mean_iou
-from ._coercion import like_input
+from ._coercion import as_specimens, like_input
 from ._image_stage import ImageStage
 
 
@@ -32,25 +35,90 @@ class Segmenter(ImageStage):
     def score(self, X: Any, y: Any = None) -> float:
         """Return the mean IoU over the regions that the truth names, background aside.
 
-        The truth is ``y``, or else the specimens' ``annotation``. ``y`` holds one RegionMap per
-        sample, or one mask with the values that ``predict`` uses; a bool mask is the embryo.
+        The truth is ``y``, or else the specimens' ``annotation``. ``y`` holds one RegionMap or
+        mask file per sample, or one mask with the values that ``predict`` uses; a bool mask is
+        the embryo.
         """
-        pairs = self._map(self._segment, X, lambda given, found: (given.annotation, found))
-        annotations, predicted = zip(*pairs, strict=True)
-        has_masks = y is not None and all(
-            isinstance(truth, RegionMap) or np.ndim(truth) == 2 for truth in y
-        )
-        if has_masks:
-            if len(y) != len(predicted):
-                raise ValueError(f"There are {len(predicted)} images but {len(y)} masks.")
-            annotations = tuple(map(_as_region_map, y, predicted))
-        if None in annotations:
-            raise ValueError("score needs true masks: pass them as y, or annotate the specimens.")
-        return mean_iou(annotations, predicted)
+        return mean_iou(*truth_and_prediction(self, X, y))
 
 
-def _as_region_map(truth: Any, predicted: RegionMap) -> RegionMap:
-    if isinstance(truth, RegionMap):
-        return truth
-    is_outline = np.asarray(truth).dtype == bool
-    return RegionMap(truth, ("background", "embryo") if is_outline else predicted.names)
+def true_regions(
+    annotations: Sequence[RegionMap | None], y: Any, names: Sequence[str] | None
+) -> list[RegionMap | None]:
+    """Each sample's true regions: its mask in ``y``, or else its annotation.
+
+    ``y`` may hold RegionMaps, arrays and mask files. Anything else, such as grades, is ignored.
+    ``names`` say what the values of plain masks mean; without them these are ``region_1`` and so
+    on. Masks of bools, or of 0 and 255, are the embryo unless ``names`` has just one region.
+    """
+    masks = _masks_in(y)
+    if not masks:
+        return list(annotations)
+    if len(y) != len(annotations):
+        raise ValueError(f"There are {len(annotations)} images but {len(y)} masks.")
+    arrays = {i: np.asarray(m) for i, m in masks.items() if not isinstance(m, RegionMap)}
+    masks |= zip(arrays, _name_values(list(arrays.values()), names), strict=True)
+    return [masks.get(i, annotation) for i, annotation in enumerate(annotations)]
+
+
+def _name_values(arrays: list[np.ndarray], names: Sequence[str] | None) -> list[RegionMap]:
+    if all(a.dtype == bool for a in arrays):
+        return [RegionMap(a, ("background", "embryo")) for a in arrays]
+    if names is None:
+        names = ["background", *(f"region_{i + 1}" for i in range(max(a.max() for a in arrays)))]
+    return [RegionMap(a, names) for a in arrays]
+
+
+def segment_with_truth(estimator: Any, X: Any, y: Any = None) -> list[Specimen]:
+    """The specimens as they leave the estimator's last segmenter, with the truth as annotation."""
+    stages = list(_stages(estimator))
+    while stages and not isinstance(stages[-1], Segmenter):
+        stages.pop()
+    if not stages:
+        raise TypeError(f"A segmenter, or a Pipeline that holds one, is needed; got {estimator!r}.")
+
+    def run(specimens: Any) -> list[Specimen]:
+        for stage in stages:
+            specimens = stage.transform(specimens)
+        return list(specimens)
+
+    def annotate(specimens: list[Specimen], segmented: list[Specimen]) -> list[Specimen]:
+        names = next((s.labels.names for s in segmented if s.labels), None)
+        truth = true_regions([specimen.annotation for specimen in specimens], y, names)
+        return [replace(s, annotation=true) for s, true in zip(specimens, truth, strict=True)]
+
+    if len(stages) > 1 and _masks_in(y):
+        # The masks must travel with the images, which an earlier stage may crop or resize.
+        specimens = as_specimens(X)
+        return run(annotate(specimens, run(specimens[:1])))
+    segmented = run(X)
+    return annotate(segmented, segmented)
+
+
+def truth_and_prediction(
+    estimator: Any, X: Any, y: Any = None
+) -> tuple[list[RegionMap], list[RegionMap]]:
+    """The true and the predicted regions of each sample. See :func:`segment_with_truth`."""
+    specimens = segment_with_truth(estimator, X, y)
+    truth = [specimen.annotation for specimen in specimens if specimen.annotation]
+    if len(truth) < len(specimens):
+        raise ValueError("score needs true masks: pass them as y, or annotate the specimens.")
+    return truth, [specimen.labels for specimen in specimens if specimen.labels]
+
+
+def _stages(estimator: Any) -> Iterator[Any]:
+    if isinstance(estimator, FrozenEstimator):
+        yield from _stages(estimator.estimator)
+    elif isinstance(estimator, Pipeline):
+        for _, step in estimator.steps:
+            yield from _stages(step)
+    elif estimator not in (None, "passthrough"):
+        yield estimator
+
+
+def _masks_in(y: Any) -> dict[int, Any]:
+    """The entries of y that are masks, by position."""
+    if isinstance(y, pd.DataFrame):
+        y = y.iloc[:, 0] if y.shape[1] == 1 else None
+    entries = enumerate(() if y is None else y)
+    return {i: entry for i, entry in entries if isinstance(entry, RegionMap) or np.ndim(entry) == 2}

@@ -1,18 +1,158 @@
 """How well predicted regions match true ones."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
+import pandas as pd
+from numba import njit
 
 from .._specimen import RegionMap
+from .._validation import check_option
+from ._boundaries import boundary_f1_by_value
+from ._matching import match_regions
+
+BACKGROUND_RULES = ("exclude", "include", "ignore")
+
+_Pair = tuple[tuple[str, ...], np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentationScores:
+    """What :func:`segmentation_scores` returns.
+
+    Attributes
+    ----------
+    global_accuracy : float
+        The share of labelled pixels that are right (gAcc).
+    mean_accuracy : float
+        The mean of the regions' true positive rates (mAcc).
+    mean_iou : float
+        The mean of the regions' IoU (mIoU).
+    weighted_iou : float
+        The same, weighted by the regions' true areas (wIoU).
+    boundary_f1 : float
+        The mean over the regions of each image, and then over the images.
+    by_region : DataFrame
+        A row for each region, with ``tpr``, ``fnr``, ``ppv``, ``fdr``, ``iou``, ``dice`` and
+        ``boundary_f1``. A score without pixels to define it is NaN, and is in no mean.
+    confusion : DataFrame
+        Pixel counts, with a row for each true region and a column for each predicted one.
+    """
+
+    __module__ = "embryokit.metrics"
+
+    global_accuracy: float
+    mean_accuracy: float
+    mean_iou: float
+    weighted_iou: float
+    boundary_f1: float
+    by_region: pd.DataFrame
+    confusion: pd.DataFrame
+
+
+def segmentation_scores(
+    truth: Iterable[RegionMap],
+    predicted: Iterable[RegionMap],
+    *,
+    background: str = "exclude",
+    tolerance: float | None = None,
+) -> SegmentationScores:
+    """Score predicted regions against true ones, pooling the pixels of all images.
+
+    Regions are matched by name, never by mask value. A predicted region that the truth does not
+    name counts as its parent, as ``"embryo"`` or as background: the first that the truth names.
+    A true region counts as its parent if the prediction names only the parent, and scores 0 if it
+    names neither. Pixels that the truth calls ``"unlabelled"`` count nowhere.
+
+    Parameters
+    ----------
+    truth, predicted : iterable of RegionMap
+        One for each image. They are read once, a pair at a time.
+    background : {"exclude", "include", "ignore"}, default="exclude"
+        With ``"exclude"`` the background is in no mean, but a region that spills into it loses
+        by that. With ``"include"`` it is a region like any other, as in MATLAB. With ``"ignore"``
+        the true background is taken as unlabelled.
+    tolerance : float, optional
+        Border pixels match if they are less than this many pixels apart. By default 0.75% of
+        each image's diagonal.
+
+    Examples
+    --------
+    >>> truth = RegionMap([[0, 1, 1, 2]], ["background", "te", "icm"])
+    >>> found = RegionMap([[0, 0, 2, 1]], ["background", "icm", "te"])
+    >>> scores = segmentation_scores([truth], [found])
+    >>> scores.global_accuracy, scores.mean_iou, float(scores.by_region.loc["te", "ppv"])
+    (0.75, 0.75, 1.0)
+    """
+    counts, borders = [], []
+    for pair in _pairs(truth, predicted, background):
+        counts.append(_count(pair))
+        borders.append(_boundary_scores(pair, tolerance))
+    confusion = _pool(counts)
+    by_region = _overlap_scores(confusion, background)
+    by_image = pd.DataFrame(borders, columns=by_region.index)
+    areas = confusion.sum(axis=1)[by_region.index]
+    if not areas.any():
+        raise ValueError("The true masks mark no region, so there is nothing to score.")
+    return SegmentationScores(
+        global_accuracy=float(np.trace(confusion) / confusion.to_numpy().sum()),
+        mean_accuracy=float(by_region["tpr"].mean()),
+        mean_iou=float(by_region["iou"].mean()),
+        weighted_iou=float((by_region["iou"] * areas).sum() / areas.sum()),
+        boundary_f1=float(by_image.mean(axis=1).mean()),
+        by_region=by_region.assign(boundary_f1=by_image.mean()),
+        confusion=confusion,
+    )
+
+
+def pixel_confusion_matrix(
+    truth: Iterable[RegionMap], predicted: Iterable[RegionMap]
+) -> pd.DataFrame:
+    """Count the pixels of all images by true region (rows) and predicted region (columns).
+
+    Regions are matched as in :func:`segmentation_scores`.
+
+    Examples
+    --------
+    >>> truth = RegionMap([[0, 1, 1]], ["background", "icm"])
+    >>> found = RegionMap([[1, 1, 2]], ["background", "zona", "icm"])
+    >>> pixel_confusion_matrix([truth], [found]).loc["icm"].to_dict()
+    {'background': 1, 'icm': 1}
+    """
+    return _pool(map(_count, _pairs(truth, predicted, "include")))
+
+
+def boundary_f1(
+    truth: Iterable[RegionMap],
+    predicted: Iterable[RegionMap],
+    *,
+    background: str = "exclude",
+    tolerance: float | None = None,
+) -> float:
+    """How well the borders match: the mean F1 over each image's regions, then over the images.
+
+    A region's border is its pixels that touch another region or the frame along a side. A region
+    that is in neither map of an image is skipped, and one that is in only one scores 0. The
+    parameters are those of :func:`segmentation_scores`.
+
+    Examples
+    --------
+    >>> truth = RegionMap([[1, 0, 0, 0]], ["background", "icm"])
+    >>> found = RegionMap([[0, 0, 1, 0]], ["background", "icm"])
+    >>> boundary_f1([truth], [found], tolerance=2), boundary_f1([truth], [found], tolerance=2.1)
+    (0.0, 1.0)
+    """
+    scores = segmentation_scores(truth, predicted, background=background, tolerance=tolerance)
+    return scores.boundary_f1
 
 
 def iou_by_region(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) -> dict[str, float]:
     """Intersection over union of each region that the truth names, pooled over all images.
 
-    Regions are matched by name, not by mask value. The background is left out, and so is a
-    region without pixels in either. One that the prediction does not name scores 0.
+    Regions are matched as in :func:`segmentation_scores`. The background is left out, and so is
+    a region without pixels in either.
 
     Examples
     --------
@@ -21,17 +161,8 @@ def iou_by_region(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) ->
     >>> iou_by_region([truth], [found])
     {'te': 0.5, 'icm': 1.0}
     """
-    shared: Counter[str] = Counter()
-    either: Counter[str] = Counter()
-    for true, found in zip(truth, predicted, strict=True):
-        if true.mask.shape != found.mask.shape:
-            raise ValueError(f"Masks differ in shape: {true.mask.shape} and {found.mask.shape}.")
-        for name in true.names[1:]:
-            expected = true.region(name)
-            got = found.region(name) if name in ("embryo", *found.names) else False
-            shared[name] += int(np.count_nonzero(expected & got))
-            either[name] += int(np.count_nonzero(expected | got))
-    return {name: shared[name] / union for name, union in either.items() if union}
+    scores = _overlap_scores(pixel_confusion_matrix(truth, predicted), "exclude")
+    return scores["iou"].dropna().to_dict()
 
 
 def mean_iou(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) -> float:
@@ -40,3 +171,66 @@ def mean_iou(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) -> floa
     if not scores:
         raise ValueError("The masks hold only background, so there is nothing to score.")
     return sum(scores.values()) / len(scores)
+
+
+def _pairs(
+    truth: Iterable[RegionMap], predicted: Iterable[RegionMap], background: str
+) -> Iterator[_Pair]:
+    check_option(background, "background", BACKGROUND_RULES)
+    if isinstance(truth, RegionMap) or isinstance(predicted, RegionMap):
+        raise TypeError("Scores take one RegionMap for each image: pass [truth], [predicted].")
+    missing = object()
+    for true, found in zip_longest(truth, predicted, fillvalue=missing):
+        if true is missing or found is missing:
+            raise ValueError("The true and the predicted masks differ in number.")
+        yield match_regions(true, found, background == "ignore")
+
+
+def _count(pair: _Pair) -> tuple[tuple[str, ...], np.ndarray]:
+    names, true, found = pair
+    return names, _count_pixels(true, found, len(names))
+
+
+@njit(cache=True, nogil=True)
+def _count_pixels(true: np.ndarray, found: np.ndarray, n_values: int) -> np.ndarray:
+    # The spare last row takes the pixels that are -1.
+    counts = np.zeros((n_values + 1, n_values), np.int64)
+    for y in range(true.shape[0]):
+        for x in range(true.shape[1]):
+            counts[true[y, x], found[y, x]] += 1
+    return counts[:-1]
+
+
+def _boundary_scores(pair: _Pair, tolerance: float | None) -> dict[str, float]:
+    names, true, found = pair
+    return dict(zip(names, boundary_f1_by_value(true, found, len(names), tolerance), strict=True))
+
+
+def _pool(counts: Iterable[tuple[tuple[str, ...], np.ndarray]]) -> pd.DataFrame:
+    counts = list(counts)
+    if not counts:
+        raise ValueError("There are no masks to score.")
+    all_names = list(dict.fromkeys(name for names, _ in counts for name in names))
+    total = np.zeros((len(all_names), len(all_names)), np.int64)
+    for names, matrix in counts:
+        places = [all_names.index(name) for name in names]
+        total[np.ix_(places, places)] += matrix
+    return pd.DataFrame(
+        total, pd.Index(all_names, name="true"), pd.Index(all_names, name="predicted")
+    )
+
+
+def _overlap_scores(confusion: pd.DataFrame, background: str) -> pd.DataFrame:
+    counts = confusion.to_numpy()
+    right, true, found = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        scores = {
+            "tpr": right / true,
+            "fnr": (true - right) / true,
+            "ppv": right / found,
+            "fdr": (found - right) / found,
+            "iou": right / (true + found - right),
+            "dice": 2 * right / (true + found),
+        }
+    table = pd.DataFrame(scores, confusion.index.rename("region"))
+    return table if background == "include" else table.iloc[1:]
