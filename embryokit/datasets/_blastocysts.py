@@ -10,9 +10,9 @@ from sklearn.utils import check_random_state, check_scalar
 from .._arrays._polar import Outline, directions
 from .._specimen import BLASTOCYST_REGIONS, RegionMap, Specimen
 from .._validation import check_option
+from ._drawing import N_ANGLES, blur, grain, ripple
 
 _SPECIES = ("bovine", "human")
-_N_ANGLES = 180
 
 
 def make_blastocysts(
@@ -64,20 +64,20 @@ class _Blastocyst:
         )
         self.radius = size * (0.22 + 0.07 * expansion)
         centre = size * rng.uniform(0.45, 0.55, 2)
-        self.cells = Outline(centre, self.radius * self._ripple({2: 0.025, 3: 0.006}))
+        self.cells = Outline(centre, self.radius * ripple({2: 0.025, 3: 0.006}, rng))
         self.zona = self.cells.with_radii(self.cells.radii * (1.2 - 0.13 * expansion))
 
-        turns = np.cumsum(rng.uniform(0.2, 1.8, _N_ANGLES))
+        turns = np.cumsum(rng.uniform(0.2, 1.8, N_ANGLES))
         bulges = np.abs(np.sin(turns / turns[-1] * np.pi * round(7 + 11 * te_cells)))
         te_thickness = (0.15 - 0.05 * expansion) * (0.55 + 0.75 * bulges)
         self.cavity = self.cells.with_radii(self.cells.radii * (1 - te_thickness))
 
         icm_radius = self.radius * (0.28 + 0.14 * icm_size)
-        side = directions(_N_ANGLES)[rng.integers(_N_ANGLES)]
+        side = directions(N_ANGLES)[rng.integers(N_ANGLES)]
         ragged = dict.fromkeys(range(3, 8), 0.015 + 0.04 * (1 - self.compactness))
         self.icm = Outline(
             centre + side * (0.92 * self.radius - 0.85 * icm_radius),
-            icm_radius * self._ripple({2: 0.08, **ragged}),
+            icm_radius * ripple({2: 0.08, **ragged}, rng),
         ).within(self.cells.with_radii(0.95 * self.cells.radii))
 
     def photograph(self, species: str) -> Specimen:
@@ -135,16 +135,8 @@ class _Blastocyst:
             cv2.circle(spots, where, round(radius * self.rng.uniform(0.5, 1.5)), 1, -1)
         return self._blur(spots, 1.5)
 
-    def _ripple(self, amplitudes: dict[int, float]) -> np.ndarray:
-        """Factors around 1 with random waves of the given harmonics."""
-        spectrum = np.zeros(max(amplitudes) + 1, complex)
-        for harmonic, amplitude in amplitudes.items():
-            spectrum[harmonic] = amplitude * complex(*self.rng.normal(size=2)) / np.sqrt(2)
-        return 1 + np.fft.irfft(spectrum, _N_ANGLES) * _N_ANGLES / 2
-
     def _noise(self, scale: float) -> np.ndarray:
-        noise = self._blur(self.rng.standard_normal((self.size, self.size), np.float32), scale)
-        return noise / noise.std()
+        return grain((self.size, self.size), scale * self.size / 320, self.rng)
 
     def _blur(self, image: np.ndarray, scale: float) -> np.ndarray:
-        return cv2.GaussianBlur(image, (0, 0), scale * self.size / 320)
+        return blur(image, scale * self.size / 320)
