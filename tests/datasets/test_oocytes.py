@@ -35,7 +35,7 @@ def test_a_seed_gives_the_same_oocytes_whatever_the_target_and_number(oocytes):
 
 
 def test_the_truth_lists_the_whole_cytoplasms_of_the_annotation():
-    frames, truth = make_oocyte_frames(16, shape=(390, 520), random_state=0)
+    frames, truth = make_oocyte_frames(16, shape=(390, 520), random_state=1)
     counts, n_cut = truth["frame"].value_counts(sort=False), 0
     for position, frame in enumerate(frames):
         cytoplasm = merge_regions(frame.annotation, OOCYTE_REGIONS).region("cytoplasm")
