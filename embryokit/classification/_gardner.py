@@ -1,0 +1,254 @@
+"""Gardner grades, learned part by part."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import _safe_indexing, check_consistent_length
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from .._storage import VersionedMixin
+from ..grades import (
+    GARDNER_PARTS,
+    NOT_ASSESSABLE,
+    compose_gardner,
+    gardner_parts,
+    part_probabilities,
+    split_gardner,
+)
+from ..grades._gardner import EARLY, MORULA
+from ._fit_params import fit_with
+
+# What the clones learn: numbers, so that any estimator sees the grades' order.
+_CODES = {
+    "assessable": {NOT_ASSESSABLE: 0} | dict.fromkeys(GARDNER_PARTS["expansion"], 1),
+    **{
+        part: {value: code for code, value in enumerate(values, start=part != "expansion")}
+        for part, values in GARDNER_PARTS.items()
+    },
+}
+
+
+class _GradeLearner(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+    classes_: np.ndarray
+
+    # With metadata routing on, these reach the inner estimators unasked.
+    __metadata_request__fit: ClassVar = {"groups": True, "votes": True}
+
+    def __init__(self, estimator: Any = None) -> None:
+        self.estimator = estimator
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable grade of each sample."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _new_estimator(self) -> Any:
+        if self.estimator is None:
+            return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        if not hasattr(self.estimator, "predict_proba"):
+            raise ValueError(
+                f"estimator must have predict_proba; got {self.estimator!r}. "
+                "Wrap it in CalibratedClassifierCV."
+            )
+        return clone(self.estimator)
+
+    def _adopt_inputs_of(self, fitted: Any) -> None:
+        for name in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(name, None)
+            if hasattr(fitted, name):
+                setattr(self, name, getattr(fitted, name))
+
+
+class GardnerClassifier(_GradeLearner):
+    """Learns expansion, ICM and TE with one clone each, and composes grades such as ``4AA``.
+
+    A grade's probability is the product of its parts'. Each clone learns from the embryos in
+    which its part was assessed. Whether a grade has letters follows from its expansion, as
+    often as it did in training, so an early blastocyst is ``EB`` where the raters gave it none.
+
+    Parameters
+    ----------
+    estimator : classifier with predict_proba, optional
+        By default, logistic regression on standardized features.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        Every combination of the values seen, spelled by :func:`~embryokit.grades.compose_gardner`.
+    estimators_ : dict
+        The fitted clone for ``"expansion"`` (a morula is 0), ``"icm"`` and ``"te"`` (A is 1), and
+        for ``"assessable"`` (0 for a grade that is ``ND`` as a whole, else 1). A part with one
+        class, or no class twice, has a ``DummyClassifier``, and one never assessed is absent.
+    shares_ : ndarray of shape (n_classes,)
+        Among training embryos of each class's expansion, the share with the same parts assessed.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 1], [4, 0], [4, 1], [4, 8], [4, 9]]
+    >>> model = GardnerClassifier().fit(X, ["EB", "EB", "4AA", "4 aa", "4BB", "4B-B"])
+    >>> model.classes_.tolist()
+    ['4AA', '4AB', '4BA', '4BB', 'EB']
+    >>> model.predict([[0, 0], [4, 9]]).tolist()
+    ['EB', '4BB']
+    """
+
+    def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
+        """Fit one clone for each part.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        y : array-like of shape (n_samples,) or (n_samples, 3)
+            Grades as typed, or a table of parts: see :func:`~embryokit.grades.split_gardner`.
+            A part that is missing teaches nothing.
+        groups : array-like of shape (n_samples,), optional
+            Such as patients, for inner estimators whose ``fit`` takes ``groups``.
+        votes : array-like of shape (n_samples, n_raters), optional
+            Each rater's whole grade, for those whose ``fit`` takes ``votes``. They get their
+            part's numbers, with NaN where it is missing or not assessable.
+
+        Returns
+        -------
+        self : GardnerClassifier
+        """
+        parts = split_gardner(y)
+        check_consistent_length(X, parts, groups, votes)
+        if not parts["expansion"].isin(GARDNER_PARTS["expansion"]).any():
+            raise ValueError("y holds no Gardner grade with an expansion, such as 4AA.")
+        if votes is not None and np.ndim(votes) != 2:
+            raise ValueError(f"votes must have one column per rater; got shape {np.shape(votes)}.")
+        raters = [] if votes is None else [split_gardner(v) for _, v in pd.DataFrame(votes).items()]
+
+        self.estimators_ = {}
+        for target in _CODES:
+            codes = _encode(parts, target)
+            rows = np.flatnonzero(~np.isnan(codes))
+            if len(rows):
+                self.estimators_[target] = fit_with(
+                    self._new_estimator()
+                    if 1 < len(set(codes[rows])) < len(rows)
+                    else DummyClassifier(),
+                    _safe_indexing(X, rows),
+                    codes[rows].astype(int),
+                    groups=None if groups is None else np.asarray(groups)[rows],
+                    votes=np.array([_encode(r, target)[rows] for r in raters]).T
+                    if raters
+                    else None,
+                )
+        grades, shares = zip(*_possible_grades(parts), strict=True)
+        self.classes_, first = np.unique(compose_gardner(grades).astype(str), return_index=True)
+        self.shares_ = np.array(shares)[first]
+        self._adopt_inputs_of(self.estimators_["expansion"])
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probability of each whole grade, of shape (n_samples, n_classes)."""
+        check_is_fitted(self)
+        parts, joint = split_gardner(self.classes_), self.shares_
+        for target, fitted in self.estimators_.items():
+            codes = _encode(parts, target)
+            # A part that a grade lacks contributes a factor of 1.
+            joint = joint * (
+                fitted.predict_proba(X) @ (fitted.classes_[:, None] == codes) + np.isnan(codes)
+            )
+        return joint
+
+    def predict_part_proba(self, X: Any) -> dict[str, pd.DataFrame]:
+        """Return a table of probabilities for each of ``"expansion"``, ``"icm"`` and ``"te"``."""
+        tables = part_probabilities(self.predict_proba(X), self.classes_)
+        is_pandas = isinstance(X, pd.DataFrame | pd.Series)
+        return {part: t.set_axis(X.index) if is_pandas else t for part, t in tables.items()}
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of grades with all three parts right, however ``y`` spells them."""
+        return super().score(X, compose_gardner(y), sample_weight)
+
+
+class GradeClassifier(_GradeLearner):
+    """Learns Gardner grades as :class:`GardnerClassifier` does, and any others directly.
+
+    Parameters
+    ----------
+    estimator : classifier with predict_proba, optional
+        By default, logistic regression on standardized features.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        A fitted :class:`GardnerClassifier`, or else a fitted clone of ``estimator``.
+    classes_ : ndarray of shape (n_classes,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+
+    Examples
+    --------
+    >>> X = [[0], [1], [8], [9]]
+    >>> GradeClassifier().fit(X, ["3AB", "3AB", "4AA", "4AA"]).classes_.tolist()
+    ['3AA', '3AB', '4AA', '4AB']
+    >>> GradeClassifier().fit(X, [1, 1, 2, 2]).classes_.tolist()
+    [1, 2]
+    """
+
+    def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
+        """Fit. The parameters are those of :meth:`GardnerClassifier.fit`, with any grades."""
+        is_gardner = y is not None and gardner_parts(y) is not None
+        model = GardnerClassifier(self.estimator) if is_gardner else self._new_estimator()
+        self.estimator_ = fit_with(clone(model), X, y, groups=groups, votes=votes)
+        self.classes_ = self.estimator_.classes_
+        self._adopt_inputs_of(self.estimator_)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the probability of each grade, of shape (n_samples, n_classes)."""
+        check_is_fitted(self)
+        return self.estimator_.predict_proba(X)
+
+    @available_if(lambda self: isinstance(self.estimator_, GardnerClassifier))
+    def predict_part_proba(self, X: Any) -> dict[str, pd.DataFrame]:
+        """As :meth:`GardnerClassifier.predict_part_proba`, once fitted on Gardner grades."""
+        return self.estimator_.predict_part_proba(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. Gardner grades may be spelled in any way."""
+        check_is_fitted(self)
+        is_gardner = isinstance(self.estimator_, GardnerClassifier)
+        return super().score(X, compose_gardner(y) if is_gardner else y, sample_weight)
+
+
+def _encode(parts: pd.DataFrame, target: str) -> np.ndarray:
+    """The numbers that a clone learns, or NaN for embryos that cannot teach it."""
+    values = parts["expansion" if target == "assessable" else target]
+    return np.array([_CODES[target].get(value, np.nan) for value in values], dtype=float)
+
+
+def _possible_grades(parts: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], float]]:
+    """Each grade that can be predicted, and how often its expansion has those parts assessed."""
+    letters = [sorted(set(parts[p].dropna()) - {NOT_ASSESSABLE}) for p in ("icm", "te")]
+    for expansion, rows in parts.groupby("expansion"):
+        assessed = rows[["icm", "te"]].dropna() != NOT_ASSESSABLE
+        patterns = Counter(map(tuple, assessed.to_numpy()))
+        if not patterns or expansion in (MORULA, NOT_ASSESSABLE):
+            has_letters = expansion not in (*EARLY, NOT_ASSESSABLE)
+            patterns = Counter([tuple(has_letters and bool(some) for some in letters)])
+        for pattern, count in patterns.items():
+            options = (
+                some if given else [NOT_ASSESSABLE]
+                for some, given in zip(letters, pattern, strict=True)
+            )
+            for grade in product([expansion], *options):
+                yield grade, count / patterns.total()
