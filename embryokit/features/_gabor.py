@@ -1,0 +1,157 @@
+"""Texture from a bank of Gabor filters."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import cv2
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._arrays._gabor import gabor_amplitudes
+from .._specimen import Specimen
+from ._arithmetic import ratio
+from ._checks import as_scales
+from ._patch import Rings, cut_patch
+from ._regions import Region, RegionFeatures
+
+_SHORTEST_WAVE = 2
+_LONGEST_WAVE = 1024
+# In grey levels. Below this an amplitude is rounding error, which has no direction.
+_FAINTEST = 0.01
+
+
+def gabor_features(
+    image: np.ndarray,
+    mask: np.ndarray | None = None,
+    *,
+    wavelengths: float | Sequence[float] = (4, 8, 16),
+    n_angles: int = 4,
+    average_angles: bool = True,
+    rings: Rings = 0,
+) -> dict[str, float]:
+    """Describe a region's texture by the amplitude of its stripes, in grey levels up to 255.
+
+    The filters are those of ``skimage.filters.gabor`` with a bandwidth of one octave. They see
+    only pixels inside the region, less their local mean, so its border is no edge.
+
+    Parameters
+    ----------
+    image : ndarray of shape (H, W)
+        Grey pixels of any depth.
+    mask : ndarray of shape (H, W), optional
+        True in the region. By default the whole image.
+    wavelengths, n_angles, average_angles, rings
+        See :class:`GaborFeatures`.
+
+    Returns
+    -------
+    dict of str to float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> stripes = np.tile(np.uint8([100, 120, 100, 80]), (99, 25))
+    >>> found = gabor_features(stripes, wavelengths=4, average_angles=False)
+    >>> round(found["w4_a0_mean"]), round(found["w4_a90_mean"])
+    (20, 0)
+    """
+    scales = as_scales(wavelengths, "wavelengths", whole=False)
+    for scale in scales:
+        check_scalar(
+            float(scale), "wavelengths", float, min_val=_SHORTEST_WAVE, max_val=_LONGEST_WAVE
+        )
+    check_scalar(n_angles, "n_angles", Integral, min_val=1, max_val=180)
+    patch = cut_patch(image, mask, rings)
+    zones = [patch.zones, *((patch.zones == n + 1).view(np.uint8) for n in range(patch.n_rings))]
+    summarize = _over_angles if average_angles else _by_angle
+    columns = {}
+    for scale in scales:
+        amplitudes = gabor_amplitudes(patch.pixels, patch.zones, scale, n_angles)
+        columns |= {f"w{scale:g}_{name}": v for name, v in summarize(amplitudes, zones).items()}
+    return patch.named(list(columns), np.transpose(list(columns.values())))
+
+
+def _by_angle(amplitudes: np.ndarray, zones: list[np.ndarray]) -> dict[str, np.ndarray]:
+    return {
+        f"a{180 * index / len(amplitudes):g}_{name}": values
+        for index, amplitude in enumerate(amplitudes)
+        for name, values in _moments(amplitude, zones).items()
+    }
+
+
+def _over_angles(amplitudes: np.ndarray, zones: list[np.ndarray]) -> dict[str, np.ndarray]:
+    weakest, strongest = (
+        np.array([cv2.mean(extreme, zone)[0] for zone in zones])
+        for extreme in (amplitudes.min(axis=0), amplitudes.max(axis=0))
+    )
+    anisotropy = ratio(strongest - weakest, strongest) * (strongest > _FAINTEST)
+    return {**_moments(amplitudes.mean(axis=0), zones), "anisotropy": anisotropy}
+
+
+def _moments(values: np.ndarray, zones: list[np.ndarray]) -> dict[str, np.ndarray]:
+    mean, std = np.array([cv2.meanStdDev(values, mask=zone) for zone in zones]).reshape(-1, 2).T
+    return {"mean": mean, "std": std}
+
+
+class GaborFeatures(RegionFeatures):
+    """How strong a region's stripes are at several wavelengths, and how directed.
+
+    For each wavelength, the columns are the ``mean`` and ``std`` of the amplitude averaged over
+    angles, and the ``anisotropy``: near 1 for edges and stripes, lower for grain. That makes
+    nine by default.
+
+    Parameters
+    ----------
+    region : str, list of str or None, default="embryo"
+        The regions to measure; None is the whole image.
+    wavelengths : float or sequence of float, default=(4, 8, 16)
+        In pixels, from 2.
+    n_angles : int, default=4
+        How many evenly spaced directions.
+    average_angles : bool, default=True
+        Pool the directions, since an embryo has no up. If False, each has its own ``mean`` and
+        ``std``, and is named by the degrees anticlockwise from the x axis that its wave runs in.
+    rings : int or sequence of float, default=0
+        Also measure concentric rings, as in :class:`IntensityFeatures`.
+    memory : str, path or joblib.Memory, optional
+        Where to cache each image's result.
+    n_jobs : int, optional
+        How many images to measure at once.
+
+    Examples
+    --------
+    >>> GaborFeatures("icm", wavelengths=4).get_feature_names_out().tolist()
+    ['gabor_icm_w4_mean', 'gabor_icm_w4_std', 'gabor_icm_w4_anisotropy']
+    """
+
+    _kind = "gabor"
+
+    def __init__(
+        self,
+        region: Region = "embryo",
+        *,
+        wavelengths: float | Sequence[float] = (4, 8, 16),
+        n_angles: int = 4,
+        average_angles: bool = True,
+        rings: Rings = 0,
+        memory: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.region = region
+        self.wavelengths = wavelengths
+        self.n_angles = n_angles
+        self.average_angles = average_angles
+        self.rings = rings
+        self.memory = memory
+        self.n_jobs = n_jobs
+
+    def _describe(self, specimen: Specimen, mask: np.ndarray | None) -> dict[str, float]:
+        return gabor_features(
+            specimen.image,
+            mask,
+            wavelengths=self.wavelengths,
+            n_angles=self.n_angles,
+            average_angles=self.average_angles,
+            rings=self.rings,
+        )
