@@ -1,6 +1,7 @@
 """Importing Keras on first use, and keeping TensorFlow quiet."""
 
 import functools
+import importlib
 import logging
 import os
 import random
@@ -20,6 +21,17 @@ def import_keras() -> Any:
     """The ``keras`` module, with the backend that ``KERAS_BACKEND`` names."""
     with _TURN:
         return _import_once()
+
+
+def import_deep(module: str, extra: str = "deep") -> Any:
+    """A module of an optional extra, or an error that says how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This stage needs {module} ({error}). "
+            f'In a clone of embryokit, run: pip install ".[{extra}]"'
+        ) from error
 
 
 @contextmanager
@@ -45,16 +57,9 @@ def _import_once() -> Any:
     state = random.getstate()
     try:
         with _native_log_silenced():
-            import keras
-            from keras import ops
-
+            keras = import_deep("keras")
             # The first operation looks for a GPU, and complains if there is none.
-            ops.zeros(1)
-    except ImportError as error:
-        raise ImportError(
-            f"This stage needs Keras 3 and a backend ({error}). "
-            'In a clone of embryokit, run: pip install ".[deep]"'
-        ) from error
+            keras.ops.zeros(1)
     finally:
         random.setstate(state)
     return keras

@@ -1,24 +1,43 @@
-"""Running a network whose only stored form is NumPy weights."""
+"""Running a network whose only stored forms are NumPy weights and an ONNX graph."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ._backend import keras_turn
 
+
+class _Runner(NamedTuple):
+    weights: Any
+    design: Any
+    run: Callable[[Any], np.ndarray]
+
+
 # Held outside the estimators, so that no network enters a pickle, a copy or a cache key.
-_NETWORKS: WeakKeyDictionary[Any, tuple[list[np.ndarray], Any]] = WeakKeyDictionary()
+_RUNNERS: WeakKeyDictionary[Any, _Runner] = WeakKeyDictionary()
 
 
-def predict(
-    owner: Any, build: Callable[[], Any], weights: list[np.ndarray], inputs: Any
-) -> np.ndarray:
-    """Run the network of the estimator ``owner``, building it if ``weights`` is a new list."""
-    with keras_turn():
-        if owner not in _NETWORKS or _NETWORKS[owner][0] is not weights:
-            network = build()
-            network.set_weights(weights)
-            _NETWORKS[owner] = weights, network
-        return _NETWORKS[owner][1].predict_on_batch(inputs)
+class NetworkMixin:
+    """An estimator that rebuilds its network from ``weights_`` on first use."""
+
+    weights_: Any
+
+    def _network(self) -> Any:
+        """A Keras model with the fitted weights."""
+        raise NotImplementedError
+
+    def _stored_weights(self) -> Any:
+        return self.weights_
+
+    def _design(self) -> Any:
+        """Whatever shapes the network besides the fitted state."""
+
+    def _run(self, inputs: Any) -> np.ndarray:
+        weights, design = self._stored_weights(), self._design()
+        with keras_turn():
+            runner = _RUNNERS.get(self)
+            if runner is None or runner.weights is not weights or runner.design != design:
+                runner = _RUNNERS[self] = _Runner(weights, design, self._network().predict_on_batch)
+            return runner.run(inputs)

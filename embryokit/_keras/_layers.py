@@ -1,6 +1,6 @@
 """Layers that depend on neither Keras's global seed nor its global settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,37 +9,136 @@ from ._backend import import_keras
 
 _PRECISION = {"dtype": "float32"}
 _IMAGES = {"data_format": "channels_last", **_PRECISION}
+# PyTorch's names for a layer's variables, which the published weights use.
+_KEYS = {
+    "kernel": "weight",
+    "gamma": "weight",
+    "bias": "bias",
+    "beta": "bias",
+    "moving_mean": "running_mean",
+    "moving_variance": "running_var",
+}
+
+Size = int | tuple[int, int]
 
 
 class Layers:
-    """Applies new layers to symbolic tensors, seeding each one from ``seed``."""
+    """Applies new layers to symbolic tensors, seeding each one from ``seed``.
+
+    ``variables`` lists theirs by name. A layer that is given no name is numbered.
+    """
 
     def __init__(self, seed: int) -> None:
         self.keras = import_keras()
+        self.variables: dict[str, Any] = {}
         self._seeds = np.random.default_rng(seed)
+        self._n_unnamed = 0
+
+    def get_weights(self) -> dict[str, np.ndarray]:
+        return {key: variable.numpy() for key, variable in self.variables.items()}
+
+    def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
+        """Give every variable so far its value."""
+        for key, variable in self.variables.items():
+            if key not in weights or weights[key].size != np.prod(variable.shape):
+                raise ValueError(f"The weights are another network's: no {key} {variable.shape}.")
+            variable.assign(weights[key].reshape(variable.shape))
 
     def input(self, *shape: int | None) -> Any:
         return self.keras.Input(shape, **_PRECISION)
 
-    def conv(self, x: Any, filters: int, size: int = 3, activation: Any = "relu") -> Any:
-        return self.keras.layers.Conv2D(
-            filters, size, padding="same", activation=activation, **self._seeded(), **_IMAGES
-        )(x)
+    def conv(
+        self,
+        x: Any,
+        filters: int | None,
+        size: Size = 3,
+        activation: Any = "relu",
+        *,
+        stride: int = 1,
+        dilation: int = 1,
+        bias: bool = True,
+        name: str | None = None,
+    ) -> Any:
+        """A padded convolution: of each channel on its own, if ``filters`` is None."""
+        if stride > 1 and isinstance(size, int) and size % 2:
+            # Keras would pad one side only, and shift the image against the published weights.
+            x = self._pad(x, size // 2)
+        settings = {
+            "strides": stride,
+            "padding": "same" if stride == 1 else "valid",
+            "dilation_rate": 1 if size == 1 else dilation,
+            "activation": activation,
+            "use_bias": bias,
+            **_IMAGES,
+        }
+        kinds, start = self.keras.layers, self._he_normal()
+        if filters is None:
+            layer = kinds.DepthwiseConv2D(size, depthwise_initializer=start, **settings)
+        else:
+            layer = kinds.Conv2D(filters, size, kernel_initializer=start, **settings)
+        return self._named(layer, x, name)
+
+    def conv_norm(
+        self,
+        x: Any,
+        filters: int | None,
+        size: Size = 3,
+        activation: Any = "relu",
+        *,
+        stride: int = 1,
+        dilation: int = 1,
+        names: tuple[str, str] | tuple[None, None] = (None, None),
+        epsilon: float = 1e-5,
+    ) -> Any:
+        """A convolution, batch normalisation and an activation."""
+        x = self.conv(
+            x, filters, size, None, stride=stride, dilation=dilation, bias=False, name=names[0]
+        )
+        norm = self.keras.layers.BatchNormalization(momentum=0.9, epsilon=epsilon, **_PRECISION)
+        return self.activate(self._named(norm, x, names[1]), activation)
 
     def head(self, x: Any, filters: int) -> Any:
         """A linear 1×1 convolution that starts at zero."""
-        return self.keras.layers.Conv2D(filters, 1, kernel_initializer="zeros", **_IMAGES)(x)
+        layer = self.keras.layers.Conv2D(filters, 1, kernel_initializer="zeros", **_IMAGES)
+        return self._named(layer, x)
 
     def up_conv(self, x: Any, filters: int) -> Any:
-        return self.keras.layers.Conv2DTranspose(
-            filters, 2, strides=2, activation="relu", **self._seeded(), **_IMAGES
-        )(x)
+        layer = self.keras.layers.Conv2DTranspose(
+            filters, 2, 2, activation="relu", kernel_initializer=self._he_normal(), **_IMAGES
+        )
+        return self._named(layer, x)
 
-    def max_pool(self, x: Any) -> Any:
-        return self.keras.layers.MaxPooling2D(**_IMAGES)(x)
+    def dense(self, x: Any, units: int, activation: Any = None, *, name: str) -> Any:
+        layer = self.keras.layers.Dense(
+            units, activation, kernel_initializer=self._he_normal(), **_PRECISION
+        )
+        return self._named(layer, x, name)
+
+    def layer_norm(self, x: Any, epsilon: float, *, name: str) -> Any:
+        layer = self.keras.layers.LayerNormalization(epsilon=epsilon, **_PRECISION)
+        return self._named(layer, x, name)
+
+    def activate(self, x: Any, activation: Any = "relu") -> Any:
+        return self.keras.layers.Activation(activation, **_PRECISION)(x) if activation else x
+
+    def max_pool(self, x: Any, size: int = 2, stride: int = 2) -> Any:
+        padded = self._pad(x, (size - 1) // 2)
+        return self.keras.layers.MaxPooling2D(size, stride, **_IMAGES)(padded)
+
+    def smooth(self, x: Any) -> Any:
+        return self.keras.layers.AveragePooling2D(3, 1, "same", **_IMAGES)(x)
+
+    def average(self, x: Any) -> Any:
+        """The mean of each channel, as an image of one pixel."""
+        return self.keras.layers.GlobalAveragePooling2D(keepdims=True, **_IMAGES)(x)
 
     def enlarge(self, x: Any, factor: int = 2, interpolation: str = "nearest") -> Any:
+        if factor == 1:
+            return x
         return self.keras.layers.UpSampling2D(factor, interpolation=interpolation, **_IMAGES)(x)
+
+    def add(self, *tensors: Any) -> Any:
+        return self.keras.layers.Add(**_PRECISION)(list(tensors))
 
     def concatenate(self, *tensors: Any) -> Any:
         return self.keras.layers.Concatenate(**_PRECISION)(list(tensors))
@@ -47,14 +146,28 @@ class Layers:
     def dropout(self, x: Any, rate: float) -> Any:
         return self.keras.layers.Dropout(rate, seed=self._next_seed(), **_PRECISION)(x)
 
-    def apply(self, function: Callable[..., Any], *tensors: Any, shape: tuple[Any, ...]) -> Any:
-        """``function(keras.ops, *tensors)``, whose result has ``shape`` after its first axis."""
-        ops = self.keras.ops
+    def apply(self, function: Callable[..., Any], *tensors: Any, shape: Any = None) -> Any:
+        """``function(keras.ops, *tensors)``, whose result has ``shape`` after its first axis.
+
+        By default that is the shape of the first tensor.
+        """
+        ops, shape = self.keras.ops, shape or tensors[0].shape[1:]
         layer = self.keras.layers.Lambda(lambda x: function(ops, *x), shape, **_PRECISION)
         return layer(list(tensors))
 
-    def _seeded(self) -> dict[str, Any]:
-        return {"kernel_initializer": self.keras.initializers.HeNormal(self._next_seed())}
+    def _pad(self, x: Any, margin: int) -> Any:
+        return self.keras.layers.ZeroPadding2D(margin, **_IMAGES)(x) if margin else x
+
+    def _named(self, layer: Any, x: Any, name: str | None = None) -> Any:
+        if name is None:
+            name = f"unnamed.{self._n_unnamed}"
+            self._n_unnamed += 1
+        x = layer(x)
+        self.variables |= {f"{name}.{_KEYS[weight.name]}": weight for weight in layer.weights}
+        return x
+
+    def _he_normal(self) -> Any:
+        return self.keras.initializers.HeNormal(self._next_seed())
 
     def _next_seed(self) -> int:
         return int(self._seeds.integers(2**30))

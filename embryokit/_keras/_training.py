@@ -1,49 +1,89 @@
 """The training loop."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from ._backend import import_keras, keras_turn
+from ._backend import keras_turn
+
+Scores = dict[str, float]
 
 
-def decaying_adam(learning_rate: float, n_steps: int) -> Any:
-    """Adam, with a rate that rises for a twentieth of the steps and then falls as a cosine."""
-    optimizers = import_keras().optimizers
-    warmup = n_steps // 20
-    schedule = optimizers.schedules.CosineDecay(
-        learning_rate / 10, n_steps - warmup, warmup_target=learning_rate, warmup_steps=warmup
-    )
-    return optimizers.Adam(schedule)
+@dataclass
+class Progress:
+    """All that training needs to go on after an epoch."""
+
+    history: list[Scores] = field(default_factory=list)
+    variables: list[np.ndarray] = field(default_factory=list)
+    best_weights: list[np.ndarray] = field(default_factory=list)
+
+    @property
+    def epochs_since_best(self) -> int:
+        losses = [scores.get("validation_loss") for scores in self.history]
+        return len(losses) - 1 - int(np.argmin(losses)) if losses and losses[0] is not None else 0
+
+
+def draw_seeds(random_state: Any, count: int) -> list[int]:
+    # None would draw from NumPy's global generator.
+    seeds = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    return seeds.randint(2**31, size=count).tolist()
 
 
 def train(
     network: Any,
-    batches: Iterator[tuple[Any, np.ndarray]],
+    batches_of: Callable[[int], Iterable[tuple[Any, np.ndarray]]],
     *,
     loss: Any,
     optimizer: Any,
     epochs: int,
-    steps_per_epoch: int,
     verbose: bool,
-) -> list[float]:
-    """Train ``network`` in place on pairs of inputs and targets. Return each epoch's mean loss."""
+    validate: Callable[[], Scores] | None = None,
+    patience: int | None = None,
+    resumed: Progress | None = None,
+    save: Callable[[Progress], None] | None = None,
+) -> list[Scores]:
+    """Train ``network`` in place on each epoch's inputs and targets. Return each epoch's scores.
+
+    With ``patience``, stop after that many epochs without a lower ``validation_loss`` from
+    ``validate``, and go back to the best weights.
+    """
     network.compile(optimizer=optimizer, loss=loss)
-    curve: list[float] = []
-    with tqdm(total=epochs * steps_per_epoch, unit="step", disable=not verbose) as bar:
-        for epoch in range(1, epochs + 1):
-            losses = []
-            for inputs, targets in islice(batches, steps_per_epoch):
-                with keras_turn():
-                    # Some releases of Keras would report the mean of all steps so far.
-                    network.reset_metrics()
-                    losses.append(float(network.train_on_batch(inputs, targets)))
-                if not np.isfinite(losses[-1]):
-                    raise ValueError(f"Training diverged in epoch {epoch}: lower learning_rate.")
-                bar.set_postfix(epoch=epoch, loss=np.mean(losses), refresh=False)
-                bar.update()
-            curve.append(float(np.mean(losses)))
-    return curve
+    optimizer.build(network.trainable_variables)
+    variables = [*network.variables, *optimizer.variables]
+    progress = resumed or Progress()
+    for variable, value in zip(variables, progress.variables, strict=False):
+        variable.assign(value)
+    done = len(progress.history)
+    with tqdm(
+        range(done, epochs), total=epochs, initial=done, unit="epoch", disable=not verbose
+    ) as bar:
+        for epoch in bar:
+            if patience and progress.epochs_since_best >= patience:
+                break
+            scores = {"loss": _mean_loss(network, batches_of(epoch))}
+            progress.history.append(scores | (validate() if validate else {}))
+            bar.set_postfix(progress.history[-1], refresh=False)
+            if patience and not progress.epochs_since_best:
+                progress.best_weights = network.get_weights()
+            if save:
+                progress.variables = [variable.numpy() for variable in variables]
+                save(progress)
+    if progress.best_weights:
+        network.set_weights(progress.best_weights)
+    return progress.history
+
+
+def _mean_loss(network: Any, batches: Iterable[tuple[Any, np.ndarray]]) -> float:
+    losses = []
+    for inputs, targets in batches:
+        with keras_turn():
+            # Some releases of Keras would report the mean of all steps so far.
+            network.reset_metrics()
+            losses.append(float(network.train_on_batch(inputs, targets)))
+        if not np.isfinite(losses[-1]):
+            raise ValueError("Training diverged: lower learning_rate.")
+    return float(np.mean(losses))

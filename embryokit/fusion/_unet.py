@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from numbers import Integral, Real
 from statistics import mode
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.random import sample_without_replacement
 
 from .._arrays._stacks import check_stack, restore_type
 from .._arrays._warp import warp_stack
 from .._keras._backend import import_keras
-from .._keras._inference import predict
+from .._keras._inference import NetworkMixin
+from .._keras._optimizers import decaying_adam
 from .._keras._padding import pad_to, round_up
-from .._keras._training import decaying_adam, train
+from .._keras._training import draw_seeds, train
 from .._specimen import Specimen
 from .._validation import check_option
 from ..base import as_samples, as_specimens
@@ -32,7 +34,7 @@ from ._unet_slim import SlimUNet
 _ARCHITECTURES: dict[str, type[SlimUNet | PaperUNet]] = {"slim": SlimUNet, "paper": PaperUNet}
 
 
-class KerasUNetFuser(Fuser):
+class KerasUNetFuser(NetworkMixin, Fuser):
     """Fuse each focal stack with a U-Net, trained on another fuser's results or on true images.
 
     Needs the ``deep`` extra. ``load_model("unet-fuser")`` gives one that is trained already.
@@ -139,13 +141,7 @@ class KerasUNetFuser(Fuser):
         """
         self._check_params()
         import_keras()
-        # None would draw from NumPy's global generator.
-        seeds = (
-            np.random.RandomState()
-            if self.random_state is None
-            else check_random_state(self.random_state)
-        )
-        choice_seed, network_seed, batch_seed = seeds.randint(2**31, size=3).tolist()
+        choice_seed, network_seed, batch_seed = draw_seeds(self.random_state, 3)
         kind = _ARCHITECTURES[self.architecture]
         design = kind() if self.filters is None else kind(tuple(map(int, self.filters)))
         examples = self._read_examples(X, y, choice_seed)
@@ -158,16 +154,16 @@ class KerasUNetFuser(Fuser):
                 [*examples.values()], self.batch_size, self.crop_size, design.multiple, batch_seed
             )
             rate = self.learning_rate or design.learning_rate
-            curve = train(
+            prepared = ((design.prepare(stacks), targets) for stacks, targets in batches)
+            history = train(
                 network,
-                ((design.prepare(stacks), targets) for stacks, targets in batches),
+                lambda epoch: islice(prepared, self.steps_per_epoch),
                 loss=design.loss,
                 optimizer=decaying_adam(rate, self.epochs * self.steps_per_epoch),
                 epochs=self.epochs,
-                steps_per_epoch=self.steps_per_epoch,
                 verbose=self.verbose,
             )
-            weights = network.get_weights()
+            weights, curve = network.get_weights(), [scores["loss"] for scores in history]
         self.architecture_, self.filters_ = self.architecture, design.filters
         self.n_planes_, self.weights_, self.loss_curve_ = n_planes, weights, curve
         return self
@@ -240,9 +236,14 @@ class KerasUNetFuser(Fuser):
         mean, deviation = grey_scale(planes)
         padded = pad_to(planes, round_up(height, design.multiple), round_up(width, design.multiple))
         inputs = design.prepare(standardize(padded, mean, deviation)[None])
-        output = predict(self, lambda: design.build(self.n_planes_, 0), self.weights_, inputs)
+        output = self._run(inputs)
         fused = output[0, :height, :width, 0] * deviation + mean
         return restore_type(fused.clip(planes.min(axis=0), planes.max(axis=0)), planes)
+
+    def _network(self) -> Any:
+        network = _ARCHITECTURES[self.architecture_](self.filters_).build(self.n_planes_, 0)
+        network.set_weights(self.weights_)
+        return network
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

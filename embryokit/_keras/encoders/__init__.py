@@ -1,0 +1,29 @@
+"""The encoders that all networks share, with the layer names of their published weights.
+
+Each takes ``(layers, image, output_stride)`` and returns its features at five scales.
+"""
+
+from ._inception import inception_resnet_v2
+from ._mobilenet import mobilenetv2
+from ._published import load_published
+from ._resnet import resnet18, resnet50
+from ._vgg import vgg16, vgg19
+from ._xception import xception
+
+__all__ = ["ENCODERS", "WIDTHS", "load_published"]
+
+ENCODERS = {
+    encoder.__name__: encoder
+    for encoder in (resnet18, resnet50, mobilenetv2, vgg16, vgg19, xception, inception_resnet_v2)
+}
+#: How many channels the deepest features have.
+WIDTHS = {
+    "resnet18": 512,
+    "resnet50": 2048,
+    "mobilenetv2": 1280,
+    "vgg16": 512,
+    "vgg19": 512,
+    "xception": 2048,
+    "inception_resnet_v2": 1536,
+    "dinov2": 768,
+}

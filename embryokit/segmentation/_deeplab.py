@@ -1,0 +1,64 @@
+"""DeepLabV3+."""
+
+from dataclasses import KW_ONLY
+from typing import Any
+
+from .._keras._layers import Layers
+from .._keras.encoders import ENCODERS
+from .._validation import check_option
+from ._keras_segmenter import KerasSegmenter, estimator
+
+# The published rates, 6, 12 and 18, are for features 33 pixels wide.
+_RATES = (6 / 33, 12 / 33, 18 / 33)
+
+
+@estimator
+class KerasDeepLabSegmenter(KerasSegmenter):
+    """DeepLabV3+ (Chen et al. 2018): a dilated encoder, an atrous pyramid and a light decoder.
+
+    See :class:`KerasSegmenter` for the other parameters.
+
+    Parameters
+    ----------
+    encoder : {"resnet18", "resnet50", "xception", "inception_resnet_v2"}, default="resnet18"
+    output_stride : {8, 16}, default=16
+        How much the encoder shrinks the image. 8 takes about three times as long.
+    filters : int, default=64
+        The published network has 256.
+
+    Examples
+    --------
+    >>> from embryokit.datasets import make_oocytes
+    >>> specimens, _ = make_oocytes(8, random_state=0)
+    >>> len(KerasDeepLabSegmenter(epochs=1).fit(specimens).regions_)  # doctest: +SKIP
+    14
+    """
+
+    _: KW_ONLY
+    output_stride: int = 16
+    filters: int = 64
+
+    _encoders = ("resnet18", "resnet50", "xception", "inception_resnet_v2")
+    _shaping = (*KerasSegmenter._shaping, "output_stride")
+    _budget = 3000
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_option(self.output_stride, "output_stride", (8, 16))
+
+    def _encode(self, layers: Layers, image: Any) -> list[Any]:
+        return ENCODERS[self.encoder](layers, image, self.output_stride)
+
+    def _decode(self, layers: Layers, features: list[Any], n_regions: int) -> Any:
+        fine, x = features[1], features[-1]
+        side = x.shape[1]
+        whole = layers.enlarge(layers.conv(layers.average(x), self.filters, 1), side)
+        pyramid = [whole, layers.conv_norm(x, self.filters, 1)]
+        for rate in _RATES:
+            spread = layers.conv(x, None, 3, None, dilation=max(round(rate * side), 1), bias=False)
+            pyramid.append(layers.conv_norm(spread, self.filters, 1))
+        x = layers.conv_norm(layers.concatenate(*pyramid), self.filters, 1)
+        x = layers.enlarge(x, self.output_stride // 4, "bilinear")
+        x = layers.concatenate(x, layers.conv_norm(fine, min(self.filters // 2 + 1, 48), 1))
+        x = layers.conv_norm(layers.conv_norm(x, self.filters), self.filters)
+        return layers.head(x, n_regions)

@@ -1,0 +1,227 @@
+"""The base of the trainable segmenters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import cv2
+import numpy as np
+from sklearn.utils import Tags, check_scalar
+
+from .._keras._augmentation import AUGMENTERS
+from .._keras._backend import import_keras
+from .._keras._inference import NetworkMixin
+from .._keras._layers import Layers
+from .._keras._losses import LOSSES
+from .._keras._padding import round_up
+from .._keras._views import VIEW_COUNTS, centred, fit_within, merge_views, views_of
+from .._keras.encoders import ENCODERS, load_published
+from .._specimen import RegionMap, Specimen
+from .._validation import check_option
+from ..base import Segmenter
+from ._fitting import fit_network
+
+# Makes the constructor, with the parameters of the base class after each architecture's own.
+estimator = dataclass(eq=False, repr=False)
+
+
+@estimator
+class KerasSegmenter(NetworkMixin, Segmenter):
+    """A segmentation network. A subclass lists its ``_encoders`` and implements ``_decode``.
+
+    Needs the ``deep`` extra. Each image is scaled to ``size`` and standardized, and its mask is
+    given at its own size again.
+
+    Parameters
+    ----------
+    encoder : str
+    weights : "imagenet", "random" or path, default="imagenet"
+        What the encoder starts from. ImageNet weights are fetched once from huggingface.co; a
+        path is a copy of such a ``model.safetensors``. Missing weights are an error.
+    size : int
+        The longer side at which the network sees an image.
+    filters : int
+        The width of the decoder.
+    regions : sequence of str, optional
+        The regions to learn, starting with ``"background"``; others are merged as
+        :func:`~embryokit.regions.merge_regions` does. Also names the values of plain masks.
+    loss : {"combined", "cross_entropy", "dice"}, default="combined"
+        ``"combined"`` is the sum of the other two.
+    class_weight : "paper" or dict, optional
+        Weights of the cross-entropy, by region name. ``"paper"`` is ln(K / (f × f_max)), with f
+        in percent of the labelled pixels.
+    normalization : float, default=45000
+        That K.
+    optimizer : {"adam", "sgd"}, default="adam"
+    learning_rate : float
+    rate_drop : float, optional
+        Multiply the rate by this every five epochs. By default it warms up, then falls as a cosine.
+    momentum : float, default=0.9
+    l2 : float, default=0
+    epochs : int, optional
+        By default as many as keep training within about twelve minutes on two cores, with the
+        default network, and at most 100.
+    batch_size : int
+    augmentation : {"default", "oocyte-segmentation", "oocyte-potential", None}
+    validation_fraction : float, default=0
+        The share of the images, or of the ``groups`` given to ``fit``, that is held out and scored
+        after each epoch.
+    patience : int, optional
+        Stop after this many epochs without a lower validation loss, and keep the best weights.
+    warm_start : bool, default=False
+        Whether ``fit`` goes on from the fitted weights.
+    checkpoint : path, optional
+        A folder in which each epoch is saved until training ends. Fitting again with the same
+        data and parameters resumes, and gives the same model.
+    views : {1, 2, 4, 8}
+        Average the prediction over this many turns and mirror images. It can change after ``fit``.
+    random_state : int or RandomState, optional
+    verbose : bool, default=False
+        Whether to show a progress bar while training.
+    memory : str or joblib.Memory, optional
+        Where to cache the result of each image.
+    n_jobs : int, optional
+        How many images to read at once. The network itself uses all cores.
+
+    Attributes
+    ----------
+    regions_ : tuple of str
+    weights_ : dict of ndarray
+    history_ : list of dict
+        Each epoch's ``loss``, and its ``validation_loss`` and ``validation_iou`` if there are any.
+    design_ : dict
+        The parameters that shaped the network.
+    """
+
+    encoder: Any = "resnet18"
+    _: KW_ONLY
+    weights: Any = "imagenet"
+    size: int = 224
+    filters: int = 32
+    regions: Sequence[str] | None = None
+    loss: str = "combined"
+    class_weight: Any = None
+    normalization: float = 45000
+    optimizer: str = "adam"
+    learning_rate: float = 1e-3
+    rate_drop: float | None = None
+    momentum: float = 0.9
+    l2: float = 0.0
+    epochs: int | None = None
+    batch_size: int = 4
+    augmentation: str | None = "default"
+    validation_fraction: float = 0.0
+    patience: int | None = None
+    warm_start: bool = False
+    checkpoint: Any = None
+    views: int = 1
+    random_state: Any = None
+    verbose: bool = False
+    memory: Any = None
+    n_jobs: int | None = None
+
+    _encoders: ClassVar[tuple[str | None, ...]]
+    _shaping: ClassVar[tuple[str, ...]] = ("encoder", "size", "filters")
+    #: How many images training is shown in all, if ``epochs`` is not given.
+    _budget: ClassVar[int]
+
+    def _encode(self, layers: Layers, image: Any) -> list[Any]:
+        return ENCODERS[self.encoder](layers, image, 32)
+
+    def _decode(self, layers: Layers, features: list[Any], n_regions: int) -> Any:
+        """Logits at the image's size or a whole fraction of it."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Train on the images that have a mask.
+
+        Parameters
+        ----------
+        X : images in any form that :func:`~embryokit.base.as_specimens` takes
+        y : masks, RegionMaps or mask files, optional
+            Any other y, such as grades, is ignored, and the specimens' ``annotation`` is used.
+        groups : array-like of shape (n_samples,), optional
+            Such as patients. None of them is split by ``validation_fraction``.
+        """
+        self._check_params()
+        import_keras()
+        design = {name: getattr(self, name) for name in self._shaping}
+        goes_on = self.warm_start and hasattr(self, "design_")
+        if goes_on and design != self.design_:
+            raise ValueError(f"warm_start needs the fitted network, which has {self.design_}.")
+        self.regions_, self.weights_, history = fit_network(self, X, y, groups, goes_on)
+        self.history_: list[dict[str, float]] = (self.history_ if goes_on else []) + history
+        self.design_: dict[str, Any] = design
+        return self
+
+    def _check_params(self) -> None:
+        check_option(self.encoder, "encoder", self._encoders)
+        check_option(self.loss, "loss", LOSSES)
+        check_option(self.optimizer, "optimizer", ("adam", "sgd"))
+        check_option(self.augmentation, "augmentation", AUGMENTERS)
+        check_option(self.views, "views", VIEW_COUNTS)
+        if not isinstance(self.class_weight, Mapping):
+            check_option(self.class_weight, "class_weight", (None, "paper"))
+        if self.weights is None:
+            raise ValueError('weights must be "imagenet", "random" or a file; got None.')
+        if self.regions is not None:
+            RegionMap(np.zeros((1, 1), int), self.regions)
+        check_scalar(self.size, "size", Integral, min_val=32, max_val=2048)
+        for name in ("filters", "batch_size", "epochs", "patience"):
+            if getattr(self, name) is not None or name in ("filters", "batch_size"):
+                check_scalar(getattr(self, name), name, Integral, min_val=1)
+        for name in ("learning_rate", "normalization"):
+            check_scalar(getattr(self, name), name, Real, min_val=0, include_boundaries="neither")
+        for name in ("momentum", "l2", "validation_fraction"):
+            value = getattr(self, name)
+            check_scalar(value, name, Real, min_val=0, max_val=1, include_boundaries="left")
+        if self.rate_drop is not None:
+            check_scalar(self.rate_drop, "rate_drop", Real, min_val=0, max_val=1)
+        if self.patience and not self.validation_fraction:
+            raise ValueError("patience needs a validation_fraction above 0.")
+
+    @property
+    def _side(self) -> int:
+        return round_up(self.size, 32)
+
+    def _build(self, layers: Layers, n_regions: int, start: Any = "random") -> Any:
+        image = layers.input(self._side, self._side, 1)
+        features = self._encode(layers, image)
+        if start != "random" and self.encoder is not None:
+            layers.set_weights(load_published(self.encoder, start))
+        logits = self._decode(layers, features, n_regions)
+        logits = layers.enlarge(logits, self._side // logits.shape[1], "bilinear")
+        return layers.keras.Model(image, logits)
+
+    def _as_fitted(self) -> Self:
+        """An estimator of the fitted design, whatever ``set_params`` has changed since."""
+        return type(self)(**self.design_)
+
+    def _network(self) -> Any:
+        layers = Layers(0)
+        network = self._as_fitted()._build(layers, len(self.regions_))
+        layers.set_weights(self.weights_)
+        return network
+
+    def _segment(self, specimen: Specimen) -> RegionMap:
+        image = fit_within(specimen.image, self.design_["size"])
+        side = round_up(self.design_["size"], 32)
+        logits = merge_views(self._run(views_of(image, side, self.views)))
+        mask = _likeliest(logits[centred(image.shape, side)], specimen.image.shape)
+        return RegionMap(mask, self.regions_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = True
+        return tags
+
+
+def _likeliest(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Enlarge the logits rather than the mask, whose outlines would be steps."""
+    mask, best = np.zeros(shape, np.min_scalar_type(logits.shape[-1])), None
+    for value in np.flatnonzero(np.bincount(logits.argmax(axis=-1).ravel())):
+        enlarged = cv2.resize(np.ascontiguousarray(logits[..., value]), shape[::-1])
+        mask[True if best is None else enlarged > best] = value
+        best = enlarged if best is None else np.maximum(best, enlarged, out=best)
+    return mask

@@ -1,0 +1,57 @@
+"""U-Net."""
+
+from dataclasses import KW_ONLY
+from typing import Any
+
+from .._keras._layers import Layers
+from ._keras_segmenter import KerasSegmenter, estimator
+
+
+@estimator
+class KerasUNetSegmenter(KerasSegmenter):
+    """U-Net (Ronneberger et al. 2015): a decoder that takes in features of every scale.
+
+    See :class:`KerasSegmenter` for the other parameters.
+
+    Parameters
+    ----------
+    encoder : {"resnet18", "resnet50", "mobilenetv2", None}, default="resnet18"
+        None is the plain U-Net, which has no published weights and starts at random.
+    filters : int, default=16
+        Those of the finest level. Each coarser one has twice as many.
+
+    Examples
+    --------
+    >>> from embryokit.datasets import make_blastocysts
+    >>> specimens, _ = make_blastocysts(8, random_state=0)
+    >>> KerasUNetSegmenter(epochs=1).fit(specimens).regions_  # doctest: +SKIP
+    ('background', 'zona', 'te', 'cavity', 'icm')
+    """
+
+    _: KW_ONLY
+    filters: int = 16
+
+    _encoders = ("resnet18", "resnet50", "mobilenetv2", None)
+    _budget = 4000
+
+    def _encode(self, layers: Layers, image: Any) -> list[Any]:
+        if self.encoder is not None:
+            return super()._encode(layers, image)
+        features = [self._convolve_twice(layers, image, 0)]
+        for level in range(1, 5):
+            features.append(self._convolve_twice(layers, layers.max_pool(features[-1]), level))
+        return features
+
+    def _decode(self, layers: Layers, features: list[Any], n_regions: int) -> Any:
+        *skips, x = features
+        for level, skip in reversed(list(enumerate(skips))):
+            width = self.filters << level
+            # Narrowing both first leaves the 3×3 convolutions a fraction of the work.
+            x = layers.enlarge(layers.conv_norm(x, width, 1))
+            if skip.shape[-1] > width:
+                skip = layers.conv_norm(skip, width, 1)
+            x = self._convolve_twice(layers, layers.concatenate(x, skip), level)
+        return layers.head(x, n_regions)
+
+    def _convolve_twice(self, layers: Layers, x: Any, level: int) -> Any:
+        return layers.conv_norm(layers.conv_norm(x, self.filters << level), self.filters << level)
