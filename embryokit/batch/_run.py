@@ -144,9 +144,7 @@ def run_chunk(steps: list[Any], samples: Any) -> list[tuple[str, Any]]:
                     outcomes[alive[position]] = (reason, None)
                 kept = np.delete(np.arange(len(alive)), error.positions)
                 alive, data = alive[kept], _take(data, kept)
-    for position, output in zip(
-        alive.tolist(), np.asarray(data) if len(alive) else (), strict=True
-    ):
+    for position, output in zip(alive.tolist(), _rows_of(data) if len(alive) else (), strict=True):
         outcomes[position] = (OK, output)
     return outcomes
 
@@ -157,6 +155,13 @@ def _unless_declined(classifier: Any, data: Any) -> Any:
     if len(declined):
         raise SampleError(declined.tolist(), reasons[declined])
     return data
+
+
+def _rows_of(data: Any) -> Any:
+    """A table's rows keep their column names, which a later step may need."""
+    return (
+        [row for _, row in data.iterrows()] if isinstance(data, pd.DataFrame) else np.asarray(data)
+    )
 
 
 def _take(data: Any, positions: np.ndarray) -> Any:

@@ -1,60 +1,141 @@
 """Declining to grade what a model does not know."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
+from scipy.stats import median_abs_deviation
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.linear_model import LogisticRegression
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._storage import VersionedMixin
+from ._familiarity import distance_limit, distances, fit_spread
+from ._fit_params import fit_with
+from ._ordinal import OrdinalClassifier
 
-UNFAMILIAR = "unlike the training images"
+_OUTSIDE, _SHARPNESS = "quality_outside", "quality_sharpness"
+# The estimate runs low, since the outline of a cut embryo bends inwards. This catches a fifth.
+_MOST_OUTSIDE = 0.14
+# However alike the training images are, a smaller loss of sharpness is no blur.
+_VISIBLE_BLUR = 0.2
+
+
+def _estimator_has(method: str) -> Any:
+    return available_if(lambda self: hasattr(getattr(self, "estimator_", self._inner()), method))
 
 
 class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """A classifier that can also say which samples it should not grade.
 
-    ``predict`` always answers. :func:`~embryokit.batch.run_batch` asks ``abstention_reasons``.
+    ``predict`` always answers, so that a grid search runs. :func:`~embryokit.batch.run_batch`
+    asks ``abstention_reasons``, and gives no grade where there is one.
 
-    Fit it on a DataFrame, as ``make_grader`` does: it knows the columns of
-    :class:`~embryokit.features.QualityFeatures` by name, judges focus and framing by them, and
-    keeps them from the estimator. With a bare array it can only judge familiarity.
+    In a DataFrame it knows the columns of :class:`~embryokit.features.QualityFeatures` by name,
+    judges framing and focus by them, and keeps them from the estimator. All other columns serve
+    to judge whether a sample is like those of training.
+
+    Parameters
+    ----------
+    estimator : classifier, optional
+        By default an :class:`OrdinalClassifier`.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted clone.
+    classes_ : ndarray of shape (n_classes,)
+    training_ranges_ : ndarray of shape (n_features_in_, 2)
+        The lowest and highest training value of each of ``feature_names_in_``.
+    spread_ : dict of ndarray
+        The training features' means, scales and main correlations.
+    distance_limit_ : float
+        The Mahalanobis distance beyond which a sample is unfamiliar, from held-out groups.
+    sharpness_limit_ : float or None
+        The ``quality_sharpness`` below which an image is out of focus.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+
+    Examples
+    --------
+    >>> model = AbstainingClassifier().fit([[x] for x in range(20)], [1] * 10 + [2] * 10)
+    >>> model.predict([[3], [99]]).tolist()
+    [1, 2]
+    >>> model.abstention_reasons([[3], [99]]).tolist()
+    [None, 'unlike the training images']
     """
 
-    def __init__(self, estimator: Any = None):
+    # With metadata routing on, these arrive unasked.
+    __metadata_request__fit: ClassVar = {"groups": True, "votes": True}
+
+    def __init__(self, estimator: Any = None) -> None:
         self.estimator = estimator
 
     def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
-        """Fit the estimator, with ``groups`` and ``votes`` if it takes them."""
-        X = validate_data(self, X)
-        estimator = LogisticRegression() if self.estimator is None else clone(self.estimator)
-        given = {"groups": groups, "votes": votes}
-        extras = {k: v for k, v in given.items() if has_fit_parameter(estimator, k)}
-        self.estimator_ = estimator.fit(X, y, **extras)
+        """Fit the estimator, with ``groups`` and ``votes`` if it takes them, and set the limits."""
+        measures, quality = self._split(X, reset=True)
+        self.estimator_ = fit_with(clone(self._inner()), measures, y, groups=groups, votes=votes)
         self.classes_ = self.estimator_.classes_
-        self.training_ranges_ = np.stack([X.min(axis=0), X.max(axis=0)], axis=1)
+        values = np.asarray(X, float)
+        self.training_ranges_ = np.c_[values.min(axis=0), values.max(axis=0)]
+        self.spread_ = fit_spread(np.asarray(measures))
+        self.distance_limit_ = distance_limit(np.asarray(measures), groups)
+        self.sharpness_limit_ = _blur_limit(quality[_SHARPNESS]) if _SHARPNESS in quality else None
         return self
 
     def abstention_reasons(self, X: Any) -> np.ndarray:
-        """An object array: for each sample None, or the reason to give it no grade."""
-        X = self._checked(X)
-        low, high = self.training_ranges_.T
-        beyond = (np.maximum(low - X, X - high) > (high - low) / 2).mean(axis=1)
-        return np.where(beyond > 0.1, UNFAMILIAR, None)
+        """Return an object array: for each sample None, or the reason to give it no grade."""
+        measures, quality = self._split(X)
+        reasons = np.full(len(measures), None)
+        is_unfamiliar = distances(np.asarray(measures), self.spread_) > self.distance_limit_
+        # A plainer reason overwrites a vaguer one.
+        reasons[is_unfamiliar] = "unlike the training images"
+        if _SHARPNESS in quality:
+            reasons[quality[_SHARPNESS] < self.sharpness_limit_] = "out of focus"
+        if _OUTSIDE in quality:
+            reasons[quality[_OUTSIDE] > _MOST_OUTSIDE] = "partly outside the frame"
+        return reasons
 
     def predict(self, X: Any) -> np.ndarray:
-        """The estimator's answer, for every sample."""
-        X = self._checked(X)
-        return self.estimator_.predict(X)
+        """Return the estimator's grade, for every sample."""
+        return self._ask("predict", X)
 
-    @available_if(lambda self: self.estimator is None or hasattr(self.estimator, "predict_proba"))
+    @_estimator_has("predict_proba")
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The estimator's probabilities, for every sample."""
-        X = self._checked(X)
-        return self.estimator_.predict_proba(X)
+        """Return the estimator's probabilities, for every sample."""
+        return self._ask("predict_proba", X)
 
-    def _checked(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return validate_data(self, X, reset=False)
+    @_estimator_has("predict_part_proba")
+    def predict_part_proba(self, X: Any) -> dict[str, pd.DataFrame]:
+        """Return the estimator's probabilities for each part of a Gardner grade."""
+        return self._ask("predict_part_proba", X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the estimator's score, on every sample."""
+        return self._ask("score", X, y, sample_weight=sample_weight)
+
+    def _inner(self) -> Any:
+        return OrdinalClassifier() if self.estimator is None else self.estimator
+
+    def _ask(self, method: str, X: Any, *args: Any, **kwargs: Any) -> Any:
+        measures, _ = self._split(X)
+        return getattr(self.estimator_, method)(measures, *args, **kwargs)
+
+    def _split(self, X: Any, *, reset: bool = False) -> tuple[Any, dict[str, np.ndarray]]:
+        """The estimator's columns, and those of the image's quality by name."""
+        if not reset:
+            check_is_fitted(self, "estimator_")
+        values = validate_data(self, X, dtype=np.float64, reset=reset)
+        if not hasattr(self, "feature_names_in_"):
+            return values, {}
+        names = self.feature_names_in_
+        is_quality = (names == _OUTSIDE) | (names == _SHARPNESS)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        measures = pd.DataFrame(values[:, ~is_quality], index, names[~is_quality])
+        return measures, dict(zip(names[is_quality], values[:, is_quality].T, strict=True))
+
+
+def _blur_limit(sharpness: np.ndarray) -> float:
+    """By the median, so that a few blurred training images do not excuse all others."""
+    spread = median_abs_deviation(sharpness, scale="normal") * (1 + len(sharpness) ** -0.5)
+    return float(np.median(sharpness) - max(3 * spread, _VISIBLE_BLUR))

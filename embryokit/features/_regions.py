@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from .._arrays._embryo import embryo_mask
-from .._specimen import Specimen
+from .._specimen import RegionMap, Specimen
 from ..base import FeatureExtractor
 
 Region = str | Sequence[str | None] | None
@@ -17,6 +17,11 @@ def region_mask(specimen: Specimen, name: str) -> np.ndarray:
     if name == "embryo" and specimen.labels is None:
         return embryo_mask(specimen.image)
     return specimen.region(name)
+
+
+def labels_of(specimen: Specimen) -> RegionMap:
+    """The predicted regions, or without a segmenter the embryo's outline alone."""
+    return specimen.labels or RegionMap(embryo_mask(specimen.image), ("background", "embryo"))
 
 
 class RegionFeatures(FeatureExtractor):

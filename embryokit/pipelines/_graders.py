@@ -2,18 +2,19 @@
 
 from typing import Any
 
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
-from .._specimen import BLASTOCYST_REGIONS
-from ..classification import GAMLPClassifier
+from ..classification import (
+    AbstainingClassifier,
+    GAMLPClassifier,
+    GradeClassifier,
+    OrdinalClassifier,
+)
 from ..features import (
     BlastocystFeatures,
-    GeometryFeatures,
-    GLCMFeatures,
-    HaarTextureFeatures,
-    IntensityFeatures,
+    KerasEmbeddingFeatures,
+    MorphologyFeatures,
+    QualityFeatures,
 )
 from ..fusion import LaplacianPyramidFuser
 from ..preprocessing import EmbryoCropper, ImageStandardizer
@@ -22,21 +23,24 @@ from ..selection import VIFSelector
 
 
 def make_grader(
-    *, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
+    *, deep: bool = False, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
 ) -> Pipeline:
-    """The default grader: a regularised linear model on measurements of each region.
+    """The default grader: an ordinal model of what embryologists judge, which can abstain.
 
-    Every embryo is brought to one size and contrast first, so neither the magnification nor
-    anything around the embryo is a feature. It takes single images and focal stacks.
+    It takes single images and focal stacks, and any grades, Gardner's among them. Neither the
+    magnification nor anything around the embryo is a feature. To keep patients apart in its inner
+    folds, fit with ``classifier__groups=``; to learn from several raters, ``classifier__votes=``.
 
     Parameters
     ----------
+    deep : bool, default=False
+        Add a DINOv2 embedding to the measurements. Needs the ``deep`` extra.
     memory : str, Path or joblib.Memory, optional
         Where the image stages cache their result for each image.
     n_jobs : int, optional
         How many images each stage works on at once.
     random_state : int or RandomState, optional
-        For the classifier. The present one is deterministic.
+        Taken as by the other pipelines. This one is deterministic.
 
     Examples
     --------
@@ -45,25 +49,28 @@ def make_grader(
     >>> make_grader().fit(specimens, grades).predict_proba(specimens[:2]).shape
     (2, 3)
     """
-    shared = {"memory": memory, "n_jobs": n_jobs}
-    parts = BLASTOCYST_REGIONS[1:]
-    features = [
-        ("intensity", IntensityFeatures(parts, **shared)),
-        ("glcm", GLCMFeatures(parts, levels=16, distances=(1, 4), **shared)),
-        ("haar", HaarTextureFeatures(parts, levels=4, average_angles=True, **shared)),
-        ("geometry", GeometryFeatures(parts, units="px", **shared)),
-    ]
+    shared: dict[str, Any] = {"memory": memory, "n_jobs": n_jobs}
+    parts = [("morphology", MorphologyFeatures(**shared)), ("quality", QualityFeatures(**shared))]
+    if deep:
+        parts.append(("embedding", _embedding(shared)))
+    features = FeatureUnion(parts, verbose_feature_names_out=False)
     return Pipeline(
         [
             *_first_steps(shared),
             ("segmenter", HoughWatershedSegmenter(**shared)),
+            # As a table, since the classifier knows the columns of quality by name.
+            ("features", features.set_output(transform="pandas")),
+            ("classifier", AbstainingClassifier(GradeClassifier(OrdinalClassifier()))),
+        ]
+    )
+
+
+def _embedding(shared: dict[str, Any]) -> Any:
+    return Pipeline(
+        [
             ("standardizer", ImageStandardizer(None, region="embryo", **shared)),
-            ("cropper", EmbryoCropper(192, margin=0.02, **shared)),
-            ("features", FeatureUnion(features, verbose_feature_names_out=False)),
-            # Ranks, so that one wild measurement cannot decide a grade.
-            ("ranker", QuantileTransformer(n_quantiles=10, subsample=None)),
-            ("scaler", StandardScaler()),
-            ("classifier", LogisticRegression(C=0.03, max_iter=1000, random_state=random_state)),
+            ("cropper", EmbryoCropper(224, margin=0.02, isolate=True, **shared)),
+            ("encoder", KerasEmbeddingFeatures("dinov2", rotations=1, **shared)),
         ]
     )
 
@@ -73,8 +80,8 @@ def make_bovine_pipeline(
 ) -> Pipeline:
     """The system of Rocha et al. (2017): 36 variables, VIF selection and GA-chosen networks.
 
-    The parameters are those of :func:`make_grader`. To keep patients apart in the search, fit
-    with ``classifier__groups=``.
+    The parameters are those of :func:`make_grader`, but for ``deep``. To keep patients apart in
+    the search, fit with ``classifier__groups=``.
 
     Examples
     --------

@@ -1,5 +1,6 @@
 """A square around the embryo."""
 
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -31,6 +32,8 @@ class EmbryoCropper(ImageStage):
         Resize the square to this side. By default the pixels keep their size.
     margin : float, default=0.1
         The room on each side, as a share of the embryo's radius.
+    isolate : bool, default=False
+        Paint all around the embryo in its own mean grey, so that no rim, text or lighting is left.
     memory : str, Path or joblib.Memory, optional
         Where to cache the result for each image.
     n_jobs : int, optional
@@ -51,16 +54,19 @@ class EmbryoCropper(ImageStage):
         size: int | None = None,
         *,
         margin: float = 0.1,
+        isolate: bool = False,
         memory: Any = None,
         n_jobs: int | None = None,
     ):
         self.size = size
         self.margin = margin
+        self.isolate = isolate
         self.memory = memory
         self.n_jobs = n_jobs
 
     def _check_params(self) -> None:
         check_scalar(self.margin, "margin", Real, min_val=0, max_val=10)
+        check_scalar(self.isolate, "isolate", (bool, np.bool_))
         if self.size is not None:
             check_scalar(self.size, "size", Integral, min_val=8)
 
@@ -73,6 +79,9 @@ class EmbryoCropper(ImageStage):
         left, top, width, height = cv2.boundingRect(embryo.view(np.uint8))
         if width == 0:
             raise UnusableImageError("no embryo found")
+        if self.isolate:
+            grey = image[..., embryo].mean().astype(image.dtype)
+            specimen = replace(specimen, image=np.where(embryo, image, grey))
         side = round(max(width, height) * (1 + self.margin))
         square = cut(specimen, top - (side - height) // 2, left - (side - width) // 2, side, side)
         return square if self.size is None else scale_to(square, self.size)

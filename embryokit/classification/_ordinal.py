@@ -1,0 +1,189 @@
+"""A classifier for grades, which are ordered."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._storage import VersionedMixin
+from ..grades import grade_order
+from ._held_out import deal_folds, tuned_ridge
+from ._votes import encode_votes, mean_position, spelling_key
+
+_N_FOLDS = 10
+# In standard deviations, so that one wild measurement cannot decide a grade.
+_WILDEST = 3
+# The prior spread of a score's weight, which keeps a few easy samples from giving certainty.
+_USUAL_SLOPE = 10
+
+
+class OrdinalClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
+    """A linear model of ordered grades that tunes and calibrates itself, and learns from votes.
+
+    Ridge regression puts the samples on one scale, with a milder penalty on the features that
+    follow the grade. Its predictions for held-out groups choose the penalty, and fit an
+    adjacent-category logit that turns the scale into probabilities. Features need no scaling.
+
+    Classes with no known order get the one that their features suggest, and a score each besides.
+    So do ordered ones if held-out samples clearly contradict the order, as when codes were given
+    out alphabetically.
+
+    Parameters
+    ----------
+    order : sequence, optional
+        The grades from one end of the scale to the other. By default that of
+        :func:`~embryokit.grades.grade_order`, which knows numbers, letters and words.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        Sorted, as the columns of ``predict_proba`` are.
+    order_ : ndarray of shape (n_classes,) or None
+        The classes along the scale, or None if they have no order.
+    mean_, scale_ : ndarray of shape (n_features_in_,)
+        What standardizes the features, which are then clipped at ±3.
+    coef_ : ndarray of shape (n_classes, n_features_in_)
+    intercept_ : ndarray of shape (n_classes,)
+        These give the classes' logits from the standardized features.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+
+    Examples
+    --------
+    >>> X, y = [[x] for x in range(12)], ["poor"] * 4 + ["fair"] * 4 + ["good"] * 4
+    >>> model = OrdinalClassifier().fit(X, y)
+    >>> model.order_.tolist(), model.predict([[0], [5.5]]).tolist()
+    (['good', 'fair', 'poor'], ['poor', 'fair'])
+    """
+
+    # With metadata routing on, these arrive unasked.
+    __metadata_request__fit: ClassVar = {"groups": True, "votes": True}
+
+    def __init__(self, order: Any = None) -> None:
+        self.order = order
+
+    def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
+        """Fit, tune and calibrate.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            The grades to predict.
+        groups : array-like of shape (n_samples,), optional
+            Such as patients. Each stays whole in the inner folds.
+        votes : array-like of shape (n_samples, n_raters), optional
+            Each rater's grade; None, NaN or a blank where there is none. The scale is learned
+            from the mean of these and ``y``, less each rater's habitual strictness.
+
+        Returns
+        -------
+        self : OrdinalClassifier
+        """
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        ranks = self._ranks()
+        self.order_ = None if ranks is None else self.classes_[ranks.argsort()]
+        panel = codes[:, None]
+        if votes is not None:
+            panel = np.c_[codes, encode_votes(votes, self.classes_, self.order, len(X))]
+
+        scaler = StandardScaler().fit(X)
+        self.mean_, self.scale_ = scaler.mean_, scaler.scale_
+        X = self._standardized(X)
+        scales = [] if ranks is None else [ranks]
+        if not scales or len(self.classes_) > 2:
+            apparent = _apparent_ranks(X, codes)
+            if ranks is None or ranks.tolist() not in (
+                apparent.tolist(),
+                (apparent.max() - apparent).tolist(),
+            ):
+                scales.append(apparent)
+        folds = deal_folds(scales[0][codes], groups, _N_FOLDS)
+        coef, held_out = _fit_scores(X, panel, scales, folds)
+        slopes, intercept, loss = _calibrate(held_out, codes)
+        if ranks is not None:
+            slope, plain_intercept, plain_loss = _calibrate(held_out[:1], codes)
+            # The known order stands alone unless the other scores clearly add to it.
+            if plain_loss - loss < np.log(len(X)):
+                coef, slopes, intercept = coef[:1], slope, plain_intercept
+        self.coef_ = np.tensordot(slopes, coef, axes=1).T
+        self.intercept_ = intercept - self.coef_ @ X.mean(axis=0)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return calibrated probabilities, of shape (n_samples, n_classes)."""
+        check_is_fitted(self)
+        X = self._standardized(validate_data(self, X, dtype=np.float64, reset=False))
+        return softmax(X @ self.coef_.T + self.intercept_, axis=1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the most probable grade of each sample."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _standardized(self, X: np.ndarray) -> np.ndarray:
+        return ((X - self.mean_) / self.scale_).clip(-_WILDEST, _WILDEST)
+
+    def _ranks(self) -> np.ndarray | None:
+        """Each class's place on the scale, from 0."""
+        if self.order is None:
+            order = grade_order(self.classes_)
+            return None if order is None else np.array([order.index(c) for c in self.classes_])
+        keys = list(map(spelling_key, self.order)) if np.ndim(self.order) == 1 else []
+        if len(set(keys)) < len(keys) or not set(map(spelling_key, self.classes_)) <= set(keys):
+            raise ValueError(
+                f"order must list each of the grades {self.classes_.tolist()} once; "
+                f"got {self.order!r}."
+            )
+        return np.argsort([keys.index(spelling_key(c)) for c in self.classes_]).argsort()
+
+
+def _apparent_ranks(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Each class's place along the direction in which the classes' means differ most."""
+    members = np.eye(codes.max() + 1)[codes]
+    root_sizes = np.sqrt(members.sum(axis=0))
+    weighted_means = members.T @ X / root_sizes[:, None]
+    places = np.linalg.svd(weighted_means, full_matrices=False)[0][:, 0] / root_sizes
+    return places.argsort().argsort()
+
+
+def _fit_scores(
+    X: np.ndarray, panel: np.ndarray, scales: list[np.ndarray], folds: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Coefficients and held-out values of the classes' scores: by each scale, and by none."""
+    scores = []
+    for ranks in scales:
+        positions = mean_position(np.where(panel < 0, np.nan, ranks[panel]))
+        fitted = tuned_ridge(X, positions[:, None], folds)
+        scores.append([values * (ranks - ranks.mean()) for values in fitted])
+    if panel.max() > 1:
+        counts = (panel[..., None] == np.arange(panel.max() + 1)).sum(axis=1)
+        scores.append(list(tuned_ridge(X, counts / counts.sum(axis=1, keepdims=True), folds)))
+    coef, held_out = map(np.array, zip(*scores, strict=True))
+    return coef, held_out
+
+
+def _calibrate(scores: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Slopes and intercepts that make logits of scores (kinds, samples, classes); the loss."""
+    n_kinds, _, n_classes = scores.shape
+    truth = np.eye(n_classes)[codes]
+
+    def loss(params: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(
+            np.tensordot(params[:n_kinds], scores, axes=1) + params[n_kinds:], axis=1
+        )
+        errors, prior = np.exp(logs) - truth, params / _USUAL_SLOPE
+        slope = np.r_[np.tensordot(scores, errors), errors.sum(axis=0)]
+        return prior @ prior / 2 - np.vdot(truth, logs), slope + prior / _USUAL_SLOPE
+
+    # Without any signal, held-out predictions run against the truth: that is nothing to learn.
+    bounds = [(0, None)] * n_kinds + [(None, None)] * n_classes
+    best = minimize(loss, np.zeros(n_kinds + n_classes), jac=True, bounds=bounds)
+    return best.x[:n_kinds], best.x[n_kinds:], best.fun

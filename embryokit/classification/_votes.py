@@ -1,0 +1,59 @@
+"""Several raters' grades as one table of classes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..grades import grade_order
+from ..grades._text import as_number, tidy
+
+
+def spelling_key(label: Any) -> float | str:
+    """Equal for ``2``, ``2.0`` and ``"2"``, and for ``"Good "`` and ``"good"``."""
+    text = tidy(label)
+    number = as_number(text)
+    return text if number is None else number
+
+
+def encode_votes(votes: Any, classes: np.ndarray, order: Any, n_samples: int) -> np.ndarray:
+    """Each vote's position in ``classes``, or -1 where it is missing or is no grade.
+
+    A grade that only raters gave counts as the nearest class, if its place is known.
+    """
+    cells = np.asarray(votes, dtype=object)
+    if cells.ndim != 2 or len(cells) != n_samples:
+        raise ValueError(
+            f"votes must have one row per sample and one column per rater, as ({n_samples}, 3); "
+            f"got shape {cells.shape}."
+        )
+    which, labels = pd.factorize(cells.ravel())
+    known = {spelling_key(label): code for code, label in enumerate(classes)}
+    codes = [_code(label, classes, known, order) for label in labels]
+    given = [label for label in labels if tidy(label)]
+    if given and not any(spelling_key(label) in known for label in given):
+        raise ValueError(
+            f"No vote is one of the grades {classes.tolist()}; the votes include {given[0]!r}."
+        )
+    return np.array([*codes, -1])[which].reshape(cells.shape)
+
+
+def mean_position(positions: np.ndarray) -> np.ndarray:
+    """The mean of each row, less each rater's habitual offset from the first column.
+
+    Otherwise an embryo would look worse for having been seen by a strict rater. NaN is no vote.
+    """
+    offsets = positions - positions[:, :1]
+    habits = np.nansum(offsets, axis=0) / (np.isfinite(offsets).sum(axis=0) + 5)
+    return np.nanmean(positions - habits, axis=1)
+
+
+def _code(label: Any, classes: np.ndarray, known: dict[float | str, int], order: Any) -> int:
+    key = spelling_key(label)
+    if key in known or key == "":
+        return known.get(key, -1)
+    scale = grade_order([*classes, label]) if order is None else order
+    keys = list(map(spelling_key, () if scale is None else scale))
+    if key not in keys:
+        return -1
+    return known[min(known, key=lambda other: abs(keys.index(other) - keys.index(key)))]
