@@ -1,5 +1,6 @@
 """The base of stages that find regions, and where their true regions come from."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._specimen import RegionMap, Specimen
+from ..io._mask import MASK_SUFFIXES, name_masks
 from ..metrics import mean_iou
 from ._coercion import as_specimens, like_input
 from ._image_stage import ImageStage
@@ -50,23 +52,16 @@ def true_regions(
     ``y`` may hold RegionMaps, arrays and mask files. Anything else, such as grades, is ignored.
     ``names`` say what the values of plain masks mean; without them these are ``region_1`` and so
     on. Masks of bools, or of 0 and 255, are the embryo unless ``names`` has just one region.
+    Files that name their regions keep these. All arrays and files get the same coding.
     """
     masks = _masks_in(y)
     if not masks:
         return list(annotations)
     if len(y) != len(annotations):
         raise ValueError(f"There are {len(annotations)} images but {len(y)} masks.")
-    arrays = {i: np.asarray(m) for i, m in masks.items() if not isinstance(m, RegionMap)}
-    masks |= zip(arrays, _name_values(list(arrays.values()), names), strict=True)
+    plain = {i: mask for i, mask in masks.items() if not isinstance(mask, RegionMap)}
+    masks |= zip(plain, name_masks(list(plain.values()), names), strict=True)
     return [masks.get(i, annotation) for i, annotation in enumerate(annotations)]
-
-
-def _name_values(arrays: list[np.ndarray], names: Sequence[str] | None) -> list[RegionMap]:
-    if all(a.dtype == bool for a in arrays):
-        return [RegionMap(a, ("background", "embryo")) for a in arrays]
-    if names is None:
-        names = ["background", *(f"region_{i + 1}" for i in range(max(a.max() for a in arrays)))]
-    return [RegionMap(a, names) for a in arrays]
 
 
 def segment_with_truth(estimator: Any, X: Any, y: Any = None) -> list[Specimen]:
@@ -121,4 +116,10 @@ def _masks_in(y: Any) -> dict[int, Any]:
     if isinstance(y, pd.DataFrame):
         y = y.iloc[:, 0] if y.shape[1] == 1 else None
     entries = enumerate(() if y is None else y)
-    return {i: entry for i, entry in entries if isinstance(entry, RegionMap) or np.ndim(entry) == 2}
+    return {i: entry for i, entry in entries if _is_mask(entry)}
+
+
+def _is_mask(entry: Any) -> bool:
+    if isinstance(entry, str | os.PathLike):
+        return os.path.splitext(entry)[1].lower() in MASK_SUFFIXES
+    return isinstance(entry, RegionMap) or np.ndim(entry) == 2

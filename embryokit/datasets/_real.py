@@ -1,16 +1,13 @@
 """Public sets of real images, read from a folder. Their cards are under ``datasets/``."""
 
-import json
 import os
 import re
 from pathlib import Path
 
-import cv2
-import numpy as np
 import pandas as pd
 
-from .._specimen import RegionMap, Specimen
-from ..io import list_images, read_image
+from .._specimen import Specimen
+from ..io import list_images, read_image, read_mask
 
 _HUMAN_REGIONS = ("background", "te", "icm")
 
@@ -40,10 +37,5 @@ def load_human_blastocysts(folder: str | os.PathLike[str]) -> pd.DataFrame:
 def _annotated(path: Path) -> Specimen:
     # Not the picture in the JSON file, which is blanked outside the TE.
     image = read_image(path)
-    mask = np.zeros(image.shape, np.uint8)
-    shapes = json.loads(path.with_suffix(".json").read_bytes())["shapes"]
-    for value, name in enumerate(_HUMAN_REGIONS[1:], start=1):
-        for shape in shapes:
-            if shape["label"].startswith(name):
-                cv2.fillPoly(mask, [np.rint(shape["points"]).astype(np.int32)], value)
-    return Specimen(image, annotation=RegionMap(mask, _HUMAN_REGIONS), source=str(path))
+    annotation = read_mask(path.with_suffix(".json"), _HUMAN_REGIONS, image=image)
+    return Specimen(image, annotation=annotation, source=str(path))

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ..exceptions import UnusableImageError
 
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _MOST_PIXELS = 80_000_000
 _MATLAB_LUMA = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103])
@@ -45,8 +45,8 @@ def decode_image(data: bytes) -> np.ndarray:
     try:
         if data.startswith(_JPEG_START):
             return _decode_jpeg(data)
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as header:
-            _check_size(*header.size)
+        with Image.open(io.BytesIO(data), formats=FORMATS) as header:
+            check_size(*header.size)
             return _decode_pages(data, getattr(header, "n_frames", 1))
     except UnidentifiedImageError as error:
         raise UnusableImageError("unreadable: not a JPEG, PNG, BMP, TIFF or WebP image") from error
@@ -65,7 +65,7 @@ def decode_image(data: bytes) -> np.ndarray:
 def is_image(path: Path) -> bool:
     """Whether the file begins as an image of a known format does."""
     try:
-        Image.open(path, formats=_FORMATS).close()
+        Image.open(path, formats=FORMATS).close()
     except OSError:
         return False
     return True
@@ -88,13 +88,13 @@ def to_grey(rgb: np.ndarray) -> np.ndarray:
     return (grey if rgb.dtype.kind == "f" else grey + 0.5).astype(rgb.dtype)
 
 
-def _check_size(side: int, other_side: int) -> None:
+def check_size(side: int, other_side: int) -> None:
     if side * other_side > _MOST_PIXELS:
         raise ValueError(f"more than {_MOST_PIXELS:,} pixels")
 
 
 def _decode_jpeg(data: bytes) -> np.ndarray:
-    _check_size(*simplejpeg.decode_jpeg_header(data)[:2])
+    check_size(*simplejpeg.decode_jpeg_header(data)[:2])
     # Some incubators leave out the end marker. A file that is cut short still fails.
     image = simplejpeg.decode_jpeg(data + _JPEG_END, colorspace="GRAY")[..., 0]
     if b"Exif" not in data:  # Pillow's look at the header costs a sixth of the decoding

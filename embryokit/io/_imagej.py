@@ -1,0 +1,63 @@
+"""ImageJ's ``.roi`` files, and zipped sets of them."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+import numpy as np
+from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+
+from ._mask_names import Legend, clean
+from ._mask_shapes import Shape, Size, inside_ellipse, inside_outlines
+
+ROI_START, ZIP_START = b"Iout", b"PK"
+
+# Landmarks and measurements, which cover no area.
+_MARKS = (ROI_TYPE.POINT, ROI_TYPE.LINE, ROI_TYPE.ANGLE)
+# The ROI Manager names an outline by its position, as in 0001-0123-0456.
+_AUTOMATIC_NAME = re.compile(r"(\d{4,}(_\d+)+)?")
+_MOST_BYTES = 64 << 20
+
+
+def imagej_shapes(
+    data: bytes, size: Size, legend: Legend, unnamed: str, file_stem: str
+) -> Iterator[Shape]:
+    """The outlines, labelled ``unnamed`` if their name is automatic or only the file's."""
+    for name, roi in _rois(data):
+        if roi.roitype in _MARKS or roi.subtype == ROI_SUBTYPE.TEXT:
+            continue
+        if roi.roitype in (ROI_TYPE.FREELINE, ROI_TYPE.POLYLINE):
+            raise ValueError(f"{name!r} is a line, which encloses nothing. Draw an area")
+        label = clean(name)
+        has_name = label != clean(file_stem) and not _AUTOMATIC_NAME.fullmatch(label)
+        pixels = np.flatnonzero(_draw(roi, size))
+        if not len(pixels):
+            raise ValueError(f"{name!r} covers no pixel of the image")
+        yield Shape(legend.without_number(label) if has_name else unnamed, pixels)
+
+
+def _rois(data: bytes) -> Iterator[tuple[str, ImagejRoi]]:
+    if data.startswith(ROI_START):
+        roi = ImagejRoi.frombytes(data)
+        yield roi.name, roi
+        return
+    # Not roifile's own reader, which stops at the hidden files that macOS adds to an archive.
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        paths = {member: PurePosixPath(member.filename) for member in archive.infolist()}
+        members = [m for m, p in paths.items() if p.suffix.lower() == ".roi" and p.name[0] != "."]
+        if not members:
+            raise ValueError("it holds no ImageJ outlines")
+        if sum(member.file_size for member in members) > _MOST_BYTES:
+            raise ValueError(f"it unpacks to more than {_MOST_BYTES:,} bytes")
+        for member in members:
+            roi = ImagejRoi.frombytes(archive.read(member))
+            yield roi.name or paths[member].stem, roi
+
+
+def _draw(roi: ImagejRoi, size: Size) -> np.ndarray:
+    if roi.roitype == ROI_TYPE.OVAL:
+        corners = np.array([[roi.left, roi.top], [roi.right, roi.bottom]])
+        return inside_ellipse(corners.mean(axis=0) - 0.5, (corners[1] - corners[0]) / 2, size)
+    return inside_outlines(list(roi.coordinates(multi=True)), size)
