@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -179,7 +180,7 @@ def _pairs(
     check_option(background, "background", BACKGROUND_RULES)
     if isinstance(truth, RegionMap) or isinstance(predicted, RegionMap):
         raise TypeError("Scores take one RegionMap for each image: pass [truth], [predicted].")
-    missing = object()
+    missing: Any = object()
     for true, found in zip_longest(truth, predicted, fillvalue=missing):
         if true is missing or found is missing:
             raise ValueError("The true and the predicted masks differ in number.")
