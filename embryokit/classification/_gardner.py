@@ -67,7 +67,7 @@ class _GradeLearner(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, BaseEst
 
     def _adopt_inputs_of(self, fitted: Any) -> None:
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if hasattr(fitted, name):
                 setattr(self, name, getattr(fitted, name))
 

@@ -65,7 +65,7 @@ def gabor_features(
     patch = cut_patch(image, mask, rings)
     zones = [patch.zones, *((patch.zones == n + 1).view(np.uint8) for n in range(patch.n_rings))]
     summarize = _over_angles if average_angles else _by_angle
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for scale in scales:
         amplitudes = gabor_amplitudes(patch.pixels, patch.zones, scale, n_angles)
         columns |= {f"w{scale:g}_{name}": v for name, v in summarize(amplitudes, zones).items()}

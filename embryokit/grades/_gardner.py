@@ -15,9 +15,9 @@ TELLTALE = re.compile(r"\d[^a-z]*([a-dx]|nd)|^[iv]+\W*[a-d]|^(eb|early)")
 
 _MORULA = re.compile(r"m|mor|cm|((early|late|compact(ed|ing)?) )?morula")
 _EARLY_BLASTOCYST = r"ebl?|early(?:[ -]?bl(?:ast(?:ocyst)?)?)?"
-_LETTER = r"(?:[a-d](?: ?[+-])?|nd|x)"
+_LETTER = r"(?:[a-d](?: ?[+-])?|nd|x|\?)"
 _GRADE = re.compile(
-    rf"(?:(?:bl?|blast(?:ocyst)?|grade) ?)?(?P<stage>[1-6](?:[.,]0)?|[iv]+|{_EARLY_BLASTOCYST})"
+    rf"(?:(?:bl?|blast(?:ocyst)?|grade) ?)?(?P<stage>[1-6](?:[.,]0)?|[iv?]+|{_EARLY_BLASTOCYST})"
     rf"[ ,.:;/_-]*\(?(?P<icm>{_LETTER})[ ,.;/_]*(?P<te>{_LETTER})\)?"
 )
 _STAGE_ALONE = re.compile(r"(?P<stage>.+?)[ ,/]*(?:nd|xx|-[ /]?-)")
@@ -48,7 +48,7 @@ class GardnerGrade(NamedTuple):
         letters = (self.icm, self.te)
         if self.expansion in (MORULA, NOT_ASSESSABLE):
             return str(self.expansion)
-        if self.expansion in EARLY and letters == (NOT_ASSESSABLE, NOT_ASSESSABLE):
+        if self.expansion in EARLY and set(letters) in ({NOT_ASSESSABLE}, {None}):
             return "EB" if self.expansion == "1" else "2"
         if self.expansion and letters == (None, None):
             return self.expansion
@@ -96,8 +96,10 @@ def read_gardner(cell: Any) -> GardnerGrade | None:
         return GardnerGrade(stage, NOT_ASSESSABLE, NOT_ASSESSABLE)
     # In 4-A-B the second dash is a separator like the first, and no minus.
     text = re.sub(r"^([1-6]) ?- ?([a-dx]|nd) ?- ?", r"\1 \2 ", text)
-    if (match := _GRADE.fullmatch(text)) and (stage := _stage(match["stage"])):
-        return GardnerGrade(stage, read_letter(match["icm"]), read_letter(match["te"]))
+    if match := _GRADE.fullmatch(text):
+        stage, icm, te = _stage(match["stage"]), read_letter(match["icm"]), read_letter(match["te"])
+        if (stage or match["stage"] == "?") and (icm or te):
+            return GardnerGrade(stage, icm, te)
     refuse_date(cell)
     raise ValueError(
         f"{str(cell)!r}, which is not one Gardner grade. Type an expansion from 1 to 6 and two "

@@ -28,6 +28,8 @@ SPELLINGS = {
     (ND, ND, ND): ["ND", "nd", "n.d.", "N/D", "not assessable", "ungradable", "Not graded"],
     ("4", ND, "B"): ["4XB", "4 ND B", "4 nd/b"],
     ("4", ND, ND): ["4XX", "4ND", "4 ND ND"],
+    ("4", "A", None): ["4A?"],
+    (None, "A", "B"): ["?AB"],
     ("4", None, None): ["4", 4],
 }
 
@@ -66,7 +68,7 @@ def test_case_and_separators_change_nothing(parts, gaps, case):
     assert parse_gardner(typed) == parts
 
 
-@given(st.text("01247ABCDEXNbMiv+-/., ", max_size=5) | st.text(max_size=8))
+@given(st.text("01247ABCDEXNbMiv+-/.,? ", max_size=5) | st.text(max_size=8))
 def test_any_text_is_refused_or_has_a_spelling_that_reads_the_same(cell):
     try:
         grade = parse_gardner(cell)
@@ -104,6 +106,10 @@ def test_a_table_is_read_by_name_or_else_by_position():
     table = pd.DataFrame({"TE": ["b", "nd"], "id": 0, "Expansion": [4.0, 3], "ICM": ["A-", "C"]})
     assert compose_gardner(table).tolist() == ["4AB", "3CX"]
     assert compose_gardner(table.to_numpy()[:, [2, 3, 0]]).tolist() == ["4AB", "3CX"]
+
+
+def test_an_early_blastocyst_with_blank_letters_is_spelled_as_it_is_predicted():
+    assert compose_gardner([[1, "", ""], [2, None, None], [4, "", ""]]).tolist() == ["EB", "2", "4"]
 
 
 def test_number_codes_for_letters_are_not_guessed():
