@@ -1,0 +1,171 @@
+"""The ICM and TE of a human blastocyst, told from the cavity by their texture."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from .._arrays._basins import watershed
+from .._arrays._contrast import quantile
+from .._arrays._embryo import trace_embryo
+from .._arrays._gabor import gabor_amplitudes
+from .._arrays._masks import crop_mask
+from .._arrays._polar import Outline, best_closed_path
+from .._arrays._walls import WORKING_RADIUS
+from .._specimen import BLASTOCYST_REGIONS, RegionMap, Specimen
+from ..base import Segmenter
+from ._interior import _above_usual, _blur, _edge_strength
+
+_WAVELENGTH = 3
+_GREY_LEVELS = 32
+_NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
+_CORE = 0.15
+_CAVITY_SCALES = np.arange(0.55, 0.97, 0.0125, dtype=np.float32)
+_USUAL_CAVITY = 0.85
+# The strongest edge is the bright line just within the TE's face.
+_FACE_OFFSET = 0.0125
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Maps of the box around the cells, at the working size."""
+
+    pixels: np.ndarray
+    depth: np.ndarray  # 0 at the cells' surface and outside it, 1 in the middle
+
+    def local_mean(self, values: np.ndarray, sigma: float) -> np.ndarray:
+        weight = (self.depth > 0).astype(np.float32)
+        return _blur(values * weight, sigma) / (_blur(weight, sigma) + 1e-6)
+
+
+def segment_by_gabor(image: np.ndarray) -> RegionMap:
+    """Divide one grey image into background, zona, TE, cavity and ICM, by texture.
+
+    See :class:`GaborSegmenter`.
+
+    Raises
+    ------
+    UnusableImageError
+        If the image is blank or shows no embryo.
+
+    Examples
+    --------
+    >>> from embryokit.datasets import make_blastocysts
+    >>> specimens, _ = make_blastocysts(1, species="human", random_state=0)
+    >>> bool(segment_by_gabor(specimens[0].image).region("icm").any())
+    True
+    """
+    embryo = trace_embryo(image)
+    box, inside = crop_mask(embryo.cells.mask(embryo.patch.shape))
+    corner = np.array([box[1].start, box[0].start])
+    depth = cv2.distanceTransform(np.pad(inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    cells = _Cells(embryo.patch[box].astype(np.float32), depth / depth.max())
+    grain = _grain(cells)
+    cavity = _trace_cavity(cells, grain, embryo.cells.shifted(-corner)).shifted(corner)
+    icm = _trace_icm(cells, grain).shifted(corner).within(embryo.cells)
+    mask = np.zeros(image.shape, np.uint8)
+    for name, outline in {"zona": embryo.zona, "te": embryo.cells, "cavity": cavity}.items():
+        embryo.in_image(outline).paint(mask, BLASTOCYST_REGIONS.index(name))
+    embryo.in_image(icm).paint(mask, BLASTOCYST_REGIONS.index("icm"))
+    return RegionMap(mask, BLASTOCYST_REGIONS)
+
+
+def _grain(cells: _Cells) -> np.ndarray:
+    """High in cells that are in focus.
+
+    Each measure takes its smoothest direction, so that the cavity's straight edges do not count.
+    """
+    inside, core = cells.depth > 0, cells.depth > _CORE
+    amplitudes = gabor_amplitudes(cells.pixels, inside, _WAVELENGTH, 4)
+    floor = 0.05 * amplitudes[:, core].mean() + 1e-3
+    gabor = cells.local_mean(np.log(amplitudes.min(axis=0) + floor), 2)
+
+    low, high = (quantile(cells.pixels[inside], share) for share in (0.01, 0.99))
+    levels = np.floor((cells.pixels - low) * (_GREY_LEVELS / max(high - low, 1)))
+    # The homogeneity of the co-occurrence matrix of a window around each pixel.
+    homogeneity = [
+        cells.local_mean(1 / (1 + np.abs(levels - np.roll(levels, step, (0, 1)))), 2)
+        for step in _NEIGHBOURS
+    ]
+    return _above_usual(0.5 * gabor - 1.5 * np.log(np.max(homogeneity, axis=0) + 1e-3), core)
+
+
+def _trace_icm(cells: _Cells, grain: np.ndarray) -> Outline:
+    """The grainy, dark watershed basins around the place where they are densest."""
+    depth, core = cells.depth, cells.depth > _CORE
+    density = _above_usual(-np.log(cells.local_mean(cells.pixels, 3) + 10), core)
+    # The TE is grainy too, and lies at the surface.
+    evidence = grain + 2 * density - 2 * np.maximum(1 - depth / 0.4, 0) - 0.3 * (1 - depth)
+    evidence[depth == 0] = -0.5
+    pooled = cv2.blur(cv2.blur(evidence, (63, 63)), (63, 63))
+    _, peak, _, seed = cv2.minMaxLoc(pooled, core.view(np.uint8))
+
+    y, x = np.ogrid[: depth.shape[0], : depth.shape[1]]
+    distance = np.hypot(x - seed[0], y - seed[1]) / WORKING_RADIUS
+    belongs = np.clip(evidence / max(peak, 0.1) - 0.45, -0.5, 0.5) + 0.25 - distance
+    belongs[depth < 0.04] = -0.5
+    votes = _blur(_mean_by_basin(belongs, cells), 5)
+    # Where no basin is convincing, the best place still stands for the ICM.
+    chosen = votes > min(0, votes.max() - 0.1)
+    contours = cv2.findContours(chosen.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    border = max(contours, key=cv2.contourArea)[:, 0]
+    outline = Outline.through(border, border.mean(axis=0), 96)
+    return outline.with_radii(outline.radii + 0.5).smoothed(8)
+
+
+def _mean_by_basin(values: np.ndarray, cells: _Cells) -> np.ndarray:
+    smooth = _blur(cells.pixels, 1.5)
+    slope = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
+    usual = slope[cells.depth > _CORE].mean() + 1e-3
+    basins = watershed((255 * slope / (slope + usual)).astype(np.uint8))
+    sizes = np.maximum(np.bincount(basins.ravel()), 1)
+    means = np.bincount(basins.ravel(), values.ravel()) / sizes
+    return np.where(basins > 0, means[basins], values).astype(np.float32)
+
+
+def _trace_cavity(cells: _Cells, grain: np.ndarray, surface: Outline) -> Outline:
+    """The TE's inner face: the closed edge within which the grain ends."""
+    polar = surface.unroll(grain, _CAVITY_SCALES)
+    in_te = polar[:, _CAVITY_SCALES > 0.88].mean()
+    in_cavity = quantile(grain[cells.depth > 0.3], 0.25)
+    clear = np.clip(0.75 * in_te + 0.25 * in_cavity - polar, -0.5, 0.5)
+    enclosed = np.cumsum(0.2 * clear + 0.4 * (_USUAL_CAVITY - _CAVITY_SCALES), axis=1)
+    edges = _edge_strength(surface.unroll(cells.pixels, _CAVITY_SCALES))
+    path = best_closed_path(enclosed + edges, stiffness=0.13, reach=2)
+    return surface.with_radii(surface.radii * (_CAVITY_SCALES[path] + _FACE_OFFSET)).smoothed(24)
+
+
+class GaborSegmenter(Segmenter):
+    """Isolate the ICM and TE of a human blastocyst by texture, without training.
+
+    It joins the four tools that Rocha et al. (2017) name. Hough votes find the embryo, as in
+    :class:`HoughWatershedSegmenter`. Gabor filters and co-occurrence homogeneity measure the grain
+    of cells. The ICM is a cluster of grainy watershed basins, and the TE ends where its grain does.
+    It misses the smooth, opaque ICM of a bovine embryo.
+
+    Parameters
+    ----------
+    memory : str, Path or joblib.Memory, optional
+        Where to cache the result for each image.
+    n_jobs : int, optional
+        How many images to work on at once.
+
+    References
+    ----------
+    Rocha et al. (2017), IJCCI, 354-359. doi:10.5220/0006515803540359
+
+    Examples
+    --------
+    >>> from embryokit.datasets import make_blastocysts
+    >>> specimens, _ = make_blastocysts(2, species="human", random_state=0)
+    >>> GaborSegmenter().transform(specimens)[0].labels.names
+    ('background', 'zona', 'te', 'cavity', 'icm')
+    """
+
+    def __init__(self, *, memory: Any = None, n_jobs: int | None = None) -> None:
+        self.memory = memory
+        self.n_jobs = n_jobs
+
+    def _segment(self, specimen: Specimen) -> RegionMap:
+        return segment_by_gabor(specimen.image)
