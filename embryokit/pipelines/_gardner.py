@@ -1,0 +1,50 @@
+"""The grading system proposed for human blastocysts."""
+
+from typing import Any
+
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+from ..classification import GAMLPClassifier, GradeClassifier
+from ..features import BlastocystFeatures, GaborFeatures, GeometryFeatures, GLCMFeatures
+from ..preprocessing import ImageStandardizer
+from ..segmentation import GaborSegmenter
+from ..selection import VIFSelector
+from ._graders import _first_steps
+
+
+def make_gardner_pipeline(
+    *, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
+) -> Pipeline:
+    """The system of Rocha et al. (2017, IJCCI): texture of the ICM and TE, and GA-chosen networks.
+
+    Given Gardner grades, it searches for networks for expansion, ICM and TE in turn, and composes
+    grades such as ``4AA``. Given one part, or any other grade, it runs one search.
+
+    The parameters are those of :func:`make_grader`. To keep patients apart in the searches, fit
+    with ``classifier__groups=``.
+
+    Examples
+    --------
+    >>> list(make_gardner_pipeline().named_steps)
+    ['fuser', 'depth', 'segmenter', 'standardizer', 'features', 'selector', 'classifier']
+    """
+    shared = {"memory": memory, "n_jobs": n_jobs}
+    # In a table wider than it is long, the selector keeps the columns further left.
+    features = [
+        ("blastocyst", BlastocystFeatures(mask_only=True, **shared)),
+        ("glcm", GLCMFeatures("icm", **shared)),
+        ("gabor", GaborFeatures(("icm", "te"), **shared)),
+        ("geometry", GeometryFeatures("cavity", units="px", **shared)),
+    ]
+    networks = GAMLPClassifier("human", n_jobs=n_jobs, random_state=random_state)
+    return Pipeline(
+        [
+            *_first_steps(shared),
+            ("segmenter", GaborSegmenter(**shared)),
+            # After the segmenter, so that a well's rim or burnt-in text cannot set the contrast.
+            ("standardizer", ImageStandardizer(640, region="embryo", **shared)),
+            ("features", FeatureUnion(features, verbose_feature_names_out=False)),
+            ("selector", VIFSelector()),
+            ("classifier", GradeClassifier(networks)),
+        ]
+    )
