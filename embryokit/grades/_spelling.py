@@ -1,9 +1,6 @@
 """One spelling for each grade in a column."""
 
 import re
-from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import pandas as pd
 
@@ -19,7 +16,6 @@ from ._text import (
     tidy,
 )
 
-_NOTE = re.compile(r"[^\W\d]{2}\S*( \S+){2,}")
 _SYSTEMS = ((_gardner.read_gardner, _gardner.TELLTALE), (_iets.read_iets, _iets.TELLTALE))
 
 
@@ -31,24 +27,13 @@ def respell(cells: pd.Series) -> list[str | None]:
         read_cells(_refuse_range, cells)
     for read, telltale in _SYSTEMS:
         if is_column_of(read, telltale, cells):
-            return read_cells(partial(_standard_spelling, read), cells)
+            return [grade and str(grade) for grade in read_cells(read, cells)]
     return _commonest_spellings(cells)
 
 
 def _refuse_range(cell: str) -> None:
     if re.fullmatch(r"\d ?(-|/|or|to) ?\d", tidy(cell)):
         raise ValueError(f"{cell!r} among single numbers. Choose one, or leave it empty.")
-
-
-def _standard_spelling(read: Callable[[str], Any], cell: str) -> str | None:
-    try:
-        grade = read(cell)
-    except ValueError:
-        # Sheets have notes under the header and below the table, in rows that name no image.
-        if _NOTE.fullmatch(cell):
-            return cell
-        raise
-    return grade and str(grade)
 
 
 def _commonest_spellings(cells: pd.Series) -> list[str | None]:
