@@ -13,10 +13,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = build_parser().parse_args(argv)
     # Imported only now, so that help and usage errors don't wait for scikit-learn.
-    command = importlib.import_module(f"._{arguments.command}", __name__)
+    command = importlib.import_module(f"._{arguments.command.replace('-', '_')}", __name__)
     try:
         command.run(arguments)
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ImportError) as error:
         print(f"embryokit {arguments.command}: error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -8,11 +8,8 @@ from typing import Any
 
 from ..batch import run_batch
 from ..io import write_table
-from ..pipelines import make_bovine_pipeline, make_grader
-from ._inputs import files_of, find_inputs, with_embryos
+from ._inputs import Input, files_of, with_embryos
 from ._messages import summarize
-
-PIPELINES = {"default": make_grader, "bovine": make_bovine_pipeline}
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
@@ -28,9 +25,10 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
         tempfile.TemporaryFile(dir=folder).close()
 
 
-def tabulate(model: Any, arguments: Namespace, other_inputs: Sequence[Path] = ()) -> None:
+def tabulate(
+    model: Any, inputs: Sequence[Input], arguments: Namespace, other_inputs: Sequence[Path] = ()
+) -> None:
     """Run a model over the images, and write one row for each."""
-    inputs = find_inputs(arguments)
     out = arguments.out
     check_outputs([out], [*files_of(inputs), *other_inputs])
     if out.is_file() and out.stat().st_size:

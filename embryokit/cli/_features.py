@@ -2,9 +2,12 @@
 
 from argparse import Namespace
 
-from ._common import PIPELINES, tabulate
+from ._common import tabulate
+from ._inputs import find_inputs
+from ._pipelines import make_named, up_to, with_segmenter
 
 
 def run(arguments: Namespace) -> None:
-    pipeline = PIPELINES[arguments.pipeline]()
-    tabulate(pipeline[: list(pipeline.named_steps).index("features") + 1], arguments)
+    inputs, file = find_inputs(arguments), arguments.segmenter
+    pipeline = with_segmenter(make_named(arguments.pipeline), file, [i.sample for i in inputs])
+    tabulate(up_to(pipeline, "features"), inputs, arguments, [file] if file else [])

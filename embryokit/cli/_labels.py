@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -49,12 +50,35 @@ def _match(names: list[list[str]], arguments: Namespace) -> MatchedLabels:
     """Label each input by those of its names that the sheet has."""
     distinct = list(dict.fromkeys(name for some in names for name in some))
     matched = match_labels(
-        distinct, arguments.labels, arguments.target, id=arguments.id, group=arguments.group
+        distinct,
+        arguments.labels,
+        arguments.target,
+        id=arguments.id,
+        group=arguments.group,
+        raters=arguments.raters,
     )
     label_of = dict(zip(distinct, matched.table.itertuples(index=False, name=None), strict=True))
     labels = [_agreed([label_of[name] for name in some]) for some in names]
     table = pd.DataFrame(labels, columns=matched.table.columns, dtype=object)
-    return MatchedLabels(table.astype(matched.table.dtypes), matched.orphans)
+    readings = _readings_by_input(matched.readings, distinct, names)
+    return replace(matched, table=table.astype(matched.table.dtypes), readings=readings)
+
+
+def _readings_by_input(
+    readings: pd.DataFrame, distinct: list[str], names: list[list[str]]
+) -> pd.DataFrame:
+    """An input has the rows of its first graded name: its planes are no repeated gradings."""
+    images, rows = map(readings.index.get_level_values, ("image", "row"))
+    places = {distinct[i]: at for i, at in readings.groupby(images).indices.items()}
+    is_graded = readings.notna().any(axis=1).to_numpy()
+    inputs, chosen = [], []
+    for position, some in enumerate(names):
+        listed = [places[name] for name in some if name in places]
+        first = max(listed, key=lambda at: is_graded[at].any(), default=[])
+        inputs += [position] * len(first)
+        chosen += list(first)
+    index = pd.MultiIndex.from_arrays([inputs, rows[chosen]], names=readings.index.names)
+    return readings.iloc[chosen].set_axis(index)
 
 
 def _agreed(labels: list[tuple]) -> tuple:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from .._version import __version__
 
+PIPELINES = ("default", "deep", "bovine", "gardner", "oocyte")
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -14,7 +16,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(
-        name: str, summary: str, out: str, takes_images: bool = True
+        name: str, summary: str, out: str | None, takes_images: bool = True
     ) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
         if takes_images:
@@ -22,42 +24,58 @@ def build_parser() -> argparse.ArgumentParser:
             command.add_argument(
                 "images", nargs="+", type=Path, metavar=inputs, help="files or folders"
             )
-            _add_stack_options(command, may_decline=name != "fuse")
-        command.add_argument("--out", required=True, type=Path, metavar=out, help="where to write")
-        command.add_argument(
-            "--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)"
-        )
+        if out:
+            command.add_argument(
+                "--out", required=True, type=Path, metavar=out, help="where to write"
+            )
+        if name != "train-segmenter":
+            if takes_images:
+                _add_stack_options(command, may_decline=name != "fuse")
+            command.add_argument(
+                "--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)"
+            )
         command.add_argument("--quiet", action="store_true", help="show no progress bars")
         return command
 
     demo = add("demo", "train and validate on simulated blastocysts", "DIR", takes_images=False)
 
+    check = add("check", "list what is wrong with a set of images and its sheet", None)
+    _add_sheet_options(check, needs_groups=False)
+
     train = add("train", "train and validate a grader, and write its report", "DIR")
-    train.add_argument("--labels", required=True, type=Path, metavar="SHEET", help="CSV or xlsx")
-    train.add_argument("--target", required=True, metavar="COL", help="the column of grades")
-    train.add_argument(
-        "--id",
-        metavar="COL",
-        help="the column of file or embryo names (default: the one that matches)",
-    )
-    grouping = train.add_mutually_exclusive_group(required=True)
-    grouping.add_argument(
-        "--group", metavar="COL", help="the column of patients, each of whom stays in one fold"
-    )
-    grouping.add_argument(
-        "--no-groups", action="store_true", help="state that the images are independent"
-    )
-    train.add_argument(
+    _add_sheet_options(train, needs_groups=True)
+
+    compare = add("compare", "validate several graders on the same folds", "DIR")
+    _add_sheet_options(compare, needs_groups=True)
+    compare.add_argument(
         "--pipeline",
-        choices=("default", "bovine"),
-        default="default",
-        help="bovine is the system of Rocha et al. (2017)",
+        nargs="+",
+        action="extend",
+        choices=PIPELINES,
+        help="what to set beside the default grader (default: the papers' that fit the labels)",
     )
-    train.add_argument("--seed", type=int, default=0, help="for folds and training (default: 0)")
+    compare.add_argument(
+        "--segmenter",
+        nargs="+",
+        action="extend",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="add the default grader with each of these fitted segmenters",
+    )
+    compare.add_argument(
+        "--metric",
+        metavar="NAME",
+        help="such as balanced_accuracy or kappa (default: accuracy; of Gardner grades, by part)",
+    )
+    compare.add_argument("--overwrite", action="store_true", help="replace a comparison in DIR")
 
     grade = add("grade", "grade images with a trained model", "FILE.csv")
     grade.add_argument(
-        "--model", required=True, metavar="FILE", help="a model.joblib from a source you trust"
+        "--model",
+        required=True,
+        metavar="NAME_OR_FILE",
+        help="bovine-iets, or a model.joblib from a source you trust",
     )
 
     fuse = add("fuse", "fuse each focal stack of an export into one image", "DIR")
@@ -77,23 +95,78 @@ def build_parser() -> argparse.ArgumentParser:
         "--overwrite", action="store_true", help="replace results that were made from other files"
     )
 
-    add("segment", "write a mask and an overlay for each image", "DIR")
-
+    segment = add("segment", "write a mask and an overlay for each image", "DIR")
     features = add("features", "measure each image", "FILE.csv")
-    features.add_argument(
-        "--pipeline",
-        choices=("default", "bovine"),
-        default="default",
-        help="whose measurements: bovine gives the 36 variables of Rocha et al. (2017)",
-    )
+    train_segmenter = add("train-segmenter", "train a segmentation network on masks", "DIR")
+    _add_network_options(train_segmenter)
 
-    for command in (demo, train):
+    for command in (train, features):
+        command.add_argument(
+            "--pipeline",
+            choices=PIPELINES,
+            default="default",
+            help="deep adds a pretrained network's features; the last three are papers' systems",
+        )
+    for command in (train, segment, features):
+        command.add_argument(
+            "--segmenter",
+            type=Path,
+            metavar="FILE",
+            help="a fitted segmenter from a source you trust, as train-segmenter writes it",
+        )
+    for command in (train, compare, train_segmenter):
+        command.add_argument(
+            "--seed", type=int, default=0, metavar="N", help="for splits and training (default: 0)"
+        )
+    for command in (demo, train, train_segmenter):
         command.add_argument("--overwrite", action="store_true", help="replace a model in DIR")
     for command in (grade, features):
         command.add_argument(
             "--overwrite", action="store_true", help="replace FILE even if it is no earlier result"
         )
     return parser
+
+
+def _add_sheet_options(command: argparse.ArgumentParser, needs_groups: bool) -> None:
+    add = command.add_argument
+    add("--labels", required=True, type=Path, metavar="SHEET", help="CSV or xlsx")
+    add(
+        "--target",
+        required=True,
+        nargs="+",
+        metavar="COL",
+        help="the column of grades, or the three of Gardner grades: expansion, ICM and TE",
+    )
+    add(
+        "--id",
+        metavar="COL",
+        help="the column of file or embryo names (default: the one that matches)",
+    )
+    add("--raters", nargs="+", default=[], metavar="COL", help="each rater's own column of grades")
+    grouping = command.add_mutually_exclusive_group(required=needs_groups)
+    grouping.add_argument(
+        "--group", metavar="COL", help="the column of patients, each of whom stays in one fold"
+    )
+    grouping.add_argument(
+        "--no-groups", action="store_true", help="state that the images are independent"
+    )
+
+
+def _add_network_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--masks", required=True, type=Path, metavar="DIR", help="the images' masks")
+    add("--regions", metavar="SPEC", help="which region each value or colour of the masks is")
+    add(
+        "--network",
+        choices=("unet", "deeplab", "fcn", "segnet"),
+        default="unet",
+        help="(default: unet)",
+    )
+    add("--encoder", metavar="NAME", help="such as resnet18 (default: the network's own)")
+    add("--weights", metavar="imagenet|random|FILE", help="what the encoder starts from")
+    add("--size", type=int, metavar="N", help="the side at which the network sees images")
+    add("--epochs", type=int, metavar="N", help="the most passes over the images")
+    add("--resume", action="store_true", help="go on from the checkpoint in DIR")
 
 
 def _add_stack_options(command: argparse.ArgumentParser, may_decline: bool) -> None:

@@ -17,11 +17,13 @@ from ..plotting import draw_overlay
 from ..segmentation import HoughWatershedSegmenter
 from ._common import check_outputs
 from ._inputs import Input, files_of, find_inputs, with_embryos
-from ._messages import summarize
+from ._messages import say, summarize
+from ._pipelines import load_segmenter
 
 
 def run(arguments: Namespace) -> None:
-    out = arguments.out
+    out, file = arguments.out, arguments.segmenter
+    segmenter = HoughWatershedSegmenter() if file is None else load_segmenter(file)
     mask_folder, overlay_folder, listing = out / "masks", out / "overlays", out / "segments.csv"
     earlier = [mask_folder, overlay_folder] if listing.exists() else []
     inputs = find_inputs(arguments, exclude=earlier)
@@ -33,20 +35,23 @@ def run(arguments: Namespace) -> None:
     if not earlier and (taken := next(filter(Path.exists, masks + overlays), None)):
         raise ValueError(f"{taken} exists and is no earlier result. Choose another --out.")
 
-    model = make_pipeline(LaplacianPyramidFuser(), HoughWatershedSegmenter())
+    model = make_pipeline(LaplacianPyramidFuser(), segmenter)
     outcomes = iter_batch(model, images, n_jobs=arguments.jobs, verbose=not arguments.quiet)
-    rows = []
+    rows, regions = [], ()
     for image, mask, overlay, (status, found) in zip(
         images, masks, overlays, outcomes, strict=True
     ):
         rows.append({"file": source_of(image), "status": status})
         if status == OK:
+            regions = found.labels.names
             write_image(mask, found.labels.mask)
             write_image(overlay, draw_overlay(found.image, found.labels))
             rows[-1] |= {"mask": str(mask), "overlay": str(overlay)}
     table = pd.DataFrame(rows, columns=["file", "status", "mask", "overlay"])
     write_table(listing, with_embryos(table, inputs, arguments.hour))
     summarize(table["status"], out)
+    if regions:
+        say(f"Mask values: {', '.join(f'{value} {name}' for value, name in enumerate(regions))}.")
 
 
 def _output_names(inputs: list[Input]) -> list[str]:

@@ -1,56 +1,121 @@
 """Keeping each patient, and each copy of an image, on one side of every split."""
 
 import warnings
-from typing import Any
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from sklearn import config_context
-from sklearn.model_selection import StratifiedGroupKFold
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.model_selection import BaseCrossValidator, GroupKFold, StratifiedGroupKFold
+from sklearn.utils.multiclass import type_of_target
+
+from ._copies import linked
+
+Fold = tuple[np.ndarray, np.ndarray]
 
 
-def inseparable_units(patients: pd.Series, data: np.ndarray) -> np.ndarray:
-    """Number the sets of samples that share a patient or are copies of one image."""
-    contents = pd.Series([hash(np.asarray(getattr(row, "image", row)).tobytes()) for row in data])
-    patient, content = patients.factorize()[0], contents.factorize()[0] + len(data)
-    links = coo_array((np.ones(len(data)), (patient, content)), shape=(2 * len(data),) * 2)
-    return connected_components(links, directed=False)[1][patient]
+class PatientFolds(BaseCrossValidator):
+    """Folds that never divide a group, whatever the splitter proposes.
 
+    Parameters
+    ----------
+    cv : int or splitter, default=5
+        A number gives shuffled, stratified folds, or fewer if there are fewer groups. Under a
+        splitter, such as ``KFold`` for blocks of consecutive files, each group goes where its
+        first sample goes.
+    random_state : int or RandomState, default=0
+        For the shuffle.
 
-def make_folds(cv: Any, grades: np.ndarray, units: np.ndarray, random_state: Any) -> list[Any]:
-    if isinstance(cv, int):
-        if len(set(units)) < 2:
+    Examples
+    --------
+    >>> from sklearn.model_selection import KFold
+    >>> [test.tolist() for _, test in PatientFolds(KFold(2)).split(range(4), groups=list("abbc"))]
+    [[0, 1, 2], [3]]
+    """
+
+    __module__ = "embryokit.evaluation"
+    __metadata_request__split: ClassVar = {"groups": True}
+
+    def __init__(self, cv: Any = 5, random_state: Any = 0) -> None:
+        self.cv = cv
+        self.random_state = random_state
+        # Matrices and their groups, while fit_with_groups runs: some estimators hand their
+        # splitter nothing but X and y.
+        self._known: list[tuple[Any, np.ndarray]] = []
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
+        """Yield the positions to train on and to test on. Without groups, each sample is one."""
+        groups = self._recall(X) if groups is None else pd.factorize(np.asarray(groups))[0]
+        _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
+        if len(firsts) < 2:
             raise ValueError("Validation needs at least two groups, but all images are in one.")
-        largest_class = np.unique(grades, return_counts=True)[1].max()
-        n_splits = min(cv, len(set(units)), largest_class)
-        cv = StratifiedGroupKFold(n_splits, shuffle=True, random_state=random_state)
-    with warnings.catch_warnings():
-        # Rare grades are allowed for, and a splitter may ignore the groups.
-        warnings.simplefilter("ignore", UserWarning)
-        folds = [(train, test) for train, test in cv.split(grades, grades, units) if len(test)]
-    if sorted(np.concatenate([test for _, test in folds])) != list(range(len(grades))):
+        with warnings.catch_warnings():
+            # Rare grades are allowed for, and a splitter may ignore the groups.
+            warnings.simplefilter("ignore", UserWarning)
+            proposed = list(self._propose(y, codes))
+        for sides in proposed:
+            train, test = (np.flatnonzero(np.isin(firsts[codes], side)) for side in sides)
+            if len(train) and len(test):
+                yield train, test
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Count the folds."""
+        if X is None:
+            return self.cv if isinstance(self.cv, Integral) else self.cv.get_n_splits()
+        return sum(1 for _ in self.split(X, y, groups))
+
+    def _propose(self, y: Any, groups: np.ndarray) -> Iterator[Fold]:
+        if not isinstance(self.cv, Integral):
+            return self.cv.split(groups, y, groups)
+        n_splits = min(self.cv, groups.max() + 1)
+        shuffle = {"shuffle": True, "random_state": self.random_state}
+        has_classes = y is not None and type_of_target(y) in ("binary", "multiclass")
+        if has_classes and np.unique(y, return_counts=True)[1].max() >= n_splits:
+            return StratifiedGroupKFold(n_splits, **shuffle).split(groups, y, groups)
+        return GroupKFold(n_splits, **shuffle).split(groups, groups=groups)
+
+    def _recall(self, X: Any) -> np.ndarray:
+        """The groups of X, which holds all the known samples, or rows of a known matrix."""
+        n_samples = X.shape[0] if hasattr(X, "shape") else len(X)
+        if not self._known:
+            return np.arange(n_samples)
+        everyone = self._known[0][1]
+        if n_samples == len(everyone):
+            if not any(X is matrix for matrix, _ in self._known):
+                self._known.append((X, everyone))
+            return everyone
+        rows = _row_keys(X)
+        for matrix, groups in reversed(self._known):
+            group_of = dict(zip(_row_keys(matrix), groups, strict=False))
+            if rows and group_of.keys() >= set(rows):
+                return np.array([group_of[row] for row in rows])
+        raise ValueError(
+            "The groups cannot reach an inner split: a wrapper around it changes some of the "
+            "samples and does not pass groups on. Make it a step of the Pipeline itself."
+        )
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+
+def inseparable_units(patients: pd.Series, copies: np.ndarray) -> np.ndarray:
+    """Number the sets of samples that share a patient or are copies of one image."""
+    codes, n = patients.factorize()[0], len(patients)
+    patient = np.where(codes < 0, n + np.arange(n), codes)
+    return linked(patient, 2 * n + copies)[patient]
+
+
+def make_folds(cv: Any, grades: np.ndarray, units: np.ndarray, random_state: Any) -> list[Fold]:
+    folds = list(PatientFolds(cv, random_state).split(grades, grades, units))
+    if sorted(i for _, test in folds for i in test) != list(range(len(grades))):
         raise ValueError("cv must test every image exactly once.")
     if any(len(set(grades[train])) < 2 for train, _ in folds):
         raise ValueError("Too few groups: holding some out leaves only one grade to learn from.")
     return folds
 
 
-def fit_with_groups(
-    learner: Pipeline, data: np.ndarray, grades: np.ndarray, units: np.ndarray
-) -> Pipeline:
-    with config_context(enable_metadata_routing=False):
-        return learner.fit(data, grades, **dict.fromkeys(_group_parameters(learner), units))
-
-
-def _group_parameters(step: Any, prefix: str = "") -> list[str]:
-    """The names under which ``fit`` hands groups to each step that splits its data."""
-    if isinstance(step, Pipeline):
-        named = (_group_parameters(inner, f"{prefix}{name}__") for name, inner in step.steps)
-        return [parameter for parameters in named for parameter in parameters]
-    splits_by_group = "Group" in type(getattr(step, "cv", None)).__name__
-    takes_groups = splits_by_group or has_fit_parameter(step, "groups")
-    return [f"{prefix}groups"] if takes_groups else []
+def _row_keys(X: Any) -> list[bytes]:
+    is_matrix = getattr(X, "ndim", 0) == 2 and np.asarray(X).dtype.kind in "biuf"
+    # In single precision, since some estimators convert to it.
+    return [row.tobytes() for row in np.asarray(X, np.float32)] if is_matrix else []

@@ -1,20 +1,25 @@
 """Cross-validating a grader on images, then training it on all of them."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.utils import check_consistent_length, get_tags
-from tqdm import tqdm
+from sklearn.pipeline import Pipeline
 
-from .._specimen import Specimen
-from ..base import ImageStage, SampleEstimator, as_samples, source_of
-from ..batch import OK, grade_table, iter_batch
-from ._groups import fit_with_groups, inseparable_units, make_folds
-from ._scores import grading_scores
+from ..batch import grade_table
+from ..metrics._grading import share
+from ._agreement import rater_agreement
+from ._audit import Audit
+from ._background import background_grader
+from ._bootstrap import bootstrap_intervals
+from ._folds import HeldOut, as_pipeline, cross_validate, fit_steps
+from ._scores import grading_scores, nested
+from ._stages import Flow, split_steps
+from ._study import Study, prepare_study
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,23 +32,55 @@ class Training:
         Fitted on every usable image.
     predictions : DataFrame
         One row per input, as from :func:`~embryokit.batch.run_batch` but out of fold, with the
-        ``true_grade`` and the ``fold``.
+        ``true_grade`` and the ``fold``. An abstention has its reason, a fold and no grade.
     metrics : dict
-        See :func:`grading_scores`, with the counts of images, groups and folds.
+        The counts of images, groups and folds, and :func:`grading_scores` over every usable
+        image, as if the model never abstained. ``abstentions`` has their number and reasons, and
+        the accuracy on the other images.
+    grades, probabilities, classes, groups : ndarray
+        What was scored, for the usable images. Patients who share an image are one group.
+    audit : Audit or None
     """
 
-    model: Pipeline
-    predictions: pd.DataFrame
+    model: Pipeline = field(repr=False)
+    predictions: pd.DataFrame = field(repr=False)
     metrics: dict[str, Any]
+    audit: Audit | None = field(repr=False)
+    study: Study = field(repr=False)
+    held_out: HeldOut = field(repr=False)
+
+    grades = property(lambda self: self.study.grades)
+    groups = property(lambda self: self.study.units)
+    probabilities = property(lambda self: self.held_out.probabilities)
+    classes = property(lambda self: self.held_out.classes)
+
+    @cached_property
+    def background(self) -> dict[str, Any]:
+        """See :func:`background_baseline`."""
+        return background_baseline(self)
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        """See :func:`rater_agreement`. Without votes, the grades are those of the one rater."""
+        study = self.study
+        votes = pd.DataFrame({"grade": study.grades}) if study.votes is None else study.votes
+        repeats = votes.set_axis(study.survey.copies[study.rows])
+        return rater_agreement(
+            self.classes[self.probabilities.argmax(axis=1)],
+            votes,
+            groups=self.groups,
+            repeats=repeats if self.audit is None else self.audit.repeats,
+        )
 
 
 def train_grader(
-    pipeline: Pipeline,
+    pipeline: Any,
     X: Any,
     y: Any,
     *,
     groups: Any = None,
-    status: Any = None,
+    votes: Any = None,
+    audit: Audit | None = None,
     cv: Any = 5,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -51,22 +88,27 @@ def train_grader(
 ) -> Training:
     """Screen out unusable images, cross-validate on the rest, and fit the final model.
 
-    The leading stages that learn nothing run once per image; all later ones are fitted within
-    each fold. A group stays in one fold, in inner splits too, and so do copies of an image.
+    The leading stages that learn nothing, or are frozen, run once per image; all later ones are
+    fitted within each fold. A group stays in one fold, and so do copies of an image, in inner
+    splits too: see :func:`fit_with_groups` and :func:`find_duplicates`.
 
     Parameters
     ----------
-    pipeline : Pipeline
+    pipeline : Pipeline, or a search over one
         From images to a classifier with ``predict_proba``. It is cloned.
     X : images in any form that :func:`~embryokit.base.as_specimens` takes
-    y : array-like of shape (n_samples,)
-        The grades. An image whose grade is missing, or the only one of its kind, is left out.
+    y : array-like of shape (n_samples,), or (n_samples, 3) for the parts of Gardner grades
+        An image whose grade is missing is left out. So is the only image of its grade, unless
+        the grades are Gardner's.
     groups : array-like of shape (n_samples,), optional
         Such as patients.
-    status : array-like of shape (n_samples,), optional
-        ``"ok"``, or a reason known beforehand to leave that image out.
+    votes : array-like of shape (n_samples, n_raters), optional
+        Each rater's grade, or None. For the agreement, and for each ``fit`` that takes ``votes``.
+    audit : Audit, optional
+        From :func:`audit_labels` on the same images. They are not checked again, those that it
+        rules out are left out, and the report lists its findings.
     cv : int or splitter, default=5
-        A number of shuffled, stratified folds. A splitter is used as it is.
+        See :class:`PatientFolds`. It must test every image once.
     random_state : int or RandomState, default=0
         For the shuffle.
     n_jobs : int, optional
@@ -82,99 +124,76 @@ def train_grader(
     >>> training.metrics["n_used"]
     12
     """
-    samples = as_samples(X)
-    check_consistent_length(samples, y, groups, status)
-    table = pd.DataFrame({"file": list(map(source_of, samples))})
-    table["status"] = OK if status is None else list(status)
-    truth = pd.Series(y).reset_index(drop=True).convert_dtypes()
-    patients = pd.Series(table.index if groups is None else list(groups))
-    _leave_out(table, truth.isna(), "no grade")
-    _leave_out(table, patients.isna(), "no group")
-
-    fixed, learner = _split_at_first_learner(clone(pipeline))
-    measured = _measure(fixed, samples, table, n_jobs, verbose)
-    is_alone = ~truth[table["status"] == OK].duplicated(keep=False)
-    _leave_out(table, is_alone.reindex(table.index, fill_value=False), "only image of its grade")
-    used = table.index[table["status"] == OK]
-    grades = np.array(truth[used].tolist())
-    _check_enough(grades, table)
-    data = np.array([measured[i] for i in used])
-    units = inseparable_units(patients[used], data)
-
-    classes = np.unique(grades)
-    probabilities, fold_of = np.zeros((len(used), len(classes))), np.zeros(len(used), int)
-    folds = make_folds(cv, grades, units, random_state)
-    for number, (train, test) in enumerate(tqdm(folds, unit="fold", disable=not verbose), start=1):
-        fitted = fit_with_groups(clone(learner), data[train], grades[train], units[train])
-        columns = np.searchsorted(classes, fitted.classes_)
-        probabilities[np.ix_(test, columns)] = fitted.predict_proba(data[test])
-        fold_of[test] = number
-    fit_with_groups(learner, data, grades, units)
-
-    results = grade_table(probabilities, classes).set_axis(used)
-    predictions = table.join(results).assign(
-        true_grade=truth, fold=pd.Series(fold_of, used, dtype="Int64")
+    pipeline = clone(pipeline)
+    study, (measured,) = prepare_study(
+        [pipeline],
+        X,
+        y,
+        groups=groups,
+        votes=votes,
+        audit=audit,
+        cv=cv,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        verbose=verbose,
     )
-    metrics = {
-        "n_images": len(table),
-        "n_used": len(used),
-        "left_out": table["status"].drop(used).value_counts().to_dict(),
-        "n_groups": None if groups is None else patients[used].nunique(),
-        "n_folds": len(folds),
-        **grading_scores(grades, probabilities, classes),
-    }
+    fixed, learners = split_steps(pipeline)
+    (held_out,) = cross_validate(study, [(learners, measured)], verbose)
+    model = as_pipeline(fixed, fit_steps(learners, study, measured, measured.only([]), {}))
+
+    results = grade_table(held_out.probabilities, held_out.classes).set_axis(study.rows)
+    predictions = study.table[["file", "status"]].join(results.drop(list(held_out.abstentions)))
+    predictions.update(pd.Series(held_out.abstentions, name="status", dtype=object))
+    predictions = predictions.assign(
+        true_grade=study.table["true_grade"], fold=study.fold_numbers()
+    )
     if isinstance(X, pd.Series | pd.DataFrame):
         predictions.index = X.index
-    return Training(Pipeline(fixed + learner.steps), predictions, metrics)
+    metrics = study.counts() | _scores(study, held_out)
+    metrics["abstentions"] = _abstentions(study, held_out)
+    return Training(model, predictions, metrics, audit, study, held_out)
 
 
-def _leave_out(table: pd.DataFrame, rows: pd.Series, reason: str) -> None:
-    table.loc[rows & (table["status"] == OK), "status"] = reason
+def background_baseline(training: Training) -> dict[str, Any]:
+    """Score a model that sees only what lies around each embryo, on the same folds.
+
+    It knows the light, the noise and the format of the frame. If it beats the commonest grade,
+    grades go with the day, dish or microscope, and any model may profit from that.
+
+    Returns
+    -------
+    dict
+        See :func:`grading_scores`.
+
+    Examples
+    --------
+    >>> from embryokit.datasets import make_blastocysts
+    >>> from embryokit.pipelines import make_grader
+    >>> X, y = make_blastocysts(12, size=128, random_state=0)
+    >>> background_baseline(train_grader(make_grader(), X, y, cv=2))["classes"]
+    [1, 2, 3]
+    """
+    study = training.study
+    seen = Flow(study.rows, np.array([study.survey.backgrounds[row] for row in study.rows]))
+    (held_out,) = cross_validate(study, [([("trees", background_grader())], seen)], verbose=False)
+    return _scores(study, held_out)
 
 
-def _split_at_first_learner(pipeline: Pipeline) -> tuple[list[tuple[str, Any]], Pipeline]:
-    first = next(i for i, (_, step) in enumerate(pipeline.steps) if _learns(step))
-    return pipeline.steps[:first], pipeline[first:]
+def _scores(study: Study, held_out: HeldOut) -> dict[str, Any]:
+    return grading_scores(
+        study.grades, held_out.probabilities, held_out.classes, groups=study.units
+    )
 
 
-def _learns(step: Any) -> bool:
-    if isinstance(step, FeatureUnion | Pipeline):
-        inner = step.transformer_list if isinstance(step, FeatureUnion) else step.steps
-        return any(_learns(part) for _, part in inner)
-    if step is None or isinstance(step, str):
-        return False
-    return not isinstance(step, SampleEstimator) or get_tags(step).requires_fit
+def _abstentions(study: Study, held_out: HeldOut) -> dict[str, Any]:
+    answered = ~np.isin(study.rows, list(held_out.abstentions))
+    is_right = held_out.classes[held_out.probabilities.argmax(axis=1)] == study.grades
 
+    def statistic(weights: np.ndarray) -> dict[tuple[str], np.ndarray]:
+        return {("accuracy_without",): share(weights @ (is_right & answered), weights @ answered)}
 
-def _measure(
-    fixed: list[tuple[str, Any]],
-    samples: list[Any],
-    table: pd.DataFrame,
-    n_jobs: int | None,
-    verbose: bool,
-) -> dict[int, Any]:
-    """Each usable sample after the fixed stages, by position. Failures go into ``table``."""
-    rows = table.index[table["status"] == OK]
-    stages = Pipeline([("reader", _Reader()), *fixed])
-    outcomes = iter_batch(stages, [samples[i] for i in rows], n_jobs=n_jobs, verbose=verbose)
-    measured = {}
-    for row, (status, output) in zip(rows, outcomes, strict=True):
-        table.loc[row, "status"], measured[row] = status, output
-    return measured
-
-
-def _check_enough(grades: np.ndarray, table: pd.DataFrame) -> None:
-    if len(set(grades)) < 2:
-        counts = ", ".join(f"{n} {status}" for status, n in table["status"].value_counts().items())
-        raise ValueError(
-            f"Training needs at least two grades with two usable images each. Images: {counts}."
-        )
-
-
-class _Reader(ImageStage):
-    """Screens out unreadable files even when the pipeline's first stage learns."""
-
-    _takes_stacks = True
-
-    def _transform_one(self, specimen: Specimen) -> Specimen:
-        return specimen
+    return {
+        "n": len(held_out.abstentions),
+        "reasons": dict(Counter(held_out.abstentions.values()).most_common()),
+        **nested(bootstrap_intervals(statistic, study.units)),
+    }

@@ -4,16 +4,18 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
+from ..grades import NOT_ASSESSABLE, compose_gardner
 from ._files import IMAGE_SUFFIXES, PathLike
 from ._grades import parse_grades
 from ._sheet import read_labels
 from ._sources import OK
 
 NO_ROW, CONFLICTING = "no row in the sheet", "conflicting"
+_SUMMARY = r"\W*((sub|grand )?totals?|sum|mean|average|median|count|n)\b"
 _UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -28,19 +30,33 @@ class MatchedLabels:
         ``"ok"`` or why the image has no usable label. Grades are integers if all are whole.
     orphans : dict of int to str
         The identifier in each row of the sheet that matches no image, by row number.
+    readings : DataFrame
+        The rows that match, indexed by the position of their ``image`` and by ``row``. It has
+        each rater's column, or without raters the one column ``grade``.
+    votes : DataFrame or None
+        One row per image and one column per rater. Of repeated grades, the first.
     """
 
     table: pd.DataFrame
     orphans: dict[int, str]
+    readings: pd.DataFrame
+    has_raters: bool = field(default=False, repr=False)
+
+    @property
+    def votes(self) -> pd.DataFrame | None:
+        if not self.has_raters:
+            return None
+        return self.readings.groupby(level="image").first().reindex(self.table.index)
 
 
 def match_labels(
     images: Sequence[PathLike],
     sheet: PathLike,
-    target: str,
+    target: str | Sequence[str],
     *,
     id: str | None = None,
     group: str | None = None,
+    raters: Sequence[str] = (),
 ) -> MatchedLabels:
     """Find each image's grade, and its patient, in a label sheet.
 
@@ -49,26 +65,32 @@ def match_labels(
     images : sequence of paths or names
     sheet : str or Path
         See :func:`read_labels`.
-    target : str
-        The column of grades.
+    target : str or sequence of str
+        The column of grades, or the three columns of Gardner grades: expansion, ICM and TE.
     id : str, optional
         The column of file names, with or without extension and folders. By default, the
         column that matches the images.
     group : str, optional
         The column of patients, or of whatever else must stay in one fold.
+    raters : sequence of str, optional
+        The column of each rater's own grades. Cells may be empty.
     """
-    table = read_labels(sheet, [name for name in (target, id, group) if name is not None])
+    targets = [target] if isinstance(target, str) else list(target)
+    if len(targets) not in (1, 3):
+        raise ValueError(
+            "The target is one column, or three for Gardner grades (expansion, ICM and TE); "
+            f"got {', '.join(targets)}."
+        )
+    raters = list(dict.fromkeys([raters] if isinstance(raters, str) else raters))
+    used = [name for name in (*targets, id, group, *raters) if name is not None]
+    table = read_labels(sheet, used)
     if table.empty:
         raise ValueError(f"{sheet} has no rows below its header.")
     finder = _ImageFinder(images)
     if id is None:
-        id = _choose_id_column(table.drop(columns=target), finder, sheet)
-    for column in filter(None, (target, id, group)):
-        _check_decoded(table[column], sheet)
-    grades = parse_grades(table[target])
+        id = _choose_id_column(table.drop(columns=[*targets, *raters]), finder, sheet)
 
-    rows_of_image = defaultdict(list)
-    orphans = {}
+    image_of = {}
     for (row, name), found in zip(table[id].items(), finder.find(table[id]), strict=True):
         if len(found) > 1:
             raise ValueError(
@@ -76,20 +98,80 @@ def match_labels(
                 f"{images[found[1]]}. Add the folder or the extension."
             )
         if found:
-            rows_of_image[found[0]].append(row)
-        else:
-            orphans[row] = name
-    if not rows_of_image:
+            image_of[row] = found[0]
+    table = table.drop(_notes(table[id], table[targets[0]], list(image_of)))
+    for column in (*used, id):
+        _check_decoded(table[column], sheet)
+    if not image_of:
         raise ValueError(
             f"No value in column {id!r} of {sheet} names an image, such as {images[0]}."
         )
 
-    groups = None if group is None else table[group].map(_group_key)
-    labels = [_label(rows_of_image[i], grades, groups) for i in range(len(images))]
-    matched = pd.DataFrame(labels, columns=["grade", "group", "status"], dtype=object)
-    if all(re.fullmatch(r"-?\d+", grade) for grade in matched["grade"].dropna()):
-        matched["grade"] = pd.to_numeric(matched["grade"]).astype("Int64")
-    return MatchedLabels(matched, orphans)
+    matched = table.loc[list(image_of)]
+    grades, *votes = _read_grades(matched, targets, raters)
+    groups = None if group is None else matched[group].map(_group_key)
+    positions = pd.Series(image_of)
+    rows_of = positions.groupby(positions).groups
+    labels = [_label(list(rows_of.get(i, ())), grades, groups) for i in range(len(images))]
+    result = pd.DataFrame(labels, columns=["grade", "group", "status"], dtype=object)
+    readings = pd.DataFrame(dict(zip(raters, votes, strict=True)) or {"grade": grades})
+    if result["grade"].dropna().map(_is_whole).all():
+        result["grade"] = pd.to_numeric(result["grade"]).astype("Int64")
+        readings = readings.apply(_as_integers)
+    places = pd.MultiIndex.from_arrays([image_of.values(), image_of], names=["image", "row"])
+    orphans = table[id].drop(list(image_of)).to_dict()
+    return MatchedLabels(result, orphans, readings.set_axis(places), bool(raters))
+
+
+def _notes(names: pd.Series, grades: pd.Series, matched: list[int]) -> list[int]:
+    """Rows of units, totals and footers: unlike the rows that match, in name and in grade."""
+    if not matched:
+        return []
+    named, graded = (
+        names.map(_pattern),
+        grades.map(_pattern).str.replace(r"[^\W\d]+", "a", regex=True),
+    )
+    like_a_name = named.isin(named[matched]) | named.str.endswith(IMAGE_SUFFIXES)
+    like_a_grade = graded.isin(graded[matched]) & (grades != "")
+    is_summary = names.str.match(_SUMMARY, case=False)
+    return list(names.index[~like_a_name & (is_summary | ~like_a_grade)])
+
+
+def _pattern(cell: str) -> str:
+    return re.sub(r"\d+([.,]0+$)?", "0", cell.casefold())
+
+
+def _read_grades(table: pd.DataFrame, targets: list[str], raters: list[str]) -> list[pd.Series]:
+    """The target and each rater's column, with one spelling for each grade in all of them."""
+    if len(targets) == 1:
+        grades = parse_grades(table[targets[0]])
+    else:
+        # One letter alone makes no grade.
+        composed = [None if "?" in str(g) else g for g in compose_gardner(table[targets])]
+        grades = pd.Series(composed, table.index, object)
+    if not raters:
+        return [grades]
+    cells = pd.concat([grades.fillna(""), *(table[rater] for rater in raters)])
+    # A message names a cell by its index.
+    places = [f"{row}, column {name!r}" for name in (targets[0], *raters) for row in table.index]
+    spelled = parse_grades(cells.set_axis(places).rename(None)).set_axis(cells.index)
+    return [spelled.iloc[start : start + len(table)] for start in range(0, len(cells), len(table))]
+
+
+def _is_whole(grade: str) -> bool:
+    return re.fullmatch(r"-?\d+", grade) is not None
+
+
+def _as_integers(grades: pd.Series) -> pd.Series:
+    """Beside grades that are whole numbers, not assessable is no vote."""
+    grades = grades.mask(grades == NOT_ASSESSABLE)
+    for row, grade in grades.dropna().items():
+        if grades.name != "grade" and not _is_whole(grade):
+            raise ValueError(
+                f"Row {row}, column {grades.name!r} holds {grade!r}, but the grades are whole "
+                "numbers. Type one, or leave the cell empty."
+            )
+    return pd.to_numeric(grades.where(grades.fillna("").map(_is_whole))).astype("Int64")
 
 
 class _ImageFinder:

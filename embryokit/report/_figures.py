@@ -2,59 +2,98 @@
 
 import base64
 import io
+import warnings
 from typing import Any
 
 import cv2
 import numpy as np
 import pandas as pd
-from sklearn.metrics import ConfusionMatrixDisplay, roc_curve
+from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
 
+from .._arrays._contrast import stretch
 from .._specimen import Specimen
-from ..plotting import draw_overlay
+from ..evaluation._scales import Scale
+from ..plotting import ImportanceDisplay, ReliabilityDisplay, draw_overlay
+from ..plotting._literal import literal
+
+_MOST_LABELLED = 10
 
 
-def confusion_plot(metrics: dict[str, Any]) -> str:
-    ax = _new_axes()
-    labels = list(map(_literal, metrics["classes"]))
-    display = ConfusionMatrixDisplay(np.array(metrics["confusion_matrix"]), display_labels=labels)
-    display.plot(ax=ax, cmap="Blues", colorbar=False)
-    ax.set(xlabel="Predicted grade", ylabel="True grade")
+def confusion_plot(scores: dict[str, Any]) -> str:
+    labels = list(map(literal, scores["classes"]))
+    longest = max(map(len, labels))
+    ax = _new_axes(*[max(3.4, 0.3 * len(labels) + 0.07 * longest)] * 2)
+    display = ConfusionMatrixDisplay(np.array(scores["confusion_matrix"]), display_labels=labels)
+    is_crowded = longest * len(labels) > 28
+    display.plot(
+        ax=ax, cmap="Blues", colorbar=False, values_format="d", xticks_rotation=90 * is_crowded
+    )
+    display.im_.set_interpolation("none")
+    ax.set(xlabel="Predicted", ylabel="True")
     return _encode_plot(ax)
 
 
-def roc_plot(predictions: pd.DataFrame, metrics: dict[str, Any]) -> str:
-    ax = _new_axes()
+def roc_plot(scale: Scale) -> str:
+    ax = _new_axes(3.4, 3.4)
     ax.plot([0, 1], [0, 1], ":", color="grey")
-    for label in metrics["classes"]:
-        is_label = (predictions["true_grade"] == label).to_numpy(bool)
-        false, true, _ = roc_curve(is_label, predictions[f"p_{label}"])
-        ax.plot(false, true, label=f"Grade {_literal(label)}, AUC {metrics['auc'][str(label)]:.2f}")
-    ax.set(xlabel="False positive rate", ylabel="True positive rate", aspect="equal")
-    ax.legend(loc="lower right", frameon=False)
+    graded = scale.true >= 0
+    present = np.unique(scale.true[graded])
+    # Of two classes, one curve mirrors the other.
+    shown = present if len(present) > 2 else present[1:]
+    curves = [
+        RocCurveDisplay.from_predictions(
+            scale.true[graded] == i, scale.probabilities[graded, i], ax=ax
+        ).line_
+        for i in shown
+    ]
+    legend = ax.legend(curves, [literal(scale.classes[i]) for i in shown], loc="lower right")
+    legend.set(visible=len(shown) <= _MOST_LABELLED, frame_on=False, in_layout=False)
+    ax.set(xlabel="1 − specificity", ylabel="Sensitivity", aspect="equal")
     return _encode_plot(ax)
 
 
-def overlay_picture(specimen: Specimen) -> str:
-    assert specimen.labels is not None
-    _, data = cv2.imencode(".jpg", draw_overlay(specimen.image, specimen.labels)[..., ::-1])
+def reliability_plot(scale: Scale) -> str:
+    ax, graded = _new_axes(3.4, 3.4), scale.true >= 0
+    labels = range(len(scale.classes))
+    ReliabilityDisplay.from_predictions(
+        scale.true[graded], scale.given[graded], labels=labels, ax=ax
+    )
+    return _encode_plot(ax)
+
+
+def importance_plot(table: pd.DataFrame) -> str:
+    ax = _new_axes(5.2, 0.8 + 0.27 * min(len(table), 10))
+    return _encode_plot(ImportanceDisplay(table).plot(ax=ax).ax_)
+
+
+def picture(specimen: Specimen, with_regions: bool) -> str:
+    if with_regions and specimen.labels is not None:
+        pixels = draw_overlay(specimen.image, specimen.labels)[..., ::-1]
+    else:
+        pixels = stretch(specimen.image, 0.002)
+    _, data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
     return _data_uri("image/jpeg", data.tobytes())
 
 
-def _new_axes() -> Any:
+def new_figure(width: float, height: float) -> Any:
     from matplotlib.figure import Figure
 
-    return Figure(figsize=(4.4, 4.2), layout="constrained").add_subplot()
+    return Figure(figsize=(width, height), layout="constrained")
 
 
-def _literal(label: object) -> str:
-    """Text that matplotlib does not take for mathematics."""
-    return str(label).replace("$", r"\$")
+def _new_axes(width: float, height: float) -> Any:
+    return new_figure(width, height).add_subplot()
 
 
 def _encode_plot(ax: Any) -> str:
+    from matplotlib import rc_context
+
     buffer = io.BytesIO()
-    ax.figure.savefig(buffer, format="png", dpi=160)
-    return _data_uri("image/png", buffer.getvalue())
+    # Text stays text, so that the browser draws scripts that matplotlib's font lacks.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        ax.figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return _data_uri("image/svg+xml", buffer.getvalue())
 
 
 def _data_uri(media_type: str, data: bytes) -> str:

@@ -6,21 +6,20 @@ from typing import Any
 
 import jinja2
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from .._version import __version__
-from ..base import Segmenter, as_samples
+from ..base import as_samples
 from ..batch import OK
-from ..evaluation import Training
-from ..plotting import region_colours
-from ..preprocessing import EmbryoCropper
-from ._figures import confusion_plot, overlay_picture, roc_plot
+from ..evaluation import Training, feature_importance
+from ..evaluation._scores import scales_of
+from ._figures import confusion_plot, importance_plot, reliability_plot, roc_plot
+from ._gallery import error_gallery
 
-_PER_GALLERY = 8
+_PART_NAMES = {"grade": "Whole grade", "expansion": "Expansion", "icm": "ICM", "te": "TE"}
 
 
 def render_report(training: Training, X: Any, *, notes: Sequence[str] = ()) -> str:
-    """Return the HTML of a report with the scores, confusion matrix, ROC curves and overlays.
+    """Return the HTML of the validation report. It needs no other file and runs no script.
 
     Parameters
     ----------
@@ -30,50 +29,64 @@ def render_report(training: Training, X: Any, *, notes: Sequence[str] = ()) -> s
     notes : sequence of str
         Remarks on the data, shown at the top.
     """
-    table = training.predictions.reset_index(drop=True)
-    table["name"] = [
-        PurePath(file).name if pd.notna(file) else f"Image {i}" for i, file in table["file"].items()
-    ]
-    used = table[table["status"] == OK]
-    confidence = used[[f"p_{label}" for label in training.metrics["classes"]]].max(axis=1)
-    ranked = used.assign(confidence=confidence).sort_values("confidence", ascending=False)
-    is_right = ranked["grade"] == ranked["true_grade"]
-    right = ranked[is_right]
-    rank_in_grade = right.groupby("grade").cumcount().sort_values(kind="stable")
-    chosen = {
-        "Surest right answers": right.loc[rank_in_grade.index],
-        "Surest wrong answers": ranked[~is_right],
-    }
-    galleries, colours = _galleries(training.model, as_samples(X), chosen)
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, ""), autoescape=True, trim_blocks=True
+        loader=jinja2.PackageLoader(__package__, ""),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    templates.filters["name"] = _file_name
+    templates.tests["given"] = pd.notna
+    table = training.study.table
     return templates.get_template("report.html").render(
         version=__version__,
         notes=notes,
         metrics=training.metrics,
-        steps=[type(step).__name__ for _, step in training.model.steps],
-        confusion=confusion_plot(training.metrics),
-        roc=roc_plot(used, training.metrics),
-        galleries=galleries,
-        colours=colours,
-        left_out=table.drop(used.index).to_dict("records"),
+        background=training.background,
+        part_names=_PART_NAMES,
+        sections=_sections(training),
+        agreement=training.agreement.to_dict("records"),
+        has_raters=training.study.votes is not None,
+        abstentions=[
+            (row, table["file"][row], why) for row, why in training.held_out.abstentions.items()
+        ],
+        importance=_importance_plots(training),
+        errors=error_gallery(training, as_samples(X)),
+        findings=[] if training.audit is None else training.audit.findings.to_dict("records"),
+        left_out=table[table["status"] != OK].to_dict("index"),
+        steps=[_describe(step) for _, step in training.model.steps if hasattr(step, "fit")],
     )
 
 
-def _galleries(
-    model: Pipeline, samples: list[Any], chosen: dict[str, pd.DataFrame]
-) -> tuple[dict[str, list[dict[str, Any]]], dict[str, tuple[int, int, int]]]:
-    """Overlays of the chosen rows, as the model's own segmenter sees them, and their legend."""
-    segmenters = [i for i, (_, step) in enumerate(model.steps) if isinstance(step, Segmenter)]
-    galleries: dict[str, list[dict[str, Any]]] = {}
-    colours = {}
-    for title, rows in chosen.items():
-        rows = rows[:_PER_GALLERY]
-        if not segmenters or rows.empty:
-            continue
-        segmented = model[: segmenters[-1] + 1].transform([samples[i] for i in rows.index])
-        crops = EmbryoCropper(320).transform(segmented)
-        colours = region_colours(crops[0].labels)
-        galleries[title] = rows.assign(picture=list(map(overlay_picture, crops))).to_dict("records")
-    return galleries, colours
+def _sections(training: Training) -> list[dict[str, Any]]:
+    """The scores and plots of the grade, or of each of its parts."""
+    whole, parts = scales_of(training.grades, training.probabilities, training.classes)
+    sections = []
+    for part, scale in (parts or {"": whole}).items():
+        scores, background = (
+            tree["parts"][part] if parts else tree
+            for tree in (training.metrics, training.background)
+        )
+        plots = confusion_plot(scores), roc_plot(scale), reliability_plot(scale)
+        sections.append({"part": part, "scores": scores, "background": background, "plots": plots})
+    return sections
+
+
+def _importance_plots(training: Training) -> dict[str, tuple[str, list[str]]]:
+    table = feature_importance(training)
+    is_family = table["n_features"] > 1
+    kinds = {"Families of features": table[is_family], "Single features": table[~is_family]}
+    return {
+        title: (importance_plot(rows), rows["feature"][:10].tolist())
+        for title, rows in kinds.items()
+        if len(rows)
+    }
+
+
+def _describe(step: Any) -> str:
+    inner = getattr(step, "estimator", None)
+    return type(step).__name__ + ("" if inner is None else f"({_describe(inner)})")
+
+
+def _file_name(file: Any, position: int | None = None) -> str:
+    return PurePath(file).name if pd.notna(file) else f"Image {position}"

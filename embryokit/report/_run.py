@@ -1,15 +1,20 @@
-"""The files of one training run."""
+"""The files of one training run, or of one comparison."""
 
+import io
 import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..evaluation import Training
+from ..evaluation import Comparison, Training
 from ..io import write_bytes, write_table
 from ..pipelines import save_model
+from ..plotting import ComparisonDisplay
+from ._figures import new_figure
 from ._html import render_report
+
+COMPARISON_FILES = ("comparison.csv", "comparison.png", "comparison-predictions.csv")
 
 
 def save_training(
@@ -17,11 +22,24 @@ def save_training(
 ) -> None:
     """Write ``model.joblib``, ``predictions.csv``, ``metrics.json`` and ``report.html``.
 
-    ``X`` and ``notes`` are as for :func:`render_report`.
+    ``X`` and ``notes`` are as for :func:`render_report`. ``metrics.json`` has the training's
+    ``metrics``, ``background`` and ``agreement``.
     """
     folder = Path(folder)
     save_model(training.model, folder / "model.joblib")
     write_table(folder / "predictions.csv", training.predictions)
-    write_bytes(folder / "metrics.json", json.dumps(training.metrics, indent=2).encode())
+    agreement = json.loads(training.agreement.to_json(orient="records"))
+    metrics = training.metrics | {"background": training.background, "agreement": agreement}
+    write_bytes(folder / "metrics.json", json.dumps(metrics, indent=2).encode())
     page = render_report(training, X, notes=notes)
     write_bytes(folder / "report.html", page.encode(errors="replace"))
+
+
+def save_comparison(comparison: Comparison, folder: str | os.PathLike[str]) -> None:
+    """Write ``comparison.csv``, ``comparison.png`` and ``comparison-predictions.csv``."""
+    table, plot, predictions = (Path(folder, name) for name in COMPARISON_FILES)
+    write_table(table, comparison.table.assign(metric=comparison.metric))
+    write_table(predictions, comparison.predictions)
+    display, buffer = ComparisonDisplay(comparison.table, comparison.metric), io.BytesIO()
+    display.plot(figure=new_figure(*display.size)).figure_.savefig(buffer, format="png", dpi=150)
+    write_bytes(plot, buffer.getvalue())

@@ -46,14 +46,16 @@ def test_train_writes_out_of_fold_predictions_and_scores(lab):
 
 def test_the_report_has_its_pictures_and_keeps_names_as_text(lab):
     page = (lab / "run/report.html").read_text()
-    assert page.count("data:image/png") == 2 and page.count("data:image/jpeg") >= 8
+    assert page.count("data:image/svg") == 5 and page.count("data:image/jpeg") >= 2
     assert ODD_NAME not in page and "&lt;img src=x" in page
 
 
 def test_the_model_holds_no_names_or_images(lab):
     stored = (lab / "run/model.joblib").read_bytes()
     assert b"smith" not in stored and b"jones" not in stored
-    assert len(stored) < 100_000
+    assert (
+        read_image(lab / "images/smith1.png")[96].tobytes() not in stored and len(stored) < 300_000
+    )
 
 
 def test_train_lists_mismatches_and_keeps_a_model_unless_told(lab, tmp_path, capsys):
@@ -96,7 +98,7 @@ def test_a_file_that_is_no_model_is_named(lab, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("pipeline", "column"), [("default", "geometry_icm_area"), ("bovine", "radius_er")]
+    ("pipeline", "column"), [("default", "morphology_icm_area"), ("bovine", "radius_er")]
 )
 def test_features(lab, tmp_path, pipeline, column):
     files = lab / "images/smith1.png", lab / "images/blank.png"

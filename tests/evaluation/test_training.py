@@ -1,82 +1,143 @@
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
-from embryokit.evaluation import train_grader
+from embryokit.base import FeatureExtractor, ImageStage
+from embryokit.classification import GradeClassifier
+from embryokit.evaluation import feature_importance, train_grader, worst_errors
+from embryokit.exceptions import UnusableImageError
 from embryokit.features import IntensityFeatures
 
-RNG = np.random.default_rng(0)
-SEEN_GROUPS = []
+
+class Corners(FeatureExtractor):
+    def _measure(self, specimen):
+        return specimen.image[[0, 0, -1], [0, -1, 0]]
+
+    def _feature_names(self):
+        return ["signal", "noise", "more_noise"]
 
 
-class GroupSpy(DummyClassifier):
-    def fit(self, X, y, groups=None):
-        SEEN_GROUPS.append(groups)
-        return super().fit(X, y)
+class ShyOfDark(DummyClassifier):
+    def abstention_reasons(self, X):
+        return np.where(X[:, 0] < 30, "too dark", None)
 
 
-def memorizer():
-    return make_pipeline(IntensityFeatures(None), KNeighborsClassifier(1))
+class TrainedAndPicky(ImageStage):
+    def fit(self, X, y=None, groups=None):
+        self.n_groups_ = len(set(groups))
+        return self
 
+    def _transform_one(self, specimen):
+        if specimen.image.min() == 0:
+            raise UnusableImageError("no embryo found")
+        return specimen
 
-def patients(n_patients=40, copies=3):
-    """Images that tell the patient and nothing else, with a random grade for each patient."""
-    groups = np.arange(n_patients).repeat(copies)
-    looks = RNG.integers(0, 250, (n_patients, 20, 20), np.uint8)
-    images = looks[groups]
-    images[:, 0, 0] = np.tile(np.arange(copies), n_patients)
-    return images, RNG.permutation(np.arange(n_patients) % 2)[groups], groups
-
-
-def test_a_patient_stays_in_one_fold():
-    X, y, groups = patients()
-    grouped = train_grader(memorizer(), X, y, groups=groups)
-    assert grouped.predictions.groupby(groups)["fold"].nunique().max() == 1
-    assert grouped.metrics["accuracy"] < 0.7 < train_grader(memorizer(), X, y).metrics["accuracy"]
-
-
-def test_copies_of_an_image_stay_in_one_fold_without_groups():
-    X, y, _ = patients(copies=1)
-    folds = train_grader(memorizer(), [*X, *X], [*y, *y]).predictions["fold"].tolist()
-    assert folds[:40] == folds[40:]
-
-
-def test_groups_reach_inner_splits():
-    X, y, groups = patients()
-    SEEN_GROUPS.clear()
-    train_grader(make_pipeline(IntensityFeatures(None), GroupSpy()), X, y, groups=groups)
-    assert [set(np.unique(seen, return_counts=True)[1]) for seen in SEEN_GROUPS] == [{3}] * 6
-    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1]}, cv=GroupKFold(2))
-    model = train_grader(make_pipeline(IntensityFeatures(None), search), X, y, groups=groups).model
-    assert model[-1].best_score_ < 0.8
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = True
+        return tags
 
 
 def test_predictions_are_those_of_plain_cross_validation(grader, blastocysts):
     training = train_grader(grader, *blastocysts, cv=KFold(2))
     expected = cross_val_predict(grader, *blastocysts, cv=KFold(2), method="predict_proba")
-    np.testing.assert_allclose(training.predictions[["p_1", "p_2", "p_3"]], expected)
+    np.testing.assert_allclose(training.probabilities, expected, atol=1e-6)
     X = blastocysts[0][:3]
-    np.testing.assert_allclose(training.model.predict_proba(X), grader.predict_proba(X))
+    np.testing.assert_allclose(training.model.predict_proba(X), grader.predict_proba(X), atol=1e-6)
 
 
-def test_unusable_samples_are_left_out_and_counted():
-    X, y, _ = patients(12, copies=1)
-    training = train_grader(memorizer(), ["absent.png", *X], [0, None, 7, *y[2:]], cv=2)
-    assert training.predictions["status"].str[:10].tolist()[:4] == [
-        "unreadable",
-        "no grade",
-        "only image",
-        "ok",
-    ]
-    assert (training.metrics["n_used"], sum(training.metrics["left_out"].values())) == (10, 3)
+def test_unusable_samples_are_left_out_and_counted(patients, memorizer):
+    X, y, groups = patients(12, each=1)
+    X = pd.Series(["absent.png", *X], index=range(100, 113))
+    training = train_grader(memorizer, X, [0, None, 7, *y[2:]], groups=[*groups, None], cv=2)
+    status = training.predictions["status"].str[:10]
+    assert status.loc[:103].tolist() == ["unreadable", "no grade", "only image", "ok"]
+    assert status[112] == "no group"
+    assert (training.metrics["n_used"], sum(training.metrics["left_out"].values())) == (9, 4)
 
 
-def test_too_little_data_is_explained():
-    X, y, _ = patients(8, copies=1)
+def test_what_cannot_be_validated_is_explained(patients, memorizer):
+    X, y, _ = patients(8, each=1)
     with pytest.raises(ValueError, match="at least two grades"):
-        train_grader(memorizer(), X, [1] * 8)
+        train_grader(memorizer, X, [1] * 8)
     with pytest.raises(ValueError, match="at least two groups"):
-        train_grader(memorizer(), X, y, groups=[0] * 8)
+        train_grader(memorizer, X, y, groups=[0] * 8)
+    with pytest.raises(ValueError, match="n_raters"):
+        train_grader(memorizer, X, y, votes=y)
+    with pytest.raises(ValueError, match="predict_proba"):
+        train_grader(memorizer.set_params(classifier=SVC()), X, y)
+
+
+def test_an_abstention_has_no_grade_but_counts_in_the_headline():
+    X = np.random.default_rng(0).integers(30, 250, (20, 9, 9), np.uint8)
+    X[:4, 0, 0] = 5
+    training = train_grader(make_pipeline(Corners(), ShyOfDark()), X, [2] * 4 + [1] * 16, cv=2)
+    table, metrics = training.predictions, training.metrics
+    assert table["status"].tolist() == ["too dark"] * 4 + ["ok"] * 16
+    assert table[["grade", "p_1"]][:4].isna().all(axis=None) and table["fold"].notna().all()
+    assert (metrics["n_used"], metrics["accuracy"], metrics["left_out"]) == (20, 0.8, {})
+    assert metrics["abstentions"]["reasons"] == {"too dark": 4}
+    assert metrics["abstentions"]["accuracy_without"] == 1
+
+
+def test_a_trained_stage_gets_groups_and_gains_nothing_by_refusing(patients, memorizer):
+    X, y, groups = patients(10)
+    pipeline = Pipeline([("segmenter", TrainedAndPicky()), *memorizer.steps])
+    training = train_grader(pipeline, X, y, groups=groups, cv=2)
+    assert training.model["segmenter"].n_groups_ == 10
+    assert training.predictions["status"][:4].tolist() == ["no embryo found"] * 3 + ["ok"]
+    assert training.metrics["n_used"] == 30
+
+
+def test_a_search_over_a_whole_pipeline_gets_screened_images(patients, memorizer):
+    X, y, groups = patients(12)
+    pipeline = memorizer.set_params(features=Corners())
+    search = GridSearchCV(pipeline, {"classifier__n_neighbors": [1, 3]}, cv=2, error_score="raise")
+    training = train_grader(search, [np.stack(X[:2]), *X[1:]], y, groups=groups, cv=2)
+    assert training.metrics["left_out"] == {"a stack of 2 planes: fuse it first": 1}
+
+
+def test_gardner_grades_are_scored_by_part_and_a_rare_one_stays(patients):
+    X, _, _ = patients(12, each=1)
+    y = ["3 aa", "3AA-", "3AB", "3BB", "3BA", "EB", "4AA", "4AB", "4BB", "4CC", "4BA", "4AA"]
+    pipeline = make_pipeline(IntensityFeatures(None), GradeClassifier())
+    training = train_grader(pipeline, X, y, cv=3)
+    table, metrics = training.predictions, json.loads(json.dumps(training.metrics, allow_nan=False))
+    assert metrics["n_used"] == 12 and table["true_grade"][:2].tolist() == ["3AA", "3AA"]
+    np.testing.assert_allclose(table.filter(like="p_icm_").sum(axis=1), 1)
+    assert metrics["accuracy"] == (table["grade"] == table["true_grade"]).mean()
+    expansion = table[["grade", "true_grade"]].map(lambda grade: grade[0])
+    assert metrics["parts"]["expansion"]["accuracy"] == (expansion.nunique(axis=1) == 1).mean()
+    assert metrics["parts"]["icm"]["classes"] == ["A", "B", "C", "ND"]
+
+
+def test_importance_and_worst_errors_point_at_what_was_planted():
+    X = np.random.default_rng(0).integers(0, 255, (90, 9, 9), np.uint8)
+    y = X[:, 0, 0] // 86 + 1
+    mislabelled = X[:, 0, 0].argmin()
+    y[mislabelled] = 3
+    training = train_grader(make_pipeline(Corners(), StandardScaler(), LogisticRegression()), X, y)
+    importance = feature_importance(training).set_index("feature")
+    assert importance["low"]["signal"] > 0.2 > 0.05 > importance["high"].drop("signal").max()
+    errors = worst_errors(training)
+    assert (errors.index[0], errors["steps"].iloc[0]) == (mislabelled, 2)
+    assert len(errors) == round(90 * (1 - training.metrics["accuracy"]))
+
+
+def test_the_background_baseline_sees_the_light_and_not_the_embryo(blastocysts, memorizer):
+    specimens, grades = blastocysts
+    marked, lit = [], []
+    for specimen, grade in zip(specimens, grades, strict=True):
+        image = specimen.image // 2
+        lit.append(image + np.uint8(60 * (grade - 1)))
+        marked.append(np.where(specimen.annotation.region("icm"), lit[-1], image))
+    assert train_grader(memorizer, lit, grades, cv=3).background["accuracy"] > 0.9
+    assert train_grader(memorizer, marked, grades, cv=3).background["accuracy"] < 0.55

@@ -141,3 +141,33 @@ def test_any_cell_survives_any_separator(tmp_path_factory, cells, separator):
 def test_written_text_is_no_formula(tmp_path):
     write_table(tmp_path / "t.csv", pd.DataFrame({"file": ["=1+1.jpg"], "x": [-1]}))
     assert (tmp_path / "t.csv").read_text().splitlines()[1] == "'=1+1.jpg,-1"
+
+
+def test_units_totals_and_footers_are_no_orphans(sheet):
+    rows = ["image,grade", "(file),(1 to 3)", "0012,1", "gone,2", "Mean,2", "12,2", "NA,3", "77,"]
+    path = sheet("\n".join([*rows, "Total,3", ",6.5", "Printed by Ann,2026-01-07"]))
+    labels = match_labels(IMAGES, path, "grade")
+    assert labels.table["grade"].tolist() == [1, 2, 3]
+    assert labels.orphans == {4: "gone", 8: "77"}
+
+
+def test_votes_are_spelled_as_the_grades_are(sheet):
+    path = sheet("image,grade,A,B\n0012,good,GOOD,\n12,poor,good,Poor\nNA,poor,,\n12,poor,poor,\n")
+    labels = match_labels(IMAGES, path, "grade", raters=["a", "b"])
+    good, poor, _ = labels.table["grade"]
+    assert labels.votes.fillna("").values.tolist() == [[good, ""], [good, poor], ["", ""]]
+    assert labels.readings.loc[1]["a"].to_dict() == {3: good, 5: poor}
+
+
+def test_a_vote_that_is_no_grade_is_named(sheet):
+    path = sheet("image;grade;a\n0012;1;1,0\n12;2;ND\nNA;3;2 or 3\n")
+    assert match_labels(IMAGES[:2], path, "grade", raters=["a"]).votes["a"].tolist() == [1, pd.NA]
+    with pytest.raises(ValueError, match="Row 4, column 'a' holds '2 or 3'"):
+        match_labels(IMAGES, path, "grade", raters=["a"])
+
+
+def test_gardner_grades_in_three_columns(sheet):
+    path = sheet("image,stage,icm,te\n0012,4.0,a,B\n12,2,,\nNA,3,A,\n")
+    table = match_labels(IMAGES, path, ["stage", "ICM", "TE"]).table
+    assert table["grade"].tolist() == ["4AB", "2", None]
+    assert table["status"][2] == "no grade in row 4"

@@ -1,0 +1,58 @@
+"""Intervals from resampling patients."""
+
+import warnings
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+Statistic = Callable[[np.ndarray], Mapping[Any, np.ndarray]]
+
+_WEIGHTS_AT_ONCE = 1 << 21
+
+
+def bootstrap_intervals(
+    statistic: Statistic, groups: Any, *, n_resamples: int = 1000, random_state: Any = 0
+) -> dict[Hashable, tuple[float, float, float]]:
+    """Scores with their 95% percentile intervals, from drawing whole groups with replacement.
+
+    Parameters
+    ----------
+    statistic : callable
+        Takes weights of shape (n_resamples, n_samples), which say how often each sample was
+        drawn, and returns a dict of arrays of shape (n_resamples,). A resample in which a score
+        is NaN does not count for that score.
+    groups : array-like of shape (n_samples,)
+    n_resamples : int, default=1000
+    random_state : int or RandomState, default=0
+
+    Returns
+    -------
+    dict of (value, low, high)
+
+    Examples
+    --------
+    >>> is_right = np.array([1, 1, 0, 0])
+    >>> bootstrap_intervals(lambda w: {"accuracy": w @ is_right / w.sum(axis=1)}, list("aabb"))
+    {'accuracy': (0.5, 0.0, 1.0)}
+    """
+    codes, distinct = pd.factorize(np.asarray(groups), use_na_sentinel=False)
+    rng, n_groups = check_random_state(random_state), len(distinct)
+    step = max(1, _WEIGHTS_AT_ONCE // len(codes))
+    values = statistic(np.ones((1, len(codes))))
+    resampled = []
+    for start in range(0, n_resamples, step):
+        counts = rng.multinomial(
+            n_groups, [1 / n_groups] * n_groups, min(step, n_resamples - start)
+        )
+        scores = statistic(counts[:, codes].astype(float))
+        resampled.append([scores[name] for name in values])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # a score that is NaN throughout
+        limits = np.nanquantile(np.hstack(resampled), [0.025, 0.975], axis=1).T.tolist()
+    return {
+        name: (float(value[0]), low, high)
+        for (name, value), (low, high) in zip(values.items(), limits, strict=True)
+    }

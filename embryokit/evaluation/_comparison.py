@@ -1,0 +1,194 @@
+"""Several graders on the same images and folds."""
+
+import pickle
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from .._validation import check_option
+from ..batch import grade_table
+from ._audit import Audit
+from ._bootstrap import bootstrap_intervals
+from ._folds import as_pipeline, cross_validate
+from ._scales import as_grades
+from ._scores import scales_of, statistic_of
+from ._stages import UNPICKLABLE, split_steps
+from ._study import prepare_study
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Graders side by side. ``print`` shows the table.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each ``pipeline``. ``score`` has the 95% limits ``score_low`` and
+        ``score_high``, and so has its ``difference`` from the first pipeline, which is paired:
+        both are scored on the same resamples. ``ms_per_image`` is from file to grade, as timed
+        in this run, and ``model_kb`` is the size of a stored model.
+    metric : str
+        What the score is.
+    predictions : DataFrame
+        A row for each input: ``file``, ``status``, ``true_grade``, ``fold``, and the out-of-fold
+        ``grade_<pipeline>``.
+    counts : dict
+        Of images, groups and folds, and in ``left_out`` of the reasons for leaving images out.
+    """
+
+    table: pd.DataFrame
+    metric: str
+    predictions: pd.DataFrame
+    counts: dict[str, Any]
+
+    def __str__(self) -> str:
+        rows = [
+            (
+                f"{row.score:.3f} ({row.score_low:.3f} to {row.score_high:.3f})",
+                f"{row.difference:+.3f} ({row.difference_low:+.3f} to {row.difference_high:+.3f})"
+                if row.Index
+                else "",
+                f"{row.ms_per_image:.0f}",
+                f"{row.model_kb:,.0f}",
+            )
+            for row in self.table.itertuples()
+        ]
+        columns = [self.metric, "difference", "ms per image", "model kB"]
+        return pd.DataFrame(rows, list(self.table["pipeline"]), columns).to_string()
+
+
+def vary_step(
+    pipeline: Pipeline, step: str, alternatives: Mapping[str, Any] | Iterable[Any]
+) -> dict[str, Pipeline]:
+    """Copies of a pipeline that differ in one step, for :func:`compare_pipelines`.
+
+    Parameters
+    ----------
+    pipeline : Pipeline
+    step : str
+        A step's name, or any parameter that ``set_params`` takes.
+    alternatives : dict or list
+        In a list, each is named by its ``repr``. Wrap a fitted one in ``FrozenEstimator``.
+
+    Examples
+    --------
+    >>> from embryokit.fusion import BestFocusSelector, ECCFuser
+    >>> from embryokit.pipelines import make_grader
+    >>> list(vary_step(make_grader(), "fuser", [ECCFuser(), BestFocusSelector()]))
+    ['ECCFuser()', 'BestFocusSelector()']
+    """
+    if not isinstance(alternatives, Mapping):
+        listed = list(alternatives)
+        alternatives = {" ".join(repr(one).split()): one for one in listed}
+        if len(alternatives) < len(listed):
+            raise ValueError("Some alternatives look alike. Give them names, in a dict.")
+    return {
+        name: clone(pipeline).set_params(**{step: clone(alternative, safe=False)})
+        for name, alternative in alternatives.items()
+    }
+
+
+def compare_pipelines(
+    pipelines: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    votes: Any = None,
+    audit: Audit | None = None,
+    metric: str | None = None,
+    cv: Any = 5,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Comparison:
+    """Validate several graders on identical folds.
+
+    An image that any of them cannot use is left out for all, before splitting. Leading steps
+    that they share run once for each image, or if they learn, once for each fold.
+
+    Parameters
+    ----------
+    pipelines : dict of str to Pipeline
+        The first is the reference. See also :func:`vary_step`.
+    metric : str, optional
+        A score of :func:`grading_scores`, such as ``"kappa"``. By default ``"accuracy"``, or
+        for Gardner grades ``"part_accuracy"``. Abstentions are ignored.
+    X, y, groups, votes, audit, cv, random_state, n_jobs, verbose
+        As for :func:`train_grader`.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from embryokit.datasets import make_blastocysts
+    >>> from embryokit.pipelines import make_grader
+    >>> guessing = vary_step(make_grader(), "classifier", {"guess": DummyClassifier()})
+    >>> X, y = make_blastocysts(12, size=128, random_state=0)
+    >>> comparison = compare_pipelines({"default": make_grader()} | guessing, X, y, cv=2)
+    >>> comparison.table["pipeline"].tolist()
+    ['default', 'guess']
+    """
+    if not isinstance(pipelines, Mapping) or not pipelines:
+        raise ValueError("pipelines must be a dict from names to pipelines, with at least one.")
+    metric = _checked(metric, y)
+    candidates = [clone(pipeline) for pipeline in pipelines.values()]
+    study, measured = prepare_study(
+        candidates,
+        X,
+        y,
+        groups=groups,
+        votes=votes,
+        audit=audit,
+        cv=cv,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
+    fixed, learners = zip(*map(split_steps, candidates), strict=True)
+    results = cross_validate(study, list(zip(learners, measured, strict=True)), verbose)
+    scorers = [statistic_of(*scales_of(study.grades, r.probabilities, r.classes)) for r in results]
+
+    def statistic(weights: np.ndarray) -> dict[tuple[str, int], np.ndarray]:
+        scores = np.array([scorer(weights)[(metric,)] for scorer in scorers])
+        kinds = {"score": scores, "difference": scores - scores[0]}
+        return {(kind, i): row for kind, rows in kinds.items() for i, row in enumerate(rows)}
+
+    intervals = bootstrap_intervals(statistic, study.units)
+    table = pd.DataFrame({"pipeline": list(pipelines)})
+    for kind in ("score", "difference"):
+        table[[kind, f"{kind}_low", f"{kind}_high"]] = [intervals[kind, i] for i in table.index]
+    table["ms_per_image"] = [result.seconds * 1e3 for result in results]
+    models = map(as_pipeline, fixed, (result.models[0] for result in results))
+    table["model_kb"] = list(map(_kilobytes, models))
+
+    predictions = study.table.assign(fold=study.fold_numbers())
+    for name, result in zip(pipelines, results, strict=True):
+        grades = grade_table(result.probabilities, result.classes)["grade"]
+        predictions[f"grade_{name}"] = grades.set_axis(study.rows)
+    if isinstance(X, pd.Series | pd.DataFrame):
+        predictions.index = X.index
+    return Comparison(table, metric, predictions, study.counts())
+
+
+def _checked(metric: str | None, y: Any) -> str:
+    """Find out before the work which scores these grades have."""
+    classes = as_grades(y).dropna().unique()
+    if len(classes) < 2:
+        raise ValueError("A comparison needs at least two grades.")
+    statistic = statistic_of(*scales_of(classes, np.eye(len(classes)), classes))
+    names = [path[0] for path in statistic(np.ones((1, len(classes)))) if len(path) == 1]
+    metric = metric or ("part_accuracy" if "part_accuracy" in names else "accuracy")
+    check_option(metric, "metric", names)
+    return metric
+
+
+def _kilobytes(model: Pipeline) -> float:
+    try:
+        return len(pickle.dumps(model)) / 1e3
+    except UNPICKLABLE:
+        return np.nan

@@ -1,0 +1,135 @@
+"""Which features a grader relied on, judged on the images that each fold held out."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from ..grades import gardner_parts, split_gardner
+from ._bootstrap import bootstrap_intervals
+from ._folds import FoldModel
+from ._stages import is_absent
+from ._training import Training
+
+_MOST_SINGLES = 400
+_SMALLEST_FAMILY = 3
+_ROWS_PER_CALL = 4000
+_SHUFFLED_ROWS = 1000
+
+
+def feature_importance(training: Training, *, random_state: int = 0) -> pd.DataFrame:
+    """Shuffle each feature among held-out images, and see how much worse their grading gets.
+
+    Features that say the same cover for each other, so each family is also shuffled as a whole:
+    those whose names begin with the same two words, such as ``glcm_icm``. Past 400 features,
+    only families are.
+
+    Parameters
+    ----------
+    training : Training
+        From :func:`train_grader`.
+    random_state : int, default=0
+
+    Returns
+    -------
+    DataFrame
+        ``feature``, ``n_features`` (1, or the size of the family) and ``importance`` with its 95%
+        limits ``low`` and ``high``, the most important first. That is the mean fall in the
+        probability of the true grade, or of each true part of a Gardner grade. Empty if no step
+        of the pipeline receives a matrix.
+
+    Examples
+    --------
+    >>> from embryokit.datasets import make_blastocysts
+    >>> from embryokit.evaluation import train_grader
+    >>> from embryokit.features import IntensityFeatures
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> pipeline = Pipeline([("features", IntensityFeatures()), ("classifier", GaussianNB())])
+    >>> training = train_grader(pipeline, *make_blastocysts(12, size=96, random_state=0), cv=2)
+    >>> list(feature_importance(training))
+    ['feature', 'n_features', 'importance', 'low', 'high']
+    """
+    study, models = training.study, training.held_out.models
+    n_fixed = len(training.model.steps) - len(models[0].steps)
+    rng = np.random.default_rng(random_state)
+    falls, sizes = [], {}
+    for model in models:
+        first = next((i for i, flow in enumerate(model.inputs) if flow.data.ndim == 2), None)
+        if first is None or len(model.inputs[first].rows) < 2:
+            continue
+        known = np.searchsorted(study.rows, model.inputs[first].rows)
+        earlier = training.model.steps[:n_fixed] + model.steps[:first]
+        columns = _columns_of(_names(earlier, model.inputs[first].data))
+        repeats = int(np.clip(_SHUFFLED_ROWS // len(study.rows), 1, 5))
+        fall = _falls(model, first, study.grades[known], list(columns.values()), repeats, rng)
+        falls.append(pd.DataFrame(fall.T, known, list(columns)))
+        sizes |= {name: len(positions) for name, positions in columns.items()}
+    rows = []
+    if falls:
+        table = pd.concat(falls).fillna(0)
+        values = table.to_numpy()
+        means = bootstrap_intervals(
+            lambda w: dict(zip(table, (w @ values).T / w.sum(axis=1), strict=True)),
+            study.units[table.index],
+        )
+        rows = [(name, sizes[name], *figures) for name, figures in means.items()]
+    result = pd.DataFrame(rows, columns=["feature", "n_features", "importance", "low", "high"])
+    return result.sort_values("importance", ascending=False, ignore_index=True)
+
+
+def _names(earlier: list[tuple[str, Any]], data: Any) -> list[str]:
+    if isinstance(data, pd.DataFrame):
+        return list(map(str, data.columns))
+    extractor = [step for _, step in earlier if not is_absent(step)][-1]
+    try:
+        return list(extractor.get_feature_names_out())
+    except AttributeError:  # a transformer that names nothing, or a union that holds one
+        return [f"x{i}" for i in range(data.shape[1])]
+
+
+def _columns_of(names: list[str]) -> dict[str, np.ndarray]:
+    """The positions of each family and each single feature."""
+    stems = np.array(["_".join(name.split("_")[:-1][:2]) for name in names])
+    families = [stem for stem, n in Counter(stems).items() if stem and n >= _SMALLEST_FAMILY]
+    columns = {f"{stem}_*": np.flatnonzero(stems == stem) for stem in families}
+    singles = np.flatnonzero(~np.isin(stems, families) | (len(names) <= _MOST_SINGLES))
+    return columns | {names[i]: np.array([i]) for i in singles}
+
+
+def _falls(
+    model: FoldModel,
+    first: int,
+    grades: np.ndarray,
+    columns: list[np.ndarray],
+    repeats: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """For each set of columns and each sample, how much its true grade's probability falls."""
+    rest, given = Pipeline(model.steps[first:]), model.inputs[first].data
+    matrix, credit = np.asarray(given), _credit(grades, rest.classes_)
+
+    def merit(versions: np.ndarray) -> np.ndarray:
+        rows = versions.reshape(-1, matrix.shape[1])
+        rows = pd.DataFrame(rows, columns=given.columns) if hasattr(given, "columns") else rows
+        return (rest.predict_proba(rows).reshape(len(versions), *credit.shape) * credit).sum(axis=2)
+
+    trials = [some for some in columns for _ in range(repeats)]
+    step = max(1, _ROWS_PER_CALL // len(matrix))
+    merits = []
+    for start in range(0, len(trials), step):
+        batch = trials[start : start + step]
+        versions = np.repeat(matrix[None], len(batch), axis=0)
+        for version, some in zip(versions, batch, strict=True):
+            version[:, some] = rng.permutation(matrix[:, some])
+        merits.append(merit(versions))
+    return merit(matrix[None]) - np.vstack(merits).reshape(len(columns), repeats, -1).mean(axis=1)
+
+
+def _credit(grades: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """How right each class would be for each sample."""
+    if gardner_parts(classes) is None:
+        return grades[:, None] == classes
+    true, called = split_gardner(grades).to_numpy(), split_gardner(classes).to_numpy()
+    return (true[:, None] == called).mean(axis=2)

@@ -1,0 +1,141 @@
+"""Screening the images and dividing them into folds, once for any number of pipelines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_consistent_length
+
+from ..base import as_samples, source_of
+from ..base._coercion import like_input
+from ..batch import OK
+from ..grades import gardner_parts
+from ._agreement import named_votes
+from ._audit import Audit
+from ._groups import Fold, inseparable_units, make_folds
+from ._scales import as_grades
+from ._stages import Flow, Steps, learns, measure, split_steps, takes_images
+from ._survey import Survey, survey_images
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The labelled images. Arrays and folds cover ``rows``, the usable positions in X."""
+
+    table: pd.DataFrame  # file, status and true_grade of every input
+    rows: np.ndarray
+    grades: np.ndarray
+    units: np.ndarray  # what stays in one fold
+    votes: pd.DataFrame | None
+    folds: list[Fold]
+    survey: Survey
+    n_groups: int | None
+
+    def counts(self) -> dict[str, Any]:
+        copies = self.survey.copies[self.rows]
+        return {
+            "n_images": len(self.table),
+            "n_used": len(self.rows),
+            "left_out": self.table["status"].drop(self.rows).value_counts().to_dict(),
+            "n_groups": self.n_groups,
+            "n_copies": len(copies) - len(set(copies)),
+            "n_folds": len(self.folds),
+        }
+
+    def fold_numbers(self) -> pd.Series:
+        """The fold that tests each input, from 1."""
+        numbers = pd.Series(pd.NA, self.table.index, "Int64")
+        for number, (_, test) in enumerate(self.folds, start=1):
+            numbers[self.rows[test]] = number
+        return numbers
+
+
+def prepare_study(
+    pipelines: Sequence[Any],
+    X: Any,
+    y: Any,
+    *,
+    groups: Any,
+    votes: Any,
+    audit: Audit | None,
+    cv: Any,
+    random_state: Any,
+    n_jobs: int | None,
+    verbose: bool,
+) -> tuple[Study, list[Flow]]:
+    """The study, and what each pipeline's steps that learn nothing make of its images."""
+    samples = as_samples(X)
+    status = [OK] * len(samples) if audit is None else list(audit.status)
+    check_consistent_length(samples, y, groups, votes, status)
+    votes = None if votes is None else named_votes(votes)
+    chains = [_fixed_steps(pipeline) for pipeline in pipelines]
+    chains += [chain for pipeline in pipelines if (chain := _wrapped_steps(pipeline))]
+    truth = as_grades(y)
+    table = pd.DataFrame({"file": map(source_of, samples), "status": status, "true_grade": truth})
+    patients = pd.Series(table.index if groups is None else list(groups))
+
+    def usable() -> np.ndarray:
+        return np.flatnonzero(table["status"] == OK)
+
+    def leave_out(reasons: dict[int, str]) -> None:
+        rows = np.intersect1d(usable(), list(reasons)).astype(int)
+        table.loc[rows, "status"] = [reasons[row] for row in rows]
+
+    leave_out(dict.fromkeys(np.flatnonzero(truth.isna()), "no grade"))
+    leave_out(dict.fromkeys(np.flatnonzero(patients.isna()), "no group"))
+    survey = survey_images(samples, usable(), n_jobs, verbose) if audit is None else audit.survey
+    leave_out(survey.unreadable)
+    _check_enough(table)
+    images = Flow(np.arange(len(samples)), like_input(samples, None)).only(usable())
+    flows = measure(chains, images, n_jobs, verbose)
+    for flow in flows:
+        leave_out(flow.faults)
+    if gardner_parts(truth) is None:
+        alone = truth[usable()].drop_duplicates(keep=False).index
+        leave_out(dict.fromkeys(alone, "only image of its grade"))
+    _check_enough(table)
+
+    rows = usable()
+    grades = np.array(truth[rows].tolist())
+    units = inseparable_units(patients, survey.copies)[rows]
+    study = Study(
+        table,
+        rows,
+        grades,
+        units,
+        votes=None if votes is None else votes.iloc[rows],
+        folds=make_folds(cv, grades, units, random_state),
+        survey=survey,
+        n_groups=None if groups is None else patients[rows].nunique(),
+    )
+    return study, [flow.only(rows) for flow in flows[: len(pipelines)]]
+
+
+def _fixed_steps(pipeline: Any) -> Steps:
+    fixed, learners = split_steps(pipeline)
+    if not learners or not hasattr(learners[-1][1], "predict_proba"):
+        raise ValueError(
+            "A grader ends in a classifier with predict_proba; this one ends in "
+            f"{(fixed + learners)[-1][1]!r}. CalibratedClassifierCV gives one to any classifier."
+        )
+    return fixed
+
+
+def _wrapped_steps(pipeline: Any) -> Steps:
+    """Steps that a search or other wrapper will run on the images, and that can screen them."""
+    fixed, learners = split_steps(pipeline)
+    inner = getattr(learners[0][1], "estimator", None)
+    if inner is None or not learns(inner) or not all(takes_images(step) for _, step in fixed):
+        return []
+    inside = split_steps(inner)[0]
+    return inside and fixed + inside
+
+
+def _check_enough(table: pd.DataFrame) -> None:
+    if table["true_grade"][table["status"] == OK].nunique() < 2:
+        counts = ", ".join(f"{n} {status}" for status, n in table["status"].value_counts().items())
+        raise ValueError(
+            f"Training needs at least two grades with two usable images each. Images: {counts}."
+        )

@@ -1,0 +1,81 @@
+"""One look at each image, whatever the pipeline: can it be read, is it a copy, what lies around."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from .._arrays._contrast import to_8_bits
+from .._arrays._embryo import find_embryo
+from ..base import as_samples, load_sample
+from ..exceptions import UnusableImageError
+from ._background import describe_background
+from ._copies import embryo_thumbnail, frame_thumbnail, number_copies
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What was seen, by position in X."""
+
+    unreadable: dict[int, str]
+    without_embryo: dict[int, str]
+    backgrounds: dict[int, np.ndarray]
+    copies: np.ndarray
+
+
+def find_duplicates(X: Any, *, n_jobs: int | None = None) -> np.ndarray:
+    """Number the images, so that copies of one image share a number.
+
+    A copy may be saved again, resized, mirrored or turned by right angles. Where an embryo is
+    found, it may also be turned by any angle, cropped or brightened, and a neighbouring focal
+    plane may count as one.
+
+    Parameters
+    ----------
+    X : images in any form that :func:`~embryokit.base.as_specimens` takes
+        A stack is known by its middle plane.
+    n_jobs : int, optional
+        How many images to work on at once.
+
+    Examples
+    --------
+    >>> from embryokit.datasets import make_blastocysts
+    >>> one, other = (s.image for s in make_blastocysts(2, size=128, random_state=0)[0])
+    >>> find_duplicates([one, other, one.T]).tolist()
+    [0, 1, 0]
+    """
+    samples = as_samples(X)
+    return survey_images(samples, range(len(samples)), n_jobs).copies
+
+
+def survey_images(
+    samples: list[Any], positions: Iterable[int], n_jobs: int | None, verbose: bool = False
+) -> Survey:
+    if not samples:
+        raise ValueError("X holds no image.")
+    unreadable, without_embryo, backgrounds, frames, embryos = {}, {}, {}, {}, {}
+
+    def look_at(position: int) -> None:
+        try:
+            image = load_sample(samples[position]).image
+        except UnusableImageError as error:
+            unreadable[position] = str(error)
+            return
+        image = np.ascontiguousarray(to_8_bits(image[len(image) // 2] if image.ndim > 2 else image))
+        frames[position] = frame_thumbnail(image)
+        try:
+            outline = find_embryo(image)
+            embryos[position] = embryo_thumbnail(image, outline)
+        except UnusableImageError as error:
+            outline, without_embryo[position] = None, str(error)
+        backgrounds[position] = describe_background(image, outline)
+
+    progress = tqdm(list(positions), desc="Checking", unit="image", disable=not verbose)
+    Parallel(n_jobs, require="sharedmem")(map(delayed(look_at), progress))
+    # In the order of X, whichever thread was first.
+    frames, embryos = (dict(sorted(thumbnails.items())) for thumbnails in (frames, embryos))
+    copies = number_copies(len(samples), frames, embryos)
+    return Survey(unreadable, without_embryo, backgrounds, copies)
