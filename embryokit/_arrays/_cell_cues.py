@@ -1,0 +1,215 @@
+"""Tracing the edge near a proposed circle, and measuring how much it looks like a cytoplasm."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ._contrast import quantile
+from ._polar import Outline, best_closed_path
+from ._round_things import Pyramid
+
+N_ANGLES = 96
+_TRACING_RADIUS = 22
+_STEP = 0.03
+_NEAR = np.arange(0.7, 1.33, _STEP, dtype=np.float32)
+_NEARER = np.arange(0.79, 1.25, _STEP, dtype=np.float32)
+_SCALES = np.arange(0.01, 1.95, _STEP, dtype=np.float32)
+_TINY = 1e-12
+
+
+def _band(low: float, high: float) -> slice:
+    return slice(*np.searchsorted(_SCALES, (low, high)))
+
+
+_MIDDLE, _INSIDE, _CORTEX = _band(0, 0.3), _band(0.3, 0.8), _band(0.5, 0.85)
+_EDGE, _AROUND_EDGE, _COAT = _band(0.92, 1.08), _band(0.55, 1.45), _band(1.1, 1.3)
+_CORE_EDGE = _band(0.62, 0.88)
+
+
+def slopes(polar: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The change outward and sideways in an unrolled image, both per step between columns."""
+    ring = cv2.copyMakeBorder(polar, 1, 1, 0, 0, cv2.BORDER_WRAP)
+    across, along = (
+        cv2.Sobel(ring, -1, *order, scale=1 / 8, borderType=cv2.BORDER_REPLICATE)[1:-1]
+        for order in ((1, 0), (0, 1))
+    )
+    return across, along * ((scales[1] - scales[0]) * len(polar) / (2 * np.pi) / scales)
+
+
+def trace_cell(pyramid: Pyramid, x: float, y: float, radius: float) -> "Cell":
+    """Follow the strongest closed edge near a circle, until the outline settles."""
+    level = pyramid.level_for(radius, _TRACING_RADIUS)
+    image = pyramid.levels[level]
+    guess = Outline(np.array([x, y]), np.full(N_ANGLES, radius)).resized(0.5**level)
+    path = _follow_edge(image, guess, _NEAR)
+    for _ in range(3):
+        guess = path.recentred(N_ANGLES).smoothed(2)
+        path = _follow_edge(image, guess, _NEARER)
+        if np.abs(path.radii / guess.radii - 1).max() < 0.06:
+            break
+    return Cell(image, path, level)
+
+
+def _follow_edge(image: np.ndarray, guess: Outline, scales: np.ndarray) -> Outline:
+    across, along = slopes(guess.unroll(image, scales), scales)
+    is_beyond = np.isnan(guess.unroll(image, scales, outside=np.nan))
+    # A cell is darker than what lies around it more often than brighter.
+    strength = np.maximum(across, -0.7 * across) - 0.5 * np.abs(along)
+    strength = np.maximum(cv2.GaussianBlur(strength, (3, 3), 0.7), 0)
+    typical = quantile(strength.max(axis=1), 0.5) + _TINY
+    # Beyond the frame there is as good as an edge, or a cut cell would seem to close within it.
+    path = best_closed_path(np.where(is_beyond, 0.2, strength / (strength + 2 * typical)), 0.09)
+    return guess.with_radii(guess.radii * scales[path])
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """A closed edge in one level of a pyramid. Its cues are ratios, so exposure cancels."""
+
+    image: np.ndarray
+    path: Outline
+    level: int
+
+    @cached_property
+    def _outline(self) -> Outline:
+        return self.path.smoothed(6).recentred(N_ANGLES)
+
+    @cached_property
+    def outline(self) -> Outline:
+        """In the pixels of the frame."""
+        return self._outline.resized(2**self.level)
+
+    @cached_property
+    def centre(self) -> list[float]:
+        return self.outline.centre.tolist()
+
+    @cached_property
+    def radius(self) -> float:
+        return self.outline.radius
+
+    @cached_property
+    def _polar(self) -> np.ndarray:
+        return self._outline.unroll(self.image, _SCALES)
+
+    @cached_property
+    def _slopes(self) -> tuple[np.ndarray, np.ndarray]:
+        return slopes(self._polar, _SCALES)
+
+    @cached_property
+    def _profile(self) -> np.ndarray:
+        return np.sort(self._polar, axis=0)[N_ANGLES // 2]
+
+    @cached_property
+    def _edge(self) -> np.ndarray:
+        return np.abs(self._slopes[0][:, _EDGE]).max(axis=1)
+
+    @cached_property
+    def roughness(self) -> float:
+        return self._outline.roughness
+
+    @cached_property
+    def elongation(self) -> float:
+        radii = self._outline.smoothed(2).radii
+        return float(radii.max() / radii.min())
+
+    @cached_property
+    def clarity(self) -> float:
+        """How far the change across the edge exceeds that along it."""
+        along = np.abs(self._slopes[1][:, _EDGE]).mean(axis=1)
+        return quantile(self._edge / (along + 0.1 * self._edge + _TINY), 0.35)
+
+    @cached_property
+    def closure(self) -> float:
+        """The weakest stretch of the edge against the strongest."""
+        return quantile(self._edge, 0.12) / (quantile(self._edge, 0.75) + _TINY)
+
+    @cached_property
+    def quality(self) -> float:
+        return self.clarity * self.closure**0.5 * np.exp(-10 * self.roughness)
+
+    @cached_property
+    def sharpness(self) -> float:
+        """The share of the change around the edge that happens right on it."""
+        near, wide = (np.ptp(self._polar[:, b], axis=1) for b in (_EDGE, _AROUND_EDGE))
+        return quantile(near / (wide + _TINY), 0.5)
+
+    @cached_property
+    def darkness(self) -> float:
+        """The share of the surrounding light that the inside takes away."""
+        inside, around = self._profile[_INSIDE].mean(), self._profile[_COAT].mean()
+        return float((around - inside) / (max(around, inside) + _TINY))
+
+    @cached_property
+    def _extremes(self) -> tuple[float, float]:
+        """The darkest ring of the cell and its coat, and the brightest one outside the cell."""
+        return float(self._profile[: _COAT.stop].min()), float(self._profile[_COAT.start :].max())
+
+    @cached_property
+    def depth(self) -> float:
+        """The share of the surrounding light that the darkest ring takes away."""
+        darkest, medium = self._extremes
+        return 1 - darkest / (medium + _TINY)
+
+    @cached_property
+    def hollowness(self) -> float:
+        """How far the middle recovers from the darkest ring, towards the surrounding light."""
+        darkest, medium = self._extremes
+        return (quantile(self._polar[:, _MIDDLE], 0.9) - darkest) / (medium - darkest + _TINY)
+
+    @cached_property
+    def _grain(self) -> np.ndarray:
+        """The median change along each ring."""
+        return np.sort(np.abs(self._slopes[1]), axis=0)[N_ANGLES // 2]
+
+    @cached_property
+    def graininess(self) -> float:
+        """The grain inside against that of the plainest ring outside."""
+        plainest = self._grain[_COAT.start :].min() + 0.002 * quantile(self._edge, 0.5)
+        return float(self._grain[_CORTEX].mean() / (plainest + _TINY))
+
+    @cached_property
+    def prominence(self) -> float:
+        """The edge against the grain within it."""
+        return quantile(self._edge, 0.5) / float(self._grain[_CORTEX].mean() + _TINY)
+
+    @cached_property
+    def zona(self) -> float:
+        """How clearly a second edge runs around the first. Noise alone gives 0.5 to 0.6."""
+        guide = self._outline.smoothed(2)
+        scales = _SCALES[_COAT.start - 2 :]
+        polar = guide.unroll(self.image, scales)
+        across, along = slopes(polar, scales)
+        across = across - cv2.blur(across, (7, 1))
+        across, along = cv2.blur(across, (1, 5)), cv2.blur(np.abs(along), (3, 5))
+        floor = 0.01 * quantile(self._edge, 0.5) + _TINY
+        strength = (np.abs(across) / (np.abs(across) + along + floor))[:, 5:-3]
+        path = best_closed_path(strength, stiffness=0.25)
+        is_seen = ~np.isnan(
+            guide.unroll(self.image, np.array([1.35], np.float32), outside=np.nan)[:, 0]
+        )
+        along_path = strength[np.arange(N_ANGLES), path]
+        return float(along_path @ is_seen / max(is_seen.sum(), N_ANGLES / 2))
+
+    def peeled(self) -> "Cell":
+        """The grainy core, if the edge is that of a plain coat around one; or else this cell."""
+        grain = self._grain
+        ratios = {
+            k: grain[k - 6 : k - 1].min() / (grain[k + 2 : _EDGE.start + 1].mean() + _TINY)
+            for k in range(_CORE_EDGE.start, _CORE_EDGE.stop)
+        }
+        best = max(ratios, key=lambda k: ratios[k] * grain[k])
+        if ratios[best] < 2:
+            return self
+        guess = self._outline.with_radii(self._outline.radii * (_SCALES[best] + _STEP))
+        core = Cell(self.image, _follow_edge(self.image, guess, _NEARER[4:-5]), self.level)
+        # A granular area within a sharp membrane and a zona is no core.
+        is_coat = self.darkness < 0.5 and min(self.zona, self.sharpness) < 0.6
+        return core if is_coat or core.clarity > 3 else self
+
+    @cached_property
+    def margin(self) -> float:
+        """The distance to the frame's border, in radii; negative if the border cuts the cell."""
+        points, last = self._outline.points, np.array(self.image.shape[::-1]) - 1
+        return float(min(points.min(), (last - points).min()) / self._outline.radius)

@@ -1,0 +1,74 @@
+"""From a segmenter's regions to the centres of oocytes, by the rules of the oocyte paper."""
+
+import cv2
+import numpy as np
+
+from .._arrays._oocytes import smallest_radius
+from .._specimen import RegionMap
+from ..regions import PARENTS, UNLABELLED
+
+# The paper's least area: 10,000 pixels of a 1392×1040 frame.
+_LEAST_SHARE = 10_000 / (1392 * 1040)
+
+
+def locate_components(regions: RegionMap) -> np.ndarray:
+    """Rows of (x, y, radius) for the cytoplasms that the border does not cut."""
+    mask = _cytoplasm_of(regions)
+    tiniest = np.pi * smallest_radius(mask.shape) ** 2
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    cells = [
+        pixels + np.array([left, top])
+        for number, (left, top, width, height, area) in enumerate(boxes)
+        if number and area >= tiniest
+        for pixels in _split(labels[top : top + height, left : left + width] == number)
+    ]
+    # At low magnification all oocytes are below the paper's limit, and shape has to decide.
+    least, largest = _LEAST_SHARE * mask.size, max(map(len, cells), default=0)
+    circles = [
+        (*pixels.mean(axis=0), np.sqrt(len(pixels) / np.pi))
+        for pixels in cells
+        if len(pixels) >= least or (len(pixels) >= largest / 3 and _is_round(pixels))
+        if pixels.min() > 0 and (pixels.max(axis=0) + 1 < mask.shape[::-1]).all()
+    ]
+    return np.reshape(circles, (-1, 3))
+
+
+def _cytoplasm_of(regions: RegionMap) -> np.ndarray:
+    names = [name for name in regions.names[1:] if name != UNLABELLED]
+    wanted = [name for name in names if PARENTS.get(name, name) == "cytoplasm"]
+    if not wanted and len(names) != 1:
+        raise ValueError(
+            "localizer must find the cytoplasm, or a single region, but its regions are "
+            f"{', '.join(names)}."
+        )
+    return np.isin(regions.names, wanted or names)[regions.mask]
+
+
+def _is_round(pixels: np.ndarray) -> bool:
+    distances = np.hypot(*(pixels - pixels.mean(axis=0)).T)
+    return bool(np.mean(distances < np.sqrt(len(pixels) / np.pi)) > 0.85)
+
+
+def _split(component: np.ndarray) -> list[np.ndarray]:
+    """The pixels (x, y) of each cell in a component, from the largest discs that fit in it."""
+    solid = _without_holes(np.pad(component, 1).view(np.uint8))
+    depth = cv2.distanceTransform(solid, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    is_peak = (depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))) & (depth > 0.5 * depth.max())
+    peaks = np.c_[np.argwhere(is_peak)[:, ::-1], depth[is_peak]]
+    discs: list[np.ndarray] = []
+    for peak in peaks[np.argsort(-peaks[:, 2], kind="stable")]:
+        if all(np.hypot(*(peak - disc)[:2]) > 1.05 * disc[2] for disc in discs):
+            discs.append(peak)
+    pixels = np.argwhere(solid)[:, ::-1]
+    owner = np.argmin([np.square(pixels - d[:2]).sum(axis=1) - d[2] ** 2 for d in discs], axis=0)
+    return [pixels[owner == number] - 1 for number in np.unique(owner)]
+
+
+def _without_holes(component: np.ndarray) -> np.ndarray:
+    """Fill what is missing within a cell, but not the concave gaps between cells."""
+    contours, links = cv2.findContours(component, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for contour, (*_, parent) in zip(contours, links[0], strict=True):
+        hull = cv2.contourArea(cv2.convexHull(contour))
+        if parent >= 0 and cv2.contourArea(contour) + 20 > 0.7 * hull:
+            cv2.fillPoly(component, [contour], 1)
+    return component
