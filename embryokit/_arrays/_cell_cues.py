@@ -25,7 +25,7 @@ def _band(low: float, high: float) -> slice:
 
 _MIDDLE, _INSIDE, _CORTEX = _band(0, 0.3), _band(0.3, 0.8), _band(0.5, 0.85)
 _EDGE, _AROUND_EDGE, _COAT = _band(0.92, 1.08), _band(0.55, 1.45), _band(1.1, 1.3)
-_CORE_EDGE = _band(0.62, 0.88)
+_CORE_EDGE, _RIM, _BEYOND = _band(0.62, 0.88), _band(1.04, 1.16), _band(1.25, 1.5)
 
 
 def slopes(polar: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -140,6 +140,18 @@ class Cell:
         """The share of the surrounding light that the inside takes away."""
         inside, around = self._profile[_INSIDE].mean(), self._profile[_COAT].mean()
         return float((around - inside) / (max(around, inside) + _TINY))
+
+    @cached_property
+    def glow(self) -> float:
+        """By what share it is darker beyond the coat than inside."""
+        beyond, inside = self._profile[_BEYOND].mean(), self._profile[_INSIDE].mean()
+        return float(1 - beyond / (inside + _TINY))
+
+    @cached_property
+    def glare(self) -> float:
+        """By what share the ring next to the edge outshines both the inside and what is beyond."""
+        sides = max(self._profile[_BEYOND].mean(), self._profile[_INSIDE].mean())
+        return float(1 - sides / (self._profile[_RIM].mean() + _TINY))
 
     @cached_property
     def _extremes(self) -> tuple[float, float]:

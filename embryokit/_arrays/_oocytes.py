@@ -43,7 +43,7 @@ def find_cytoplasms(image: np.ndarray) -> list[Cell]:
     for x, y, radius, score in [middle, *propose_circles(pyramid, smallest, largest).tolist()]:
         if score < _STRONG_PROPOSAL and any(radius < 0.25 * cell.radius for cell in cells):
             continue
-        if any(_is_explained(x, y, radius, cell) for cell in cells + bubbles):
+        if any(_is_explained(x, y, radius, cell) for cell in cells):
             continue
         cell = trace_cell(pyramid, x, y, radius)
         if _is_bubble(cell):
@@ -52,7 +52,8 @@ def find_cytoplasms(image: np.ndarray) -> list[Cell]:
             cells.append(cell)
         elif (n_failures := n_failures + 1) > _PATIENCE:
             break
-    cells = [cell for cell in cells if not any(_overlap(cell, other) for other in bubbles)]
+    # A drop of medium looks like a bubble too, so what lies within one stays.
+    cells = [cell for cell in cells if not any(_is_same(cell, other) for other in bubbles)]
     return [cell.peeled() for cell in _of_one_size(_one_each(cells))]
 
 
@@ -75,7 +76,13 @@ def _is_bubble(cell: Cell) -> bool:
 def _is_cytoplasm(cell: Cell, share: float) -> bool:
     if cell.clarity < 2.2 or cell.roughness > 0.08 or cell.elongation > 1.5 or cell.closure < 0.1:
         return False
-    return _is_dark_disc(cell, share) or _is_clear_cell(cell, share)
+    return not _is_well(cell, share) and (_is_dark_disc(cell, share) or _is_clear_cell(cell, share))
+
+
+def _is_well(cell: Cell, share: float) -> bool:
+    """A plain floor that is brighter than its wall, or fills the frame within a glaring rim."""
+    has_rim = share > 0.33 and cell.glare > 0.13 and cell.darkness < 0.45
+    return cell.prominence > 15 and (cell.glow > 0.2 or has_rim)
 
 
 def _is_dark_disc(cell: Cell, share: float) -> bool:
@@ -104,6 +111,10 @@ def _is_clear_cell(cell: Cell, share: float) -> bool:
 
 def _overlap(first: Cell, second: Cell) -> bool:
     return math.dist(first.centre, second.centre) < 0.8 * (first.radius + second.radius)
+
+
+def _is_same(first: Cell, second: Cell) -> bool:
+    return _overlap(first, second) and 0.7 < first.radius / second.radius < 1.4
 
 
 def _one_each(cells: list[Cell]) -> list[Cell]:
