@@ -74,7 +74,7 @@ def _readings_by_input(
     inputs, chosen = [], []
     for position, some in enumerate(names):
         listed = [places[name] for name in some if name in places]
-        first = max(listed, key=lambda at: is_graded[at].any(), default=[])
+        first: Sequence[int] = max(listed, key=lambda at: is_graded[at].any(), default=[])
         inputs += [position] * len(first)
         chosen += list(first)
     index = pd.MultiIndex.from_arrays([inputs, rows[chosen]], names=readings.index.names)

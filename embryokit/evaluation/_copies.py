@@ -1,6 +1,6 @@
 """Telling which images are copies of one another, even resized, mirrored or turned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -59,7 +59,7 @@ def linked(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return connected_components(edges, directed=False)[1]
 
 
-def _equal_frames(frames: np.ndarray) -> Iterator[tuple[int, int]]:
+def _equal_frames(frames: np.ndarray) -> Iterable[tuple[int, int]]:
     """Pairs that differ nowhere, so that two embryos in one well are no pair."""
     invariants = np.array([_symmetries(frame)[:, ::3, ::3].mean(axis=0) for frame in frames])
     for one, others in enumerate(_neighbours(invariants, _N_VERIFIED)):
@@ -68,18 +68,23 @@ def _equal_frames(frames: np.ndarray) -> Iterator[tuple[int, int]]:
         yield from ((one, o) for o in others[largest <= _FRAME_TOLERANCE * np.ptp(frames[one])])
 
 
-def _equal_embryos(embryos: np.ndarray) -> Iterator[tuple[int, int]]:
+def _equal_embryos(embryos: np.ndarray) -> Iterable[tuple[int, int]]:
     """Pairs whose fine detail matches once aligned, which that of look-alikes does not."""
     spectra = np.array([_ring_spectra(embryo) for embryo in embryos])
     invariants = np.sqrt(np.abs(spectra[..., :_N_HARMONICS]))
+    matched: set[tuple[int, int]] = set()
     for one, others in enumerate(_neighbours(invariants, _N_PROPOSED)):
         both_ways = np.stack([spectra[others].conj(), spectra[others]], axis=1)
         matches = np.fft.irfft((spectra[one] * both_ways).sum(axis=2))
         best = matches.max(axis=(1, 2))
         for rank in np.argsort(-best)[: min(_N_VERIFIED, (best > _ROUGH_MATCH).sum())]:
             mirrored, turn = divmod(matches[rank].argmax(), _N_ANGLES)
-            if _fine_match(embryos[one], embryos[others[rank]], mirrored, turn) > _FINE_MATCH:
-                yield one, others[rank]
+            other = others[rank]
+            if (other, one) not in matched and (
+                _fine_match(embryos[one], embryos[other], mirrored, turn) > _FINE_MATCH
+            ):
+                matched.add((one, other))
+    return matched
 
 
 def _neighbours(invariants: np.ndarray, count: int) -> np.ndarray:

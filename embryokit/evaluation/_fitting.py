@@ -15,7 +15,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from ._groups import PatientFolds
+from ._groups import PatientFolds, count_samples
 
 
 def fit_with_groups(
@@ -51,7 +51,7 @@ def handing_down(estimator: Any, X: Any, groups: Any, votes: Any) -> Iterator[di
     check_consistent_length(X, groups, votes)
     given = {} if votes is None else {"votes": votes}
     # As numbers, so that no identifier can end up in a model.
-    codes = np.arange(len(X)) if groups is None else pd.factorize(np.asarray(groups))[0]
+    codes = np.arange(count_samples(X)) if groups is None else pd.factorize(np.asarray(groups))[0]
     if (codes < 0).any():
         raise ValueError(f"The sample at position {codes.argmin()} has no group.")
     if len(set(codes)) < len(codes):

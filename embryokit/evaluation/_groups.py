@@ -62,7 +62,7 @@ class PatientFolds(BaseCrossValidator):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Count the folds."""
         if X is None:
-            return self.cv if isinstance(self.cv, Integral) else self.cv.get_n_splits()
+            return int(self.cv) if isinstance(self.cv, Integral) else self.cv.get_n_splits()
         return sum(1 for _ in self.split(X, y, groups))
 
     def _propose(self, y: Any, groups: np.ndarray) -> Iterator[Fold]:
@@ -77,7 +77,7 @@ class PatientFolds(BaseCrossValidator):
 
     def _recall(self, X: Any) -> np.ndarray:
         """The groups of X, which holds all the known samples, or rows of a known matrix."""
-        n_samples = X.shape[0] if hasattr(X, "shape") else len(X)
+        n_samples = count_samples(X)
         if not self._known:
             return np.arange(n_samples)
         everyone = self._known[0][1]
@@ -113,6 +113,10 @@ def make_folds(cv: Any, grades: np.ndarray, units: np.ndarray, random_state: Any
     if any(len(set(grades[train])) < 2 for train, _ in folds):
         raise ValueError("Too few groups: holding some out leaves only one grade to learn from.")
     return folds
+
+
+def count_samples(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
 def _row_keys(X: Any) -> list[bytes]:

@@ -54,7 +54,8 @@ def feature_importance(training: Training, *, random_state: int = 0) -> pd.DataF
     study, models = training.study, training.held_out.models
     n_fixed = len(training.model.steps) - len(models[0].steps)
     rng = np.random.default_rng(random_state)
-    falls, sizes = [], {}
+    falls = []
+    sizes: dict[Any, int] = {}
     for model in models:
         first = next((i for i, flow in enumerate(model.inputs) if flow.data.ndim == 2), None)
         if first is None or len(model.inputs[first].rows) < 2:

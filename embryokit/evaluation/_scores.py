@@ -141,7 +141,7 @@ def _overall_scores(scale: Scale, weights: np.ndarray) -> Scores:
     accuracy, chance = share(hits.sum(axis=1), total), share((true * called).sum(axis=1), total**2)
     return {
         ("accuracy",): accuracy,
-        ("majority_accuracy",): share(true.max(axis=1), total),
+        ("majority_accuracy",): share(true[:, is_true.sum(axis=0).argmax()], total),
         ("balanced_accuracy",): _mean_of_defined(share(hits, true)),
         ("kappa",): share(accuracy - chance, 1 - chance),
         ("calibration_error",): calibration_error(

@@ -157,7 +157,7 @@ def train_grader(
 def background_baseline(training: Training) -> dict[str, Any]:
     """Score a model that sees only what lies around each embryo, on the same folds.
 
-    It knows the light, the noise and the format of the frame. If it beats the commonest grade,
+    It knows the light and the noise along the frame's border. If it beats the commonest grade,
     grades go with the day, dish or microscope, and any model may profit from that.
 
     Returns

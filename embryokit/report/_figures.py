@@ -17,12 +17,13 @@ from ..plotting import ImportanceDisplay, ReliabilityDisplay, draw_overlay
 from ..plotting._literal import literal
 
 _MOST_LABELLED = 10
+_LONGEST = 20
 
 
 def confusion_plot(scores: dict[str, Any]) -> str:
-    labels = list(map(literal, scores["classes"]))
+    labels = [literal(label, _LONGEST) for label in scores["classes"]]
     longest = max(map(len, labels))
-    ax = _new_axes(*[max(3.4, 0.3 * len(labels) + 0.07 * longest)] * 2)
+    ax = _new_axes(*[max(3.3, 0.6 + 0.4 * len(labels)) + 0.06 * longest] * 2)
     display = ConfusionMatrixDisplay(np.array(scores["confusion_matrix"]), display_labels=labels)
     is_crowded = longest * len(labels) > 28
     display.plot(
@@ -46,7 +47,9 @@ def roc_plot(scale: Scale) -> str:
         ).line_
         for i in shown
     ]
-    legend = ax.legend(curves, [literal(scale.classes[i]) for i in shown], loc="lower right")
+    legend = ax.legend(
+        curves, [literal(scale.classes[i], _LONGEST) for i in shown], loc="lower right", fontsize=9
+    )
     legend.set(visible=len(shown) <= _MOST_LABELLED, frame_on=False, in_layout=False)
     ax.set(xlabel="1 − specificity", ylabel="Sensitivity", aspect="equal")
     return _encode_plot(ax)

@@ -21,7 +21,8 @@ _SIDE = 280
 def error_gallery(training: Training, samples: list[Any]) -> dict[str, Any]:
     """Each image plain and with the regions that the final model finds, and their legend."""
     errors = worst_errors(training)
-    shown, colours = [], {}
+    shown = []
+    colours: dict[str, tuple[int, int, int]] = {}
     for position, error in errors[:_N_SHOWN].to_dict("index").items():
         specimen = _as_seen(training.model, samples[position])
         pictures = [picture(specimen, with_regions=False)]

@@ -134,3 +134,14 @@ def test_compare_writes_a_table_and_a_plot(capsys):
     assert "ms per image" in capsys.readouterr().out
     assert main(["compare", *SHEET, *options]) == 1
     assert "--overwrite" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("grades", "papers"),
+    [([1, 2, 3], "bovine"), (["4AA", "3 bb"], "gardner"), (["yes", "no"], "bovine")],
+)
+def test_compare_chooses_the_papers_that_fit(sheet, grades, papers, capsys):
+    sheet.assign(grade=np.resize(grades, 12)).to_csv("sheet.csv", index=False)
+    # An unknown metric ends the command once it has chosen.
+    main(["compare", *SHEET, "--target", "grade", "--no-groups", "--metric", "x", "--out", "."])
+    assert f"Comparing: default, {papers}" in capsys.readouterr().err

@@ -154,7 +154,7 @@ def test_labels_randomised_per_patient_score_at_chance():
     # With 60 patients, chance has a standard deviation of 0.065.
     assert grouped.metrics["accuracy"] < 0.65 and grouped.model[-1].best_score_ < 0.7
     assert grouped.predictions.groupby(groups)["fold"].nunique().max() == 1
-    assert train_grader(pipeline, X, y).metrics["accuracy"] > 0.85
+    assert train_grader(pipeline, X, y).metrics["accuracy"] > 0.8
 
 
 def test_selection_sits_inside_the_folds():

@@ -13,7 +13,7 @@ from embryokit.features import IntensityFeatures
 from embryokit.plotting import ReliabilityDisplay
 from embryokit.report import render_report
 
-HOSTILE = ["<script>alert(1)</script>", r"$\frac{$ 5", "_良好"]
+HOSTILE = ["<script>x</script>", r"$\frac{$ 5", "_良好"]
 
 
 def report_on(labels):
