@@ -1,61 +1,91 @@
-"""Five-fold accuracy of the ready-made graders on the bovine set, and the time that they take."""
+"""Five-fold results of a ready-made grader on the bovine set, and the time that it takes.
 
-import tempfile
+python -m benchmarks.grading [default | deep | bovine]
+"""
+
+import sys
 from functools import partial
 
 import cv2
 import numpy as np
-from sklearn.model_selection import KFold
+import pandas as pd
+from sklearn.metrics import log_loss
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
+from sklearn.pipeline import Pipeline
 
 from embryokit.batch import run_batch
 from embryokit.datasets import load_bovine
-from embryokit.evaluation import train_grader
-from embryokit.io import read_image
+from embryokit.metrics import calibration_error, serious_error_rate
 from embryokit.pipelines import make_bovine_pipeline, make_grader
 
 from .timing import best_seconds, data_folder
 
-CHANGES = {
-    "mirrored": lambda image: image[::-1].T,
-    "half the size": lambda image: cv2.resize(image, (640, 512), interpolation=cv2.INTER_AREA),
-    "dimmer": lambda image: (image * 0.6 + 20).astype(np.uint8),
-    "12 bits": lambda image: image.astype(np.uint16) << 4,
+RATERS = ["rater_1", "rater_2", "rater_3"]
+PIPELINES = {
+    "default": make_grader,
+    "deep": partial(make_grader, deep=True),
+    "bovine": make_bovine_pipeline,
 }
+SHUFFLES = [StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(5)]
 
 
-def accuracy(make, images, grades):
-    with tempfile.TemporaryDirectory() as cache:
-        pipeline = make(memory=cache, random_state=0).set_params(fuser__memory=None)
-        train = partial(train_grader, pipeline, images, grades, n_jobs=-1)
-        shuffled = [train(random_state=seed).metrics["accuracy"] for seed in range(3)]
-        blocked = train(cv=KFold(5)).metrics["accuracy"]
-    print(
-        f"{make.__name__}: shuffled {np.mean(shuffled):.1%} ({min(shuffled):.1%} to "
-        f"{max(shuffled):.1%}), blocked {blocked:.1%}"
-    )
+def n_measuring_steps(pipeline):
+    return list(pipeline.named_steps).index("features") + 1
 
 
-def speed_and_steadiness(model, paths):
+def measured(pipeline, images):
+    """The table of features, which involves no learning. A row is NaN if a stage declines it."""
+    steps = pipeline[: n_measuring_steps(pipeline)]
+    return run_batch(steps, images).drop(columns=["file", "status"])
+
+
+def learner_of(pipeline):
+    return Pipeline(pipeline.steps[n_measuring_steps(pipeline) :])
+
+
+def scores(learner, X, grades, folds, **params):
+    p = cross_val_predict(learner, X, grades, cv=folds, method="predict_proba", params=params)
+    predicted = np.unique(grades)[p.argmax(axis=1)]
+    return {
+        "accuracy": np.mean(predicted == grades),
+        "serious": serious_error_rate(grades, predicted),
+        "calibration": calibration_error(grades, p),
+        "loss": log_loss(grades, p),
+    }
+
+
+def report(title, learner, X, grades, shuffles=SHUFFLES, **params):
+    for name, splitters in (("shuffled", shuffles), ("blocked", [KFold(5)])):
+        table = pd.DataFrame([scores(learner, X, grades, folds, **params) for folds in splitters])
+        accuracy, serious, calibration, loss = table.mean()
+        low, high = table["accuracy"].agg(["min", "max"])
+        print(
+            f"{title}, {name}: accuracy {accuracy:.1%} ({low:.1%} to {high:.1%}), "
+            f"serious errors {serious:.1%}, calibration error {calibration:.3f}, "
+            f"log loss {loss:.3f}"
+        )
+
+
+def speed(model, paths):
     for n_jobs in (1, 2):
-        seconds = best_seconds(partial(run_batch, model, paths, n_jobs=n_jobs), repeats=2)
-        print(f"    run_batch, n_jobs={n_jobs}: {seconds / len(paths) * 1e3:.1f} ms per file")
-    images = list(map(read_image, paths))
-    grades = model.predict(images)
-    for name, change in CHANGES.items():
-        same = np.mean(model.predict(list(map(change, images))) == grades)
-        print(f"    same grade when {name}: {same:.0%}")
+        seconds = best_seconds(partial(run_batch, model, paths, n_jobs=n_jobs), repeats=1)
+        print(f"run_batch, n_jobs={n_jobs}: {seconds / len(paths) * 1e3:.1f} ms per file")
+    seconds = best_seconds(lambda: [cv2.imread(str(path)).shape for path in paths], repeats=2)
+    print(f"cv2.imread alone: {seconds / len(paths) * 1e3:.1f} ms per file")
 
 
-def main():
-    table = load_bovine(data_folder() / "bovine")
-    print(f"commonest grade: {table['grade'].value_counts(normalize=True).max():.1%}")
-    unseen, seen = table["image"][::4], table.drop(table.index[::4])
-    for make in (make_grader, make_bovine_pipeline):
-        accuracy(make, table["image"], table["grade"])
-        speed_and_steadiness(make(random_state=0).fit(seen["image"], seen["grade"]), unseen)
-    seconds = best_seconds(lambda: [cv2.imread(str(path)).shape for path in unseen], repeats=2)
-    print(f"cv2.imread alone: {seconds / len(unseen) * 1e3:.1f} ms per file")
+def main(name="default"):
+    table, pipeline = load_bovine(data_folder() / "bovine"), PIPELINES[name](random_state=0)
+    X, grades, learner = measured(pipeline, table["image"]), table["grade"], learner_of(pipeline)
+    print(f"commonest grade: {grades.value_counts(normalize=True).max():.1%}")
+    if name == "bovine":
+        report("the median grade", learner, X, grades, SHUFFLES[:3])
+    else:
+        report("the median grade", learner, X, grades)
+        report("all three votes", learner, X, grades, classifier__votes=table[RATERS])
+    learner.fit(X, grades)
+    speed(pipeline, table["image"][: 8 if name == "deep" else 64])
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

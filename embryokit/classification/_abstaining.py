@@ -7,11 +7,12 @@ import pandas as pd
 from scipy.stats import median_abs_deviation
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._storage import VersionedMixin
 from ._familiarity import distance_limit, distances, fit_spread
 from ._fit_params import fit_with
+from ._matrix import checked_matrix
 from ._ordinal import OrdinalClassifier
 
 _OUTSIDE, _SHARPNESS = "quality_outside", "quality_sharpness"
@@ -125,7 +126,7 @@ class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, 
         """The estimator's columns, and those of the image's quality by name."""
         if not reset:
             check_is_fitted(self, "estimator_")
-        values = validate_data(self, X, dtype=np.float64, reset=reset)
+        values = checked_matrix(self, X, reset=reset)
         if not hasattr(self, "feature_names_in_"):
             return values, {}
         names = self.feature_names_in_

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._storage import VersionedMixin
 from ..grades import grade_order
 from ._held_out import deal_folds, tuned_ridge
+from ._matrix import checked_matrix
 from ._votes import encode_votes, mean_position, spelling_key
 
 _N_FOLDS = 10
@@ -111,7 +112,7 @@ class OrdinalClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         if ranks is not None:
             slope, plain_intercept, plain_loss = _calibrate(held_out[:1], codes)
             # The known order stands alone unless the other scores clearly add to it.
-            if plain_loss - loss < np.log(len(X)):
+            if plain_loss - loss < 2 * np.log(len(X)):
                 coef, slopes, intercept = coef[:1], slope, plain_intercept
         self.coef_ = np.tensordot(slopes, coef, axes=1).T
         self.intercept_ = intercept - self.coef_ @ X.mean(axis=0)
@@ -120,7 +121,7 @@ class OrdinalClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return calibrated probabilities, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
-        X = self._standardized(validate_data(self, X, dtype=np.float64, reset=False))
+        X = self._standardized(checked_matrix(self, X))
         return softmax(X @ self.coef_.T + self.intercept_, axis=1)
 
     def predict(self, X: Any) -> np.ndarray:

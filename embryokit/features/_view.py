@@ -18,6 +18,8 @@ RADIUS = 40  # of the cells, in all maps but the fine one
 SIDE = 112
 SHAPE = (SIDE, SIDE)
 N_ANGLES = 128
+# In radii of the cells. What is wider is a sliver, or a zona with next to nothing in it.
+_WIDEST = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +60,14 @@ def standard_view(image: np.ndarray, regions: RegionMap) -> View:
     if "zona" in regions.names:
         cell_border = hull_of(labels * (labels != regions.names.index("zona")))
     centre, radius = centre_and_radius(cell_border)
+    if np.ptp(embryo_border, axis=0).max() > _WIDEST * radius:
+        raise UnusableImageError("no embryo found")
     factor = 2 * RADIUS / radius
     surface, outside = (Outline.through(b, centre, N_ANGLES) for b in (cell_border, embryo_border))
 
     pixels = as_uint8(image)[box]
     medium = int(np.median(outside.unroll(pixels, np.array([0.98], np.float32))))
-    alone = np.full_like(pixels, medium)
+    alone = np.full(pixels.shape, medium, np.uint8)
     cv2.copyTo(pixels, filled(embryo_border, pixels.shape), alone)
     small = shrink_quickly(alone, factor).astype(np.float32) - medium
     shift = np.rint(SIDE - (centre + 0.5) * factor)
@@ -91,11 +95,14 @@ def embryo_box(regions: RegionMap) -> tuple[tuple[slice, slice], np.ndarray]:
 
 
 def hull_of(mask: np.ndarray) -> np.ndarray:
-    """Evenly spaced points (x, y) on the convex hull of a uint8 mask."""
+    """Evenly spaced points (x, y) on the convex hull of a uint8 mask, stray specks aside."""
     pieces, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    corners = cv2.convexHull(np.concatenate(pieces)) if pieces else None
-    if corners is None or cv2.contourArea(corners) < 25:
+    areas = list(map(cv2.contourArea, pieces))
+    if max(areas, default=0) < 25:
         raise UnusableImageError("no embryo found")
+    least = 0.02 * max(areas)
+    kept = [piece for piece, area in zip(pieces, areas, strict=True) if area > least]
+    corners = cv2.convexHull(np.concatenate(kept))
     x, y = np.r_[corners[:, 0], corners[0]].T
     along = np.r_[0, np.hypot(np.diff(x), np.diff(y)).cumsum()]
     steps = np.linspace(0, along[-1], N_ANGLES, endpoint=False)

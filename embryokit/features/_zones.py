@@ -31,6 +31,8 @@ def zone_measures(view: View) -> dict[str, float]:
         size = np.abs(detail)
         mean, power = pool(size) + 1e-3, pool(detail * detail) + _TINY
         columns[f"texture{scale}"] = np.log(mean)
+        if scale > 1:
+            columns[f"coarseness{scale}"] = np.log(mean) - columns[f"texture{scale - 1}"]
         columns[f"sparseness{scale}"] = np.log(np.sqrt(power) / mean)
         columns[f"polarity{scale}"] = pool(detail * size) / power
     for scale, image, reach in ((1, view.image, 1), (3, smooth[1], 3)):

@@ -34,7 +34,7 @@ def make_grader(
     Parameters
     ----------
     deep : bool, default=False
-        Add a DINOv2 embedding to the measurements. Needs the ``deep`` extra.
+        Add a ResNet-18 embedding to the measurements. Needs the ``deep`` extra.
     memory : str, Path or joblib.Memory, optional
         Where the image stages cache their result for each image.
     n_jobs : int, optional
@@ -70,7 +70,8 @@ def _embedding(shared: dict[str, Any]) -> Any:
         [
             ("standardizer", ImageStandardizer(None, region="embryo", **shared)),
             ("cropper", EmbryoCropper(224, margin=0.02, isolate=True, **shared)),
-            ("encoder", KerasEmbeddingFeatures("dinov2", rotations=1, **shared)),
+            # From a single view, the model would learn how the operator tends to turn good embryos.
+            ("encoder", KerasEmbeddingFeatures("resnet18", rotations=4, **shared)),
         ]
     )
 

@@ -25,13 +25,13 @@ def load_model(name_or_file: str | os.PathLike[str]) -> Any:
 
     Parameters
     ----------
-    name_or_file : "unet-fuser" or path
+    name_or_file : "bovine-iets", "unet-fuser" or path
         A file that has a bundled model's name is given as a ``Path``, or as ``"./unet-fuser"``.
 
     Examples
     --------
-    >>> load_model("unet-fuser").architecture_
-    'slim'
+    >>> load_model("bovine-iets").classes_.tolist()
+    [1, 2, 3]
     """
     if isinstance(name_or_file, str) and name_or_file in BUNDLED:
         return load_bundled(name_or_file)

@@ -3,10 +3,9 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 
 from embryokit.batch import run_batch
 from embryokit.features import GLCMFeatures
@@ -34,6 +33,15 @@ def test_bad_images_get_a_reason_and_the_rest_a_grade(grader, blastocysts, chunk
     np.testing.assert_allclose(table.loc[["w", "z"], "p_1":], grader.predict_proba(good))
 
 
+def test_an_abstention_leaves_the_other_rows_in_place(grader, blastocysts):
+    good = blastocysts[0][:2]
+    cut = good[0].image[:, 85:]
+    table = run_batch(grader, [cut, BLANK, good[0], cut, good[1]], chunk_size=4)
+    assert table["status"][[0, 3]].tolist() == ["partly outside the frame"] * 2
+    assert table.loc[[0, 3], "grade":].isna().all(axis=None)
+    np.testing.assert_allclose(table.loc[[2, 4], "p_1":], grader.predict_proba(good))
+
+
 @pytest.mark.parametrize("X", [[], [BLANK]])
 def test_the_columns_are_there_without_any_grade(grader, X):
     assert run_batch(grader, X).shape == (len(X), 6)
@@ -46,7 +54,9 @@ def test_a_transformer_gives_its_columns(blastocysts):
 
 
 def test_a_search_over_a_classifier_without_probabilities(grader, blastocysts):
-    search = GridSearchCV(clone(grader), {"classifier": [LinearSVC()]}, cv=2).fit(*blastocysts)
+    search = GridSearchCV(clone(grader), {"classifier": [RidgeClassifier()]}, cv=2).fit(
+        *blastocysts
+    )
     table = run_batch(search, [BLANK, blastocysts[0][0]])
     assert table["grade"].tolist() == [pd.NA, search.predict(blastocysts[0][:1])[0]]
 

@@ -13,6 +13,7 @@ from embryokit.features import IntensityFeatures
 from embryokit.fusion import ECCFuser, KerasUNetFuser, LaplacianPyramidFuser
 from embryokit.metrics import ssim
 from embryokit.pipelines import _bundled, load_model, save_model
+from embryokit.pipelines._packing import pack_model, unpack_model
 from scripts.train_unet_fuser import N_TRAINING_EMBRYOS
 
 FILE = _bundled._FOLDER / "unet-fuser.npz"
@@ -49,15 +50,28 @@ def test_frozen_it_keeps_its_weights_in_a_stored_pipeline(fuser, tmp_path):
     np.testing.assert_array_equal(load_model(tmp_path / "model.joblib").transform(stacks), expected)
 
 
-def test_the_file_is_small_and_holds_every_attribute():
-    assert len(FILE.read_bytes()) < 2_000_000
-    with np.load(FILE, allow_pickle=False) as arrays:
-        assert set(KerasUNetFuser().get_params()) < set(json.loads(arrays["state"].item()))
+@pytest.mark.parametrize("name", _bundled.BUNDLED)
+def test_the_file_is_small_and_holds_no_pickle(name):
+    data = (_bundled._FOLDER / f"{name}.npz").read_bytes()
+    assert len(data) < 2_000_000
+    with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+        assert all(array.dtype != object for array in arrays.values())
+
+
+def test_the_file_holds_every_parameter():
+    with np.load(FILE) as arrays:
+        *_, state = json.loads(arrays["state"].item())["estimator"]
+    assert set(KerasUNetFuser().get_params()) < set(dict(state["dict"]))
+
+
+def test_scikit_learns_private_state_is_never_packed():
+    with pytest.raises(TypeError, match="cannot hold a Pipeline"):
+        pack_model(make_pipeline(ECCFuser()))
 
 
 def test_packing_loses_nothing():
     model = load_model("unet-fuser").set_params(align=False)
-    unpacked = _bundled.unpack_network(KerasUNetFuser, _bundled.pack_network(model))
+    unpacked = unpack_model(pack_model(model))
     np.testing.assert_equal(vars(unpacked), vars(model))
     assert load_model("unet-fuser").align
 
@@ -69,11 +83,12 @@ def test_a_damaged_file_is_refused(tmp_path, monkeypatch):
         load_model("unet-fuser")
 
 
-def test_a_later_format_is_refused():
-    buffer = io.BytesIO()
-    np.savez(buffer, state=json.dumps({"_format_version": 99}))
+def test_a_later_format_is_refused(monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr("embryokit._storage.FORMAT_VERSION", 99)
+        data = pack_model(KerasUNetFuser())
     with pytest.raises(ValueError, match="Upgrade embryokit"):
-        _bundled.unpack_network(KerasUNetFuser, buffer.getvalue())
+        unpack_model(data)
 
 
 def test_a_file_of_the_same_name_needs_a_path(tmp_path, monkeypatch):

@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
-from embryokit.datasets import load_bovine, make_blastocysts
+from embryokit.batch import run_batch
+from embryokit.datasets import make_blastocysts
 from embryokit.evaluation import train_grader
-from embryokit.io import read_image
+from embryokit.features import GLCMFeatures
 from embryokit.pipelines import load_model, make_bovine_pipeline, make_grader, save_model
+from embryokit.segmentation import HoughWatershedSegmenter
 
 
 def test_the_default_grader_learns(grader):
@@ -36,15 +40,29 @@ def test_a_stored_model_gives_the_same(grader, blastocysts, tmp_path):
     np.testing.assert_array_equal(stored.predict_proba(X), grader.predict_proba(X))
 
 
-def test_real_bovine_grades_and_burnt_in_text(data):
-    table = load_bovine(data / "bovine")
-    training = train_grader(make_grader(), table["image"], table["grade"])
-    assert training.metrics["n_used"] == len(table)
-    assert training.metrics["accuracy"] >= 0.6
+def test_gardner_grades_are_learned_by_part(blastocysts):
+    specimens, grades = blastocysts
+    typed = np.array(["4AA", "3 ab", "2BC"])[grades - 1]
+    model = make_grader().fit(specimens, typed, classifier__groups=np.arange(24) // 2)
+    assert model.score(specimens, typed) > 0.6
+    assert "p_icm_A" in run_batch(model, specimens[:1])
 
-    def captioned(path, text):
-        image = cv2.rectangle(read_image(path), (0, 985), (170, 1024), 255, -1)
-        return cv2.putText(image, text, (5, 1015), cv2.FONT_HERSHEY_SIMPLEX, 1, 0, 2)
 
-    first, second = ([captioned(p, t) for p in table["image"][::10]] for t in ("Well 1", "98.4 h"))
-    np.testing.assert_array_equal(training.model.predict(first), training.model.predict(second))
+def test_train_grader_keeps_the_names_that_abstention_needs(blastocysts):
+    model = train_grader(make_grader(), *blastocysts, cv=2).model
+    blurred = cv2.GaussianBlur(blastocysts[0][0].image, (0, 0), 2)
+    assert run_batch(model, [blurred])["status"][0] == "out of focus"
+
+
+def test_other_features_can_take_the_place_of_its_own(blastocysts):
+    model = make_grader().set_params(features=GLCMFeatures("icm")).fit(*blastocysts)
+    assert run_batch(model, blastocysts[0])["grade"].notna().mean() > 0.9
+
+
+def test_the_deep_grader_adds_an_embedding_of_the_embryo_alone(blastocysts):
+    features = make_grader(deep=True)["features"]
+    assert features.get_feature_names_out()[-1] == "resnet18_511"
+    specimen = HoughWatershedSegmenter().transform(blastocysts[0][:1])[0]
+    darkened = replace(specimen, image=specimen.image * specimen.region("embryo"))
+    first, second = features["embedding"][:-1].transform([specimen, darkened])
+    np.testing.assert_array_equal(first.image, second.image)

@@ -1,0 +1,101 @@
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+from embryokit import RegionMap
+from embryokit.exceptions import UnusableImageError
+from embryokit.features import morphology_features, quality_features
+from embryokit.regions import BLASTOCYST_REGIONS
+
+
+def drawn(zona=20, debris=0, icm_blur=1):
+    """A blastocyst whose cells have a radius of 150 px."""
+    rng = np.random.default_rng(0)
+    mask = np.zeros((400, 440), np.uint8)
+    for value, radius in enumerate((150 + zona, 150, 130), start=1):
+        cv2.circle(mask, (220, 200), radius, value, -1)
+    cv2.circle(mask, (220, 120), 50, 4, -1)
+    dark = cv2.GaussianBlur((mask == 4).astype(float), (0, 0), icm_blur)
+    for k in range(debris):
+        cv2.circle(dark, (140 + 55 * k, 260), 18, 1, -1)
+    grain = cv2.GaussianBlur(rng.normal(0, 30, mask.shape), (0, 0), 2)
+    image = np.array([170, 160, 135, 150, 150])[mask] - 90 * dark + grain
+    return image.astype(np.uint8), RegionMap(mask, BLASTOCYST_REGIONS)
+
+
+def measure(image, mask):
+    return pd.Series(morphology_features(image, RegionMap(mask, BLASTOCYST_REGIONS)))
+
+
+IMAGE, REGIONS = drawn()
+MASK = REGIONS.mask
+USUAL = measure(IMAGE, MASK)
+
+
+def test_sizes_are_shares_of_the_cells():
+    assert USUAL["zona_thickness"] == pytest.approx(20 / 150, abs=0.005)
+    assert USUAL["icm_area"] == pytest.approx(1 / 9, abs=0.005)
+    assert USUAL["dark45_size"] == pytest.approx(1 / 3, abs=0.02)
+    assert morphology_features(*drawn(zona=5))["zona_thickness"] < 0.04
+
+
+def test_debris_and_a_vague_icm_show():
+    assert (
+        morphology_features(*drawn(debris=4))["dark45_share"] < 0.75 < 0.95 < USUAL["dark45_share"]
+    )
+    assert morphology_features(*drawn(icm_blur=15))["dark45_edge"] < USUAL["dark45_edge"] - 0.5
+
+
+def test_nothing_outside_the_embryo_counts():
+    is_outside = cv2.dilate(MASK, None, iterations=2) == 0
+    noise = np.random.default_rng(1).integers(0, 256, IMAGE.shape, np.uint8)
+    pd.testing.assert_series_equal(measure(np.where(is_outside, noise, IMAGE), MASK), USUAL)
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        (IMAGE.T, MASK.T),
+        (IMAGE // 2 + 30, MASK),
+        (IMAGE.repeat(2, 0).repeat(2, 1), MASK.repeat(2, 0).repeat(2, 1)),
+    ],
+)
+def test_orientation_exposure_and_magnification_matter_little(image, mask):
+    assert (measure(image, mask) - USUAL).abs().median() < 0.02
+
+
+def test_a_segmenter_of_te_and_icm_alone_with_a_stray_speck():
+    mask = np.array([0, 0, 1, 0, 2], np.uint8)[MASK]
+    mask[:5, :5] = 1
+    found = morphology_features(IMAGE, RegionMap(mask, ["background", "te", "icm"]))
+    assert np.isfinite(list(found.values())).all()
+    assert found["zona_thickness"] == 0
+    assert found["icm_area"] == pytest.approx(USUAL["icm_area"], abs=0.005)
+
+
+def test_a_flat_embryo_gives_numbers():
+    assert np.isfinite(measure(np.zeros_like(IMAGE), MASK)).all()
+
+
+def test_a_mask_without_cells_is_declined():
+    speck, sliver = (MASK > 0).astype(np.uint8), np.zeros_like(MASK)
+    speck[200:208, 200:208] = sliver[200:203] = 2
+    for mask in (0 * MASK, (MASK > 0).astype(np.uint8), speck, sliver):
+        with pytest.raises(UnusableImageError, match="no embryo"):
+            measure(IMAGE, mask)
+
+
+@pytest.mark.parametrize(
+    "box", [np.s_[:, :], np.s_[35:365, 55:385], np.s_[:, 140:], np.s_[:200], np.s_[100:, 120:]]
+)
+def test_the_share_outside_the_frame(box):
+    found = quality_features(IMAGE[box], RegionMap(MASK[box], BLASTOCYST_REGIONS))
+    assert found["outside"] == pytest.approx(1 - (MASK[box] > 0).sum() / (MASK > 0).sum(), abs=0.03)
+
+
+def test_sharpness_follows_focus_and_not_exposure():
+    images = IMAGE, IMAGE // 2, cv2.GaussianBlur(IMAGE, (0, 0), 3)
+    sharp, dim, blurred = (quality_features(image, REGIONS)["sharpness"] for image in images)
+    assert dim == pytest.approx(sharp, abs=0.03)
+    assert blurred < sharp - 0.3
