@@ -6,6 +6,7 @@ from . import evaluation as evaluation
 from . import exceptions as exceptions
 from . import features as features
 from . import fusion as fusion
+from . import grades as grades
 from . import io as io
 from . import metrics as metrics
 from . import pipelines as pipelines

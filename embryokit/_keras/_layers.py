@@ -135,7 +135,11 @@ class Layers:
     def enlarge(self, x: Any, factor: int = 2, interpolation: str = "nearest") -> Any:
         if factor == 1:
             return x
-        return self.keras.layers.UpSampling2D(factor, interpolation=interpolation, **_IMAGES)(x)
+        if x.shape[1] is None:
+            return self.keras.layers.UpSampling2D(factor, interpolation=interpolation, **_IMAGES)(x)
+        # One operation, in ONNX too, where UpSampling2D repeats pixels in a dozen.
+        size = x.shape[1] * factor, x.shape[2] * factor
+        return self.keras.layers.Resizing(*size, interpolation, **_IMAGES)(x)
 
     def add(self, *tensors: Any) -> Any:
         return self.keras.layers.Add(**_PRECISION)(list(tensors))

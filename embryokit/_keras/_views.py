@@ -7,17 +7,38 @@ from .._arrays._resize import resize
 from ..exceptions import UnusableImageError
 
 _MOVES = [(turns, step) for step in (1, -1) for turns in (0, 2, 1, 3)]
+_ROOM = 1.16
 VIEW_COUNTS = (1, 2, 4, 8)
+
+
+def check_not_blank(image: np.ndarray) -> None:
+    if image.min() == image.max():
+        raise UnusableImageError("blank image")
+
+
+def shape_within(shape: tuple[int, ...], size: int) -> tuple[int, ...]:
+    return tuple(max(round(length * size / max(shape)), 1) for length in shape)
 
 
 def fit_within(image: np.ndarray, size: int) -> np.ndarray:
     """The image with a longer side of ``size``, a mean of 0 and a deviation of 1."""
-    height, width = (max(round(side * size / max(image.shape)), 1) for side in image.shape)
-    small = resize(image.astype(np.float32), height, width)
+    small = resize(image.astype(np.float32), *shape_within(image.shape, size))
     mean, deviation = (value.item() for value in cv2.meanStdDev(small))
-    if deviation <= 1e-6 * abs(mean):
-        raise UnusableImageError("blank image")
-    return (small - mean) / deviation
+    return (small - mean) / (deviation or 1)
+
+
+def window_around(found: np.ndarray, size: int) -> tuple[slice, slice] | None:
+    """A square around what was found, within the frame. None if it would show no more."""
+    left, top, width, height = cv2.boundingRect(found.view(np.uint8))
+    # Enlarging more than twice adds no detail, and hides the surroundings.
+    side = max(round(_ROOM * max(width, height)), size // 2)
+    if not width or side >= max(found.shape):
+        return None
+    top, left = (
+        max(min(start - (side - length) // 2, limit - side), 0)
+        for start, length, limit in zip((top, left), (height, width), found.shape, strict=True)
+    )
+    return slice(top, top + side), slice(left, left + side)
 
 
 def centred(shape: tuple[int, ...], side: int) -> tuple[slice, ...]:

@@ -71,12 +71,6 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument("--overwrite", action="store_true", help="replace a comparison in DIR")
 
     grade = add("grade", "grade images with a trained model", "FILE.csv")
-    grade.add_argument(
-        "--model",
-        required=True,
-        metavar="NAME_OR_FILE",
-        help="bovine-iets, or a model.joblib from a source you trust",
-    )
 
     fuse = add("fuse", "fuse each focal stack of an export into one image", "DIR")
     fuse.add_argument(
@@ -99,6 +93,18 @@ def build_parser() -> argparse.ArgumentParser:
     features = add("features", "measure each image", "FILE.csv")
     train_segmenter = add("train-segmenter", "train a segmentation network on masks", "DIR")
     _add_network_options(train_segmenter)
+
+    summary = "serve a page and a JSON endpoint that grade images"
+    serve = commands.add_parser("serve", help=summary, description=summary)
+    for command in (grade, serve):
+        command.add_argument(
+            "--model",
+            required=True,
+            metavar="NAME_OR_FILE",
+            help="bovine-iets, or a model.joblib from a source you trust",
+        )
+    serve.add_argument("--host", default="127.0.0.1", help="(default: this computer only)")
+    serve.add_argument("--port", type=int, default=8000, metavar="N", help="(default: 8000)")
 
     for command in (train, features):
         command.add_argument(
@@ -155,7 +161,21 @@ def _add_sheet_options(command: argparse.ArgumentParser, needs_groups: bool) -> 
 def _add_network_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--masks", required=True, type=Path, metavar="DIR", help="the images' masks")
-    add("--regions", metavar="SPEC", help="which region each value or colour of the masks is")
+    add(
+        "--regions",
+        nargs="+",
+        default=[],
+        metavar="[CODE=]NAME",
+        help="which region each value or colour of the masks is, if they do not say",
+    )
+    add(
+        "--held-out",
+        nargs="+",
+        default=[],
+        type=Path,
+        metavar="IMAGES",
+        help="other patients' images, on which the network is scored and not trained",
+    )
     add(
         "--network",
         choices=("unet", "deeplab", "fcn", "segnet"),
@@ -165,8 +185,9 @@ def _add_network_options(command: argparse.ArgumentParser) -> None:
     add("--encoder", metavar="NAME", help="such as resnet18 (default: the network's own)")
     add("--weights", metavar="imagenet|random|FILE", help="what the encoder starts from")
     add("--size", type=int, metavar="N", help="the side at which the network sees images")
-    add("--epochs", type=int, metavar="N", help="the most passes over the images")
-    add("--resume", action="store_true", help="go on from the checkpoint in DIR")
+    add(
+        "--epochs", type=int, metavar="N", help="passes over the images (default: about 12 minutes)"
+    )
 
 
 def _add_stack_options(command: argparse.ArgumentParser, may_decline: bool) -> None:

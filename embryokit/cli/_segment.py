@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from ..base import source_of
 from ..batch import OK, iter_batch
 from ..fusion import LaplacianPyramidFuser
-from ..io import PackedImage, write_image, write_table
+from ..io import PackedImage, write_image, write_mask, write_table
 from ..io._naming import result_name
 from ..plotting import draw_overlay
 from ..segmentation import HoughWatershedSegmenter
@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> None:
         rows.append({"file": source_of(image), "status": status})
         if status == OK:
             regions = found.labels.names
-            write_image(mask, found.labels.mask)
+            write_mask(mask, found.labels)
             write_image(overlay, draw_overlay(found.image, found.labels))
             rows[-1] |= {"mask": str(mask), "overlay": str(overlay)}
     table = pd.DataFrame(rows, columns=["file", "status", "mask", "overlay"])

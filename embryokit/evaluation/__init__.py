@@ -1,6 +1,35 @@
 """Validation that keeps patients apart."""
 
+from ._agreement import rater_agreement
+from ._audit import Audit, audit_labels
+from ._bootstrap import bootstrap_intervals
+from ._comparison import Comparison, compare_pipelines, vary_step
+from ._errors import worst_errors
+from ._fitting import fit_with_groups
+from ._groups import PatientFolds
+from ._importance import feature_importance
+from ._oocyte import compare_feature_subsets, viable_count_errors
 from ._scores import grading_scores
-from ._training import Training, train_grader
+from ._survey import find_duplicates
+from ._training import Training, background_baseline, train_grader
 
-__all__ = ["Training", "grading_scores", "train_grader"]
+__all__ = [
+    "Audit",
+    "Comparison",
+    "PatientFolds",
+    "Training",
+    "audit_labels",
+    "background_baseline",
+    "bootstrap_intervals",
+    "compare_feature_subsets",
+    "compare_pipelines",
+    "feature_importance",
+    "find_duplicates",
+    "fit_with_groups",
+    "grading_scores",
+    "rater_agreement",
+    "train_grader",
+    "vary_step",
+    "viable_count_errors",
+    "worst_errors",
+]

@@ -12,6 +12,7 @@ from ._haralick import cooccurrence_statistics
 from ._intensity import IntensityFeatures, intensity_features
 from ._lbp import LBPFeatures, lbp_features
 from ._morphology import MorphologyFeatures, morphology_features
+from ._oocyte import OocyteFeatures, oocyte_features, oocyte_maturity
 from ._quality import QualityFeatures, quality_features
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "KerasEmbeddingFeatures",
     "LBPFeatures",
     "MorphologyFeatures",
+    "OocyteFeatures",
     "QualityFeatures",
     "blastocyst_features",
     "cooccurrence_matrix",
@@ -35,6 +37,8 @@ __all__ = [
     "intensity_features",
     "lbp_features",
     "morphology_features",
+    "oocyte_features",
+    "oocyte_maturity",
     "quality_features",
 ]
 publish(__name__)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._keras._inference import NetworkMixin
 from .._keras._layers import Layers
 from .._keras._padding import round_up
-from .._keras._views import VIEW_COUNTS, fit_within, views_of
+from .._keras._views import VIEW_COUNTS, check_not_blank, fit_within, views_of
 from .._keras.encoders import ENCODERS, WIDTHS, load_published
 from .._keras.encoders._dinov2 import PATCH, dinov2
 from .._specimen import Specimen
@@ -110,6 +110,7 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
         return layers.keras.Model(image, embedding)
 
     def _measure(self, specimen: Specimen) -> np.ndarray:
+        check_not_blank(specimen.image)
         views = views_of(fit_within(specimen.image, self.size), self._side, self.rotations)
         return self._run(views).mean(axis=0).ravel()
 

@@ -1,16 +1,17 @@
 """The files of one training run, or of one comparison."""
 
-import io
 import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .._specimen import Specimen
 from ..evaluation import Comparison, Training
 from ..io import write_bytes, write_table
+from ..io._output import replacing
 from ..pipelines import save_model
-from ..plotting import ComparisonDisplay
+from ..plotting import ComparisonDisplay, SegmentationDisplay
 from ._figures import new_figure
 from ._html import render_report
 
@@ -40,6 +41,21 @@ def save_comparison(comparison: Comparison, folder: str | os.PathLike[str]) -> N
     table, plot, predictions = (Path(folder, name) for name in COMPARISON_FILES)
     write_table(table, comparison.table.assign(metric=comparison.metric))
     write_table(predictions, comparison.predictions)
-    display, buffer = ComparisonDisplay(comparison.table, comparison.metric), io.BytesIO()
-    display.plot(figure=new_figure(*display.size)).figure_.savefig(buffer, format="png", dpi=150)
-    write_bytes(plot, buffer.getvalue())
+    display = ComparisonDisplay(comparison.table, comparison.metric)
+    _save_figure(display.plot(figure=new_figure(*display.size)).figure_, plot)
+
+
+def save_segmentations(specimens: Sequence[Specimen], path: str | os.PathLike[str]) -> None:
+    """Write a PNG file with a row for each segmented specimen, beside its annotation."""
+    figure = new_figure(12, 3.4 * len(specimens))
+    rows = figure.subfigures(len(specimens), squeeze=False).flat
+    for specimen, row in zip(specimens, rows, strict=True):
+        if specimen.labels is None:
+            raise ValueError("The specimens have no labels: pass them through a segmenter first.")
+        SegmentationDisplay.from_predictions(specimen, specimen.labels, figure=row)
+    _save_figure(figure, path)
+
+
+def _save_figure(figure: Any, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=150)

@@ -61,4 +61,4 @@ class KerasDeepLabSegmenter(KerasSegmenter):
         x = layers.enlarge(x, self.output_stride // 4, "bilinear")
         x = layers.concatenate(x, layers.conv_norm(fine, min(self.filters // 2 + 1, 48), 1))
         x = layers.conv_norm(layers.conv_norm(x, self.filters), self.filters)
-        return layers.head(x, n_regions)
+        return layers.conv(x, n_regions, 1, None)

@@ -20,7 +20,7 @@ from ..base import as_samples
 from ..metrics import mean_iou
 from ..regions import UNLABELLED
 from ._checkpoint import Checkpoint
-from ._examples import Example, draw_batches, pixel_shares, read_examples
+from ._examples import Example, as_batch, draw_batches, pixel_shares, read_examples
 
 _DROP_PERIOD = 5
 _MOST_EPOCHS = 100
@@ -52,7 +52,7 @@ def fit_network(
     samples = as_samples(X)
     check_consistent_length(samples, groups)
     wanted = model.regions_ if goes_on else model.regions
-    by_position, names = read_examples(samples, y, wanted, model.size, model.n_jobs)
+    by_position, names = read_examples(samples, y, wanted, model)
     examples = [*by_position.values()]
     units = [*by_position] if groups is None else np.asarray(groups)[[*by_position]]
 
@@ -68,11 +68,15 @@ def fit_network(
     split_seed, network_seed, batch_seed = draw_seeds(random_state, 3)
     training, held_out = _split(examples, units, model.validation_fraction, split_seed)
 
-    loss = segmentation_loss(model.loss, _class_weights(model, training, names))
+    shares = pixel_shares(training, len(names))
+    loss = segmentation_loss(model.loss, _class_weights(model, shares, names))
     layers = Layers(network_seed)
     network = model._build(layers, len(names), "random" if goes_on else model.weights)
     if goes_on:
         layers.set_weights(model.weights_)
+    else:
+        # The last variable is the scores' bias. Learning how rare each region is would take long.
+        [*layers.variables.values()][-1].assign(0.5 * np.log(shares + 1e-4))
     if model.l2:
         penalize_kernels(network, model.l2)
     steps = -(-len(training) // model.batch_size)
@@ -105,8 +109,7 @@ def _split(
     return [examples[i] for i in training], [examples[i] for i in held_out]
 
 
-def _class_weights(model: Any, examples: list[Example], names: Sequence[str]) -> np.ndarray:
-    shares = pixel_shares(examples, len(names))
+def _class_weights(model: Any, shares: np.ndarray, names: Sequence[str]) -> np.ndarray:
     if model.class_weight == "paper":
         return paper_class_weights(shares, model.normalization).astype(np.float32)
     given: Mapping[str, float] = model.class_weight or {}
@@ -130,7 +133,8 @@ def _validate(
     network: Any, examples: list[Example], side: int, loss: Any, names: Sequence[str]
 ) -> Scores:
     losses, truths, found = [], [], []
-    for image, mask in draw_batches(examples, AUGMENTERS[None], side, 1, 0):
+    for example in examples:
+        image, mask = as_batch([example.close_up], AUGMENTERS[None], side, np.random.default_rng(0))
         with keras_turn():
             logits = network.predict_on_batch(image)
             losses.append(float(loss(mask, logits)))

@@ -15,7 +15,15 @@ from .._keras._inference import NetworkMixin
 from .._keras._layers import Layers
 from .._keras._losses import LOSSES
 from .._keras._padding import round_up
-from .._keras._views import VIEW_COUNTS, centred, fit_within, merge_views, views_of
+from .._keras._views import (
+    VIEW_COUNTS,
+    centred,
+    check_not_blank,
+    fit_within,
+    merge_views,
+    views_of,
+    window_around,
+)
 from .._keras.encoders import ENCODERS, load_published
 from .._specimen import RegionMap, Specimen
 from .._validation import check_option
@@ -41,6 +49,9 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         path is a copy of such a ``model.safetensors``. Missing weights are an error.
     size : int
         The longer side at which the network sees an image.
+    close_up : bool, default=True
+        Whether the network takes a second look at a square around what it found in the whole
+        frame, so that an embryo gets the same detail however much room is around it.
     filters : int
         The width of the decoder.
     regions : sequence of str, optional
@@ -98,6 +109,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     _: KW_ONLY
     weights: Any = "imagenet"
     size: int = 224
+    close_up: bool = True
     filters: int = 32
     regions: Sequence[str] | None = None
     loss: str = "combined"
@@ -122,7 +134,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     n_jobs: int | None = None
 
     _encoders: ClassVar[tuple[str | None, ...]]
-    _shaping: ClassVar[tuple[str, ...]] = ("encoder", "size", "filters")
+    _shaping: ClassVar[tuple[str, ...]] = ("encoder", "size", "close_up", "filters")
     #: How many images training is shown in all, if ``epochs`` is not given.
     _budget: ClassVar[int]
 
@@ -205,11 +217,19 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         return network
 
     def _segment(self, specimen: Specimen) -> RegionMap:
-        image = fit_within(specimen.image, self.design_["size"])
-        side = round_up(self.design_["size"], 32)
-        logits = merge_views(self._run(views_of(image, side, self.views)))
-        mask = _likeliest(logits[centred(image.shape, side)], specimen.image.shape)
+        image = specimen.image
+        check_not_blank(image)
+        mask = self._predict_mask(image, 1 if self.design_["close_up"] else self.views)
+        if self.design_["close_up"]:
+            window = window_around(mask > 0, self.design_["size"])
+            if window or self.views > 1:
+                mask[window or ...] = self._predict_mask(image[window or ...], self.views)
         return RegionMap(mask, self.regions_)
+
+    def _predict_mask(self, image: np.ndarray, views: int) -> np.ndarray:
+        small, side = fit_within(image, self.design_["size"]), round_up(self.design_["size"], 32)
+        logits = merge_views(self._run(views_of(small, side, views)))
+        return _likeliest(logits[centred(small.shape, side)], image.shape)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

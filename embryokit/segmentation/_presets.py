@@ -15,7 +15,7 @@ _POTENTIAL = {
     "learning_rate": 1e-4,
     "rate_drop": 1.0,
     "augmentation": "oocyte-potential",
-    "views": 1,
+    "close_up": False,
 }
 _PRESETS: dict[str, tuple[type[KerasSegmenter], dict[str, Any]]] = {
     "oocyte-segmentation": (
@@ -33,7 +33,7 @@ _PRESETS: dict[str, tuple[type[KerasSegmenter], dict[str, Any]]] = {
             "epochs": 500,
             "augmentation": "oocyte-segmentation",
             "validation_fraction": 0.05,
-            "views": 1,
+            "close_up": False,
         },
     ),
     "oocyte-localization": (

@@ -56,7 +56,7 @@ class KerasSegNetSegmenter(KerasSegmenter):
             x = unpool(layers, x, before)
             for _ in range(2):
                 x = layers.conv_norm(x, self.filters << min(level, 3), self.kernel_size)
-        return layers.head(x, n_regions)
+        return layers.conv(x, n_regions, 1, None)
 
 
 def unpool(layers: Layers, x: Any, before: Any) -> Any:

@@ -51,7 +51,7 @@ class KerasUNetSegmenter(KerasSegmenter):
             if skip.shape[-1] > width:
                 skip = layers.conv_norm(skip, width, 1)
             x = self._convolve_twice(layers, layers.concatenate(x, skip), level)
-        return layers.head(x, n_regions)
+        return layers.conv(x, n_regions, 1, None)
 
     def _convolve_twice(self, layers: Layers, x: Any, level: int) -> Any:
         return layers.conv_norm(layers.conv_norm(x, self.filters << level), self.filters << level)
