@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 import cv2
+import numba
 import numpy as np
 
 from ._contrast import quantile
@@ -28,14 +30,25 @@ _EDGE, _AROUND_EDGE, _COAT = _band(0.92, 1.08), _band(0.55, 1.45), _band(1.1, 1.
 _CORE_EDGE, _RIM, _BEYOND = _band(0.62, 0.88), _band(1.04, 1.16), _band(1.25, 1.5)
 
 
+@numba.njit(cache=True, nogil=True, fastmath=True)
 def slopes(polar: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The change outward and sideways in an unrolled image, both per step between columns."""
-    ring = cv2.copyMakeBorder(polar, 1, 1, 0, 0, cv2.BORDER_WRAP)
-    across, along = (
-        cv2.Sobel(ring, -1, *order, scale=1 / 8, borderType=cv2.BORDER_REPLICATE)[1:-1]
-        for order in ((1, 0), (0, 1))
-    )
-    return across, along * ((scales[1] - scales[0]) * len(polar) / (2 * np.pi) / scales)
+    """Sobel's change outward and sideways in an unrolled image, both per step between columns."""
+    n_rays, last = len(polar), len(scales) - 1
+    across, along = np.empty_like(polar), np.empty_like(polar)
+    per_step = (scales[1] - scales[0]) * np.float32(n_rays / (16 * np.pi)) / scales
+    sums, changes = np.empty(last + 3, np.float32), np.empty(last + 3, np.float32)
+    for ray in range(n_rays):
+        before, after = (ray - 1) % n_rays, (ray + 1) % n_rays
+        for k in range(last + 1):
+            sums[k + 1] = polar[before, k] + polar[ray, k] + polar[ray, k] + polar[after, k]
+            changes[k + 1] = polar[after, k] - polar[before, k]
+        sums[0], sums[-1], changes[0], changes[-1] = sums[1], sums[-2], changes[1], changes[-2]
+        for k in range(last + 1):
+            across[ray, k] = (sums[k + 2] - sums[k]) * np.float32(1 / 8)
+            along[ray, k] = (
+                changes[k] + changes[k + 1] + changes[k + 1] + changes[k + 2]
+            ) * per_step[k]
+    return across, along
 
 
 def trace_cell(pyramid: Pyramid, x: float, y: float, radius: float) -> "Cell":
@@ -53,15 +66,31 @@ def trace_cell(pyramid: Pyramid, x: float, y: float, radius: float) -> "Cell":
 
 
 def _follow_edge(image: np.ndarray, guess: Outline, scales: np.ndarray) -> Outline:
-    across, along = slopes(guess.unroll(image, scales), scales)
-    is_beyond = np.isnan(guess.unroll(image, scales, outside=np.nan))
+    strength = cv2.GaussianBlur(_edge_strength(guess.unroll(image, scales), scales), (3, 3), 0.7)
+    reward = _saturated(strength)
+    reach, (x, y) = guess.radii.max() * scales[-1], guess.centre.tolist()
+    if not (reach < x < image.shape[1] - 1 - reach and reach < y < image.shape[0] - 1 - reach):
+        # Beyond the frame there is as good as an edge, or a cut cell would close within it.
+        reward[np.isnan(guess.unroll(image, scales, outside=np.nan))] = 0.2
+    return guess.with_radii(guess.radii * scales[best_closed_path(reward, stiffness=0.09)])
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _edge_strength(polar: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    across, along = slopes(polar, scales)
     # A cell is darker than what lies around it more often than brighter.
-    strength = np.maximum(across, -0.7 * across) - 0.5 * np.abs(along)
-    strength = np.maximum(cv2.GaussianBlur(strength, (3, 3), 0.7), 0)
-    typical = quantile(strength.max(axis=1), 0.5) + _TINY
-    # Beyond the frame there is as good as an edge, or a cut cell would seem to close within it.
-    path = best_closed_path(np.where(is_beyond, 0.2, strength / (strength + 2 * typical)), 0.09)
-    return guess.with_radii(guess.radii * scales[path])
+    return np.maximum(across, np.float32(-0.7) * across) - np.float32(0.5) * np.abs(along)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _saturated(strength: np.ndarray) -> np.ndarray:
+    """From 0 to 1, and a third for the strongest edge of a typical ray."""
+    strength = np.maximum(strength, np.float32(0))
+    strongest = np.zeros(len(strength), np.float32)
+    for ray in range(len(strength)):
+        for k in range(strength.shape[1]):
+            strongest[ray] = max(strongest[ray], strength[ray, k])
+    return strength / (strength + np.float32(2 * np.median(strongest) + _TINY))
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,9 +235,9 @@ class Cell:
 
     def peeled(self) -> "Cell":
         """The grainy core, if the edge is that of a plain coat around one; or else this cell."""
-        grain = self._grain
+        grain = self._grain.tolist()
         ratios = {
-            k: grain[k - 6 : k - 1].min() / (grain[k + 2 : _EDGE.start + 1].mean() + _TINY)
+            k: min(grain[k - 6 : k - 1]) / (fmean(grain[k + 2 : _EDGE.start + 1]) + _TINY)
             for k in range(_CORE_EDGE.start, _CORE_EDGE.stop)
         }
         best = max(ratios, key=lambda k: ratios[k] * grain[k])

@@ -62,7 +62,7 @@ def _only_cytoplasm(image: np.ndarray) -> Outline:
     if len(whole) > 1:
         raise UnusableImageError(f"{len(whole)} oocytes: crop them with extract_oocytes first")
     if not whole:
-        raise UnusableImageError("the oocyte is cut by the border" if cells else "no oocyte found")
+        raise UnusableImageError("no whole oocyte found")
     return whole[0].outline
 
 
@@ -98,7 +98,9 @@ def _trace_zona(patch: np.ndarray, cytoplasm: Outline, contrast: float) -> Outli
     second = best_closed_path(np.where(farther, reward, -1), stiffness=0.5)
     usual = quantile(line, 0.4)
     first_gain, second_gain = (reward[rays, path].mean() - usual for path in (first, second))
-    is_inner = _COAT[first].mean() < 1.3 and second_gain > 0.4 * first_gain
+    # The opaque oocytes of livestock have a thinner coat than human ones, and a halo beyond it.
+    is_opaque = patch[guide.mask(patch.shape)].mean() < 0.35 * polar.mean()
+    is_inner = _COAT[first].mean() < (1.21 if is_opaque else 1.3) and second_gain > 0.4 * first_gain
     return guide.with_radii(guide.radii * _COAT[second if is_inner else first]).smoothed(3)
 
 

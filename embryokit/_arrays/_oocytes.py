@@ -16,8 +16,9 @@ _LEAST_RADIUS = 8
 _LEAST_SHARE = 0.011
 # Below these shares a thing may well be a speck, a clump of debris, or a germinal vesicle.
 _SPECK, _CLUMP, _VESICLE = 0.0135, 0.025, 0.05
-_STRONG_PROPOSAL = 3
-_PATIENCE = 24
+# The scores of proposals: an oocyte in cumulus may be weak, a bare dark one is strong.
+_WEAK, _STRONG = 1.0, 3
+_PATIENCE = 22
 
 
 def smallest_radius(shape: tuple[int, ...]) -> float:
@@ -41,9 +42,9 @@ def find_cytoplasms(image: np.ndarray) -> list[Cell]:
     # A crop may show no plain medium for an edge to stand out from, so its middle is always tried.
     middle = (image.shape[1] / 2, image.shape[0] / 2, 0.3 * min(image.shape), 0)
     for x, y, radius, score in [middle, *propose_circles(pyramid, smallest, largest).tolist()]:
-        if score < _STRONG_PROPOSAL and any(radius < 0.25 * cell.radius for cell in cells):
+        if score < _WEAK and radius < _CLUMP * side:
             continue
-        if any(_is_explained(x, y, radius, cell) for cell in cells):
+        if any(_is_explained(x, y, radius, score, cell) for cell in cells):
             continue
         cell = trace_cell(pyramid, x, y, radius)
         if _is_bubble(cell):
@@ -57,10 +58,18 @@ def find_cytoplasms(image: np.ndarray) -> list[Cell]:
     return [cell.peeled() for cell in _of_one_size(_one_each(cells))]
 
 
-def _is_explained(x: float, y: float, radius: float, cell: Cell) -> bool:
-    """Whether a circle is only a small part of a cell, or that cell again."""
+def _is_explained(x: float, y: float, radius: float, score: float, cell: Cell) -> bool:
+    """Whether, given a cell, a circle is not worth tracing: debris, a part of it, or it again."""
     apart, ratio = math.dist((x, y), cell.centre) / cell.radius, radius / cell.radius
-    return apart < 1.7 if ratio < 0.27 else 0.9 < ratio < 1.15 and apart < 1
+    if ratio < 0.27:
+        return apart < 1.7 or score < _STRONG
+    if apart < 1 and 0.9 < ratio < 1.15:
+        return True
+    if cell.quality < 4.5 or cell.zona < 0.7:  # it may yet prove to be a coat, or badly traced
+        return False
+    if ratio < 0.55:
+        return apart < 1.3 or score < _STRONG
+    return apart < 0.7 * (1 + ratio) and (ratio > 0.9 or apart > 0.35)
 
 
 def _is_bubble(cell: Cell) -> bool:

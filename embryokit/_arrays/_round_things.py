@@ -11,9 +11,11 @@ from ._resize import halve
 
 _RADIUS_STEP = 1.2
 _VOTING_RADIUS = 11
-_LEAST_VOTING_RADIUS = 5
+_LEAST_VOTING_RADIUS = 4
 _CELLS_PER_RADIUS = 5
 _LEAST_SCORE = 0.6
+# cv2.blur sums in double precision, which takes twice as long.
+_BOX = np.full(3, 1 / 3, np.float32)
 
 
 def as_light(image: np.ndarray) -> np.ndarray:
@@ -44,9 +46,10 @@ def propose_circles(pyramid: Pyramid, smallest: float, largest: float) -> np.nda
         image, size = pyramid.levels[level], 2**level
         if level not in voters:
             voters[level] = _voters(image)
-        x, y, score = _peaks(voters[level], *image.shape, radius / size).T
-        found.append(np.c_[(x + 0.5) * size - 0.5, (y + 0.5) * size - 0.5, 0 * x + radius, score])
+        peaks = _peaks(*_vote(voters[level], *image.shape, radius / size), radius / size)
+        found.append(peaks * (size, size, size, 1) + ((size - 1) / 2, (size - 1) / 2, 0, 0))
     circles = np.concatenate(found)
+    # Large ones sooner, as specks are many.
     return _distinct(circles[np.argsort(-circles[:, 3] * circles[:, 2] ** 0.3, kind="stable")])
 
 
@@ -54,9 +57,11 @@ def _voters(image: np.ndarray) -> np.ndarray:
     smooth = cv2.GaussianBlur(image, (3, 3), 0.6)
     detail = smooth - cv2.blur(smooth, (15, 15))  # uneven light would pass for a wide edge
     dx, dy = (cv2.Scharr(detail, -1, *order, scale=1 / 32) for order in ((1, 0), (0, 1)))
-    xx, yy, xy = (cv2.blur(product, (3, 3)) for product in (dx * dx, dy * dy, dx * dy))
-    noise = math.sqrt(quantile(xx[::3, ::3] + yy[::3, ::3], 0.2))
-    floor = max(2.5 * noise, 0.002 * quantile(np.abs(image[::5, ::5]), 0.9), 1e-12)
+    xx, yy, xy = (
+        cv2.sepFilter2D(product, -1, _BOX, _BOX) for product in (dx * dx, dy * dy, dx * dy)
+    )
+    noise = math.sqrt(quantile(xx[::5, ::5] + yy[::5, ::5], 0.2))
+    floor = max(2.5 * noise, 0.002 * quantile(np.abs(image[::8, ::8]), 0.9), 1e-12)
     return _lines(xx, yy, xy, floor**2)
 
 
@@ -85,12 +90,13 @@ def _lines(xx: np.ndarray, yy: np.ndarray, xy: np.ndarray, floor: float) -> np.n
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _peaks(voters: np.ndarray, height: int, width: int, radius: float) -> np.ndarray:
-    """Rows of x, y and score for the centres that get votes from all sides."""
+def _vote(voters: np.ndarray, height: int, width: int, radius: float) -> tuple[np.ndarray, float]:
+    """A coarse grid of the votes for centres at ``radius``, and the side of its cells."""
     cell = max(radius / _CELLS_PER_RADIUS, 1.5)
     rows, columns = int(height / cell) + 1, int(width / cell) + 1
     # The sum of the votes, and the first and second harmonics of the directions they came from.
     votes = np.zeros((rows, columns, 5), np.float32)
+    per_pixel, reach = 1 / cell, radius / cell
     for i in range(len(voters)):
         x, y, cos, sin, weight = (
             voters[i, 0],
@@ -100,7 +106,7 @@ def _peaks(voters: np.ndarray, height: int, width: int, radius: float) -> np.nda
             voters[i, 4],
         )
         for side in (-1, 1):
-            u, v = (x + side * radius * cos) / cell, (y + side * radius * sin) / cell
+            u, v = x * per_pixel + side * reach * cos, y * per_pixel + side * reach * sin
             if 0 <= u < columns and 0 <= v < rows:
                 row, column = int(v), int(u)
                 votes[row, column, 0] += weight
@@ -108,21 +114,31 @@ def _peaks(voters: np.ndarray, height: int, width: int, radius: float) -> np.nda
                 votes[row, column, 2] += side * weight * sin
                 votes[row, column, 3] += weight * (cos * cos - sin * sin)
                 votes[row, column, 4] += weight * 2 * cos * sin
+    return votes, cell
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _peaks(votes: np.ndarray, cell: float, radius: float) -> np.ndarray:
+    """Rows of x, y, radius and score for the centres that get votes from all sides."""
+    rows, columns, _ = votes.shape
     scores, around = np.zeros((rows, columns), np.float32), np.empty(5, np.float32)
     circumference = 2 * math.pi * radius
+    stacked, least = np.empty(columns, np.float32), _LEAST_SCORE * circumference
     for row in range(1, rows - 1):
+        for column in range(columns):
+            stacked[column] = votes[row - 1, column, 0] + votes[row, column, 0]
+            stacked[column] += votes[row + 1, column, 0]
         for column in range(1, columns - 1):
+            if stacked[column - 1] + stacked[column] + stacked[column + 1] < least:
+                continue
             for k in range(5):
                 around[k] = 0
                 for r in range(row - 1, row + 2):
                     around[k] += votes[r, column - 1, k] + votes[r, column, k]
                     around[k] += votes[r, column + 1, k]
-                if around[0] < _LEAST_SCORE * circumference:
-                    break
-            else:
-                lopsided = math.hypot(around[1], around[2]) + 0.5 * math.hypot(around[3], around[4])
-                scores[row, column] = (around[0] - lopsided) / circumference
-    peaks, count = np.empty((scores.size, 3)), 0
+            lopsided = math.hypot(around[1], around[2]) + 0.5 * math.hypot(around[3], around[4])
+            scores[row, column] = (around[0] - lopsided) / circumference
+    peaks, count = np.empty((scores.size, 4)), 0
     for row in range(1, rows - 1):
         for column in range(1, columns - 1):
             score = np.float64(scores[row, column])
@@ -130,7 +146,7 @@ def _peaks(voters: np.ndarray, height: int, width: int, radius: float) -> np.nda
                 score > _LEAST_SCORE
                 and score == scores[row - 1 : row + 2, column - 1 : column + 2].max()
             ):
-                peaks[count] = (column + 0.5) * cell, (row + 0.5) * cell, score
+                peaks[count] = (column + 0.5) * cell, (row + 0.5) * cell, radius, score
                 count += 1
     return peaks[:count]
 

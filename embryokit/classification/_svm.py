@@ -77,7 +77,7 @@ class TunedSVMClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
             n_right, margins = 0, _margins(SVC(**params).fit(X, codes), X)
             for held in folds:
                 svm = SVC(**params).fit(X[~held], codes[~held])
-                n_right += np.count_nonzero(svm.predict(X[held]) == codes[held])
+                n_right += int(np.sum(svm.predict(X[held]) == codes[held]))
                 margins[held] = _margins(svm, X[held])
             return n_right, margins
 

@@ -116,12 +116,12 @@ class Anatomy:
         if kind == "none":
             return []
         if kind == "fragmented_polar_body":
-            count = rng.integers(3, 7)
+            count = int(rng.integers(3, 7))
             steps = (np.arange(count) - count // 2) * 2
             sizes = rng.uniform(2.6, 4.4, count)
             depths = sizes + 3.5 * (np.arange(count) % 2)
         else:
-            count = 1 if kind == "first_polar_body" else rng.integers(2, 4)
+            count = 1 if kind == "first_polar_body" else int(rng.integers(2, 4))
             steps = (np.arange(count) - count // 2) * rng.integers(10, 15)
             sizes = depths = rng.uniform(5.2, 7.5, count)
         bodies = []

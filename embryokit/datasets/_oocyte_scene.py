@@ -70,10 +70,10 @@ class Scene:
             _trace(borders, placed(outline), _LOOKS[name][-1] * self.rng.uniform(0.7, 1.3))
         looks = _TABLE[:, :4] * self.rng.uniform(0.8, 1.25, (len(_TABLE), 4)).astype(np.float32)
         if opacity:
-            looks[_IS_CYTOPLASM] += np.float32([opacity / self.contrast, 0, 0.02, 0.08])
+            looks[_IS_CYTOPLASM] += np.array([opacity / self.contrast, 0, 0.02, 0.08], np.float32)
             looks[_CUMULUS, 0] += 0.25 * opacity
         if anatomy.enclosed:  # cumulus lies above and below the oocyte too
-            looks[1:_CUMULUS] += looks[_CUMULUS] * np.float32([0.7, 0, 0.7, 0.7])
+            looks[1:_CUMULUS] += looks[_CUMULUS] * np.array([0.7, 0, 0.7, 0.7], np.float32)
         absorption, thickness, fine, coarse = (column.take(mask) for column in looks.T)
         if anatomy.nucleolus:
             placed(anatomy.nucleolus).paint(thickness, 1)

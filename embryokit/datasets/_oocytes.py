@@ -141,7 +141,7 @@ def _portrait(traits: Traits, size: int, rng: np.random.Generator) -> Specimen:
         other = Anatomy(_any_traits(rng), rng)
         scene.add_oocyte(other, centre + _beside(anatomy.zona, other.zona, rng) * scene.scale)
     for _ in range(rng.poisson(2.5)):
-        scene.add_debris(scene.anywhere(), rng.integers(1, 4), rng.uniform(0.6, 2))
+        scene.add_debris(scene.anywhere(), int(rng.integers(1, 4)), rng.uniform(0.6, 2))
     return scene.photograph()
 
 
@@ -230,6 +230,6 @@ class _Dish:
         for _ in range(rng.poisson(0.4)):
             scene.add_shadow(scene.anywhere(), scene.usual_radius * rng.uniform(0.5, 2))
         for _ in range(rng.poisson(1.5)):
-            scene.add_debris(scene.anywhere(), rng.integers(3, 25), rng.uniform(3, 5.5))
+            scene.add_debris(scene.anywhere(), int(rng.integers(3, 25)), rng.uniform(3, 5.5))
         for _ in range(rng.poisson(10)):
-            scene.add_debris(scene.anywhere(), rng.integers(1, 3), rng.uniform(1, 5))
+            scene.add_debris(scene.anywhere(), int(rng.integers(1, 3)), rng.uniform(1, 5))

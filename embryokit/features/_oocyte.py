@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import cv2
 import numpy as np
 
 from .._arrays._oocyte_regions import oocyte_regions
@@ -36,15 +37,15 @@ def oocyte_features(image: np.ndarray, regions: RegionMap) -> dict[str, float]:
     oocyte = OocyteParts(regions)
     zona, zona_border = oocyte.zona()
     inner, outer = fit_ellipse(oocyte.border), fit_ellipse(zona_border)
-    zona_area, bodies = np.count_nonzero(zona), oocyte.polar_bodies()
-    geometry = [
+    zona_area, bodies = cv2.countNonZero(zona), oocyte.polar_bodies()
+    geometry: list[float] = [
         *inner.describe(oocyte.area),
         *outer.describe(zona_area),
         math.dist(inner.centre, outer.centre),
         oocyte.area / zona_area,
         len(bodies),
         sum(bodies),
-        np.count_nonzero(oocyte.region("cumulus")),
+        cv2.countNonZero(oocyte.region("cumulus")),
     ]
     greys = intensity_features(image, oocyte.cytoplasm)
     energies = haar_texture_features(image, oocyte.cytoplasm).values()

@@ -32,7 +32,7 @@ class OocyteParts:
         outlines = _outlines(self.region("cytoplasm"))
         self.border = max(outlines, key=cv2.contourArea, default=np.zeros((1, 1, 2), np.int32))
         self.cytoplasm = self._filled(self.border)
-        self.area = np.count_nonzero(self.cytoplasm)
+        self.area = cv2.countNonZero(self.cytoplasm)
         if self.area < _LEAST_CYTOPLASM:
             raise UnusableImageError("no cytoplasm found")
         scale = 1 if regions.mask.shape == _PAPER_SHAPE else self.area / _PAPER_CYTOPLASM

@@ -57,7 +57,9 @@ def _split(component: np.ndarray) -> list[np.ndarray]:
     peaks = np.c_[np.argwhere(is_peak)[:, ::-1], depth[is_peak]]
     discs: list[np.ndarray] = []
     for peak in peaks[np.argsort(-peaks[:, 2], kind="stable")]:
-        if all(np.hypot(*(peak - disc)[:2]) > 1.05 * disc[2] for disc in discs):
+        # A disc that reaches deep into others lies in a neck, or where three cells meet.
+        overlaps = (disc[2] + peak[2] - np.hypot(*(peak - disc)[:2]) for disc in discs)
+        if sum(max(overlap, 0) for overlap in overlaps) < 0.95 * peak[2]:
             discs.append(peak)
     pixels = np.argwhere(solid)[:, ::-1]
     owner = np.argmin([np.square(pixels - d[:2]).sum(axis=1) - d[2] ** 2 for d in discs], axis=0)
