@@ -4,7 +4,8 @@ python -m benchmarks.abstention [FOLDER of the 109 human blastocysts]
 
 Bovine images and their altered copies go to a model of the bundled kind that never saw them; all
 others go to the bundled model. The limits were set on other images: bovine ones altered at
-multiples of 8, and the even-numbered ones of each other set.
+multiples of 8, and the even-numbered ones of each other set. They were tightened once after a
+first run of this script.
 """
 
 import sys

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss
-from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
+from sklearn.model_selection import KFold, StratifiedKFold, cross_validate
 from sklearn.pipeline import Pipeline
 
 from embryokit.batch import run_batch
@@ -44,7 +44,13 @@ def learner_of(pipeline):
 
 
 def scores(learner, X, grades, folds, **params):
-    p = cross_val_predict(learner, X, grades, cv=folds, method="predict_proba", params=params)
+    # Not cross_val_predict, which would renumber the grades and not the votes.
+    found = cross_validate(
+        learner, X, grades, cv=folds, params=params, return_estimator=True, return_indices=True
+    )
+    p = np.zeros((len(X), grades.nunique()))
+    for model, test in zip(found["estimator"], found["indices"]["test"], strict=True):
+        p[test] = model.predict_proba(X.iloc[test])
     predicted = np.unique(grades)[p.argmax(axis=1)]
     return {
         "accuracy": np.mean(predicted == grades),

@@ -93,7 +93,7 @@ class OrdinalClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         self.order_ = None if ranks is None else self.classes_[ranks.argsort()]
         panel = codes[:, None]
         if votes is not None:
-            panel = np.c_[codes, encode_votes(votes, self.classes_, self.order, len(X))]
+            panel = np.c_[codes, encode_votes(votes, self.classes_, self.order, codes)]
 
         scaler = StandardScaler().fit(X)
         self.mean_, self.scale_ = scaler.mean_, scaler.scale_

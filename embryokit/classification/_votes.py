@@ -16,25 +16,21 @@ def spelling_key(label: Any) -> float | str:
     return text if number is None else number
 
 
-def encode_votes(votes: Any, classes: np.ndarray, order: Any, n_samples: int) -> np.ndarray:
+def encode_votes(votes: Any, classes: np.ndarray, order: Any, truth: np.ndarray) -> np.ndarray:
     """Each vote's position in ``classes``, or -1 where it is missing or is no grade.
 
     A grade that only raters gave counts as the nearest class, if its place is known.
     """
     cells = np.asarray(votes, dtype=object)
-    if cells.ndim != 2 or len(cells) != n_samples:
+    if cells.ndim != 2 or len(cells) != len(truth):
         raise ValueError(
-            f"votes must have one row per sample and one column per rater, as ({n_samples}, 3); "
+            f"votes must have one row per sample and one column per rater, as ({len(truth)}, 3); "
             f"got shape {cells.shape}."
         )
     which, labels = pd.factorize(cells.ravel())
     known = {spelling_key(label): code for code, label in enumerate(classes)}
     codes = [_code(label, classes, known, order) for label in labels]
-    given = [label for label in labels if tidy(label)]
-    if given and not any(spelling_key(label) in known for label in given):
-        raise ValueError(
-            f"No vote is one of the grades {classes.tolist()}; the votes include {given[0]!r}."
-        )
+    _check_agreement(which.reshape(cells.shape), labels, known, truth)
     return np.array([*codes, -1])[which].reshape(cells.shape)
 
 
@@ -46,6 +42,23 @@ def mean_position(positions: np.ndarray) -> np.ndarray:
     offsets = positions - positions[:, :1]
     habits = np.nansum(offsets, axis=0) / (np.isfinite(offsets).sum(axis=0) + 5)
     return np.nanmean(positions - habits, axis=1)
+
+
+def _check_agreement(
+    which: np.ndarray, labels: np.ndarray, known: dict[float | str, int], truth: np.ndarray
+) -> None:
+    """Raise if the votes agree with the grades far less than chance would: they use other codes."""
+    keys = [*map(spelling_key, labels), ""]
+    codes = np.array([known.get(key, -1) for key in keys])[which]
+    n_given = np.array([key != "" for key in keys])[which].sum()
+    n_equal = (codes == truth[:, None]).sum()
+    is_foreign = n_given > 0 and (codes < 0).all()
+    if is_foreign or (n_given >= 30 and n_equal < n_given / (2 * len(known))):
+        raise ValueError(
+            f"Only {n_equal} of {n_given} votes equal y, so they seem to use other codes, "
+            f"such as {labels[:5].tolist()}. Note that cross_val_predict renumbers y from 0 when "
+            "it predicts probabilities."
+        )
 
 
 def _code(label: Any, classes: np.ndarray, known: dict[float | str, int], order: Any) -> int:

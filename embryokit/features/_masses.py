@@ -54,7 +54,7 @@ def _describe(dark: np.ndarray, interior: np.ndarray, steepness: np.ndarray) -> 
     if piece is not None:
         cv2.drawContours(mass, [piece], 0, 1, cv2.FILLED)
     mass = mass.view(bool) & dark
-    n_dark, n_mass = np.count_nonzero(dark), np.count_nonzero(mass)
+    n_dark, n_mass = int(np.count_nonzero(dark)), int(np.count_nonzero(mass))
     is_edge = _border(mass) & interior
     edge = steepness[is_edge] if is_edge.any() else np.zeros(1)
     disc = math.pi * RADIUS**2

@@ -117,13 +117,13 @@ def _wall(view: View) -> dict[str, float]:
     """The wall's profile from the cavity to the zona, and how it varies on the way round."""
     surface, image = view.surface.resized(2), blur(view.fine, 0.8)
     grain = np.log(blur(cv2.absdiff(view.fine, image), 3) + 0.01)
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, values in (("shade", view.fine), ("grain", grain)):
-        rings = np.sort(surface.unroll(values, np.float32(_RINGS) / 100), axis=0)
+        rings = np.sort(surface.unroll(values, np.array(_RINGS, np.float32) / 100), axis=0)
         low, middle, high = rings[[N_ANGLES // 5, N_ANGLES // 2, -N_ANGLES // 5]]
         columns |= {name: middle, f"{name}_range": high - low}
 
-    rings = surface.unroll(image, np.float32(list(_BANDS.values())).ravel() / 100)
+    rings = surface.unroll(image, np.array([*_BANDS.values()], np.float32).ravel() / 100)
     power = np.abs(np.fft.rfft(rings, axis=0) / N_ANGLES) ** 2
     in_bands = np.add.reduceat(power, _REPEATS).reshape(len(_REPEATS), len(_BANDS), -1).mean(axis=2)
     ripples = {f"ripple{n}": np.log(p + 1e-6) / 2 for n, p in zip(_REPEATS, in_bands, strict=True)}

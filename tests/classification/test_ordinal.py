@@ -94,7 +94,8 @@ def test_votes_as_people_type_them():
     ("given", "message"),
     [
         ({"votes": Y}, "one column per rater"),
-        ({"votes": np.full((150, 2), "A")}, "No vote is one of"),
+        ({"votes": np.full((150, 2), "A")}, "other codes"),
+        ({"votes": VOTES + 1}, "other codes"),
         ({"groups": np.zeros(150)}, "at least two groups"),
         ({"groups": [1, 2]}, "inconsistent numbers"),
     ],
