@@ -1,0 +1,200 @@
+"""What each measurement means, in plain words."""
+
+import re
+from functools import lru_cache
+
+_PLACES = {
+    "image": "the whole image",
+    "embryo": "the embryo",
+    "er": "the whole embryo",
+    "rr": "the embryo's interior",
+    "cells": "the cells' outline",
+    "surface": "the cells' outer surface",
+    "te": "the trophectoderm",
+    "polar_te": "the trophectoderm over the inner cell mass",
+    "lining": "the lining of the cavity",
+    "icm": "the inner cell mass",
+    "icm_edge": "the edge of the inner cell mass",
+    "near_icm": "the tissue beside the inner cell mass",
+}
+_SCALES = {"1": "the finest", "2": "fine", "3": "medium", "4": "coarse"}
+_BANDS = {"h": "horizontal", "v": "vertical", "d": "diagonal", "hv": "horizontal and vertical"}
+_SPOTS = {"dc": "dark", "lc": "light", "1": "small", "2": "large"}
+
+# In each phrase, {} is the place that is measured.
+_GREYS = {
+    "mean|mean_grey|shade": "Average brightness of {}",
+    "std|deviation|variance": "How widely brightness varies within {}",
+    "skewness": "Whether bright (above 0) or dark spots stand out in {}",
+    "kurtosis": "How much of the variation in {} comes from a few extreme spots",
+    "entropy": "How many different greys occur in {}",
+    "median": "Middle brightness of {}",
+    "mode": "Commonest brightness in {}",
+    "dark": "Amount of nearly black area in {}",
+    "bright": "Amount of nearly white area in {}",
+    "near_mean|mean_count": "Amount of {} that is close to its average brightness",
+    "blotchiness": "How blotchy {} is",
+}
+_PAIRS = {
+    "contrast": "How sharply neighbouring pixels differ in {}",
+    "correlation|maximal_correlation|information_correlation_.": (
+        "How well a pixel predicts its neighbour in {}"
+    ),
+    "energy|angular_second_moment": "How uniform the texture of {} is",
+    "homogeneity|inverse_difference_moment": "How smooth the texture of {} is",
+    "sum_average": _GREYS["mean|mean_grey|shade"],
+    "variance|sum_variance": _GREYS["std|deviation|variance"],
+    "difference_variance": "How much the steps between neighbouring pixels vary in {}",
+    "(sum_|difference_)?entropy": "How disorderly the texture of {} is",
+}
+_SHAPES = {
+    "area": "Area of {}",
+    "convex(_area)?": "Area of {} with its dents filled in",
+    "perimeter": "Length of the outline of {}",
+    "diameter": "Diameter of {}",
+    "radius|mean_axis": "Radius of {}",
+    "major_axis": "Length of {}",
+    "minor_axis": "Width of {}",
+    "thickness": "Thickness of {}",
+    "unevenness": "How much the thickness of {} varies",
+    "eccen(tricity)?|elongation": "How elongated {} is (0 is round)",
+    "roughness": "How rough {} is",
+    "depth": "How deep {} lies below the cells' surface",
+    "solidity": "How free of dents {} is (1 is none)",
+    "circularity": "How round {} is (1 is a circle)",
+    "compactness": "Area of an ellipse fitted to {}, over its own area",
+    "pieces": "Number of separate pieces of {}",
+}
+_MASSES = _SHAPES | {
+    "size": "Size of {}",
+    "share": "Share of the dark tissue that lies in {}; debris and loose cells lower it",
+    "edge": "How distinct the edge of {} is",
+    "weakest_edge": "How distinct the faintest part of the edge of {} is",
+}
+_TEXTURES = {
+    "texture": "Strength of {scale} detail in {place}",
+    "coarseness": "Strength of {scale} detail against finer detail in {place}",
+    "sparseness": "How far {scale} detail in {place} is confined to a few spots",
+    "polarity": "Whether {scale} spots in {place} are light (above 0) or dark",
+    "linearity": "How far {scale} detail in {place} forms lines, as cell borders do",
+}
+_WALL = {
+    "shade": "Brightness {}",
+    "grain": "Graininess {}",
+    "shade_range": "How much brightness varies around the embryo {}",
+    "grain_range": "How much graininess varies around the embryo {}",
+}
+_WHOLE_NAMES = {
+    "quality_outside": "Share of the embryo that lies outside the frame",
+    "quality_sharpness": "Sharpness: fine detail against coarser detail",
+    "sum_er": "Share of the embryo that is darker tissue",
+    "wsn": "Number of separate dark patches in the embryo (watershed basins)",
+    "oocyte_misalignment": "Distance between the centres of the cytoplasm and the zona",
+    "oocyte_area_ratio": "Share of the space within the zona that the cytoplasm fills",
+    "oocyte_polar_body_count": "Number of polar bodies",
+}
+_REGIONAL = r"(?P<place>.+?)_(?:ring(?P<ring>\d+)_)?"
+
+
+@lru_cache(4096)
+def measurement_meaning(name: str) -> str | None:
+    """Say in plain words what a column of one of embryokit's feature extractors measures.
+
+    Returns None for any other name, and for the numbers of a network's embedding.
+
+    Examples
+    --------
+    >>> measurement_meaning("glcm_icm_d1_homogeneity")
+    'How smooth the texture of the inner cell mass is'
+    """
+    name = name.rpartition("__")[2]
+    kind, _, rest = name.partition("_")
+    if name in _WHOLE_NAMES:
+        return _WHOLE_NAMES[name]
+    if kind == "morphology":
+        return _morphology(rest)
+    if kind == "oocyte":
+        return _oocyte(rest)
+    return _of_region(kind, rest) or _published(name)
+
+
+def _morphology(name: str) -> str | None:
+    if m := re.fullmatch(r"dark(er)?(\d+)_(.+)", name):
+        tissue = "tissue that is darker than usual for its depth" if m[1] else "dark tissue"
+        of_all = {"extent": f"Amount of {tissue}", "border": f"Length of all borders of {tissue}"}
+        phrase = of_all.get(m[3]) or _phrase(_MASSES, m[3], f"the largest mass of {tissue}")
+        return phrase and f"{phrase} (threshold {m[2]}%)"
+    if m := re.fullmatch(r"ring(\d+)_(.+)", name):
+        return _phrase(_WALL, m[2], f"at {m[1]}% of the cells' radius")
+    if m := re.fullmatch(r"(.+)_ripple(\d+)", name):
+        return f"Unevenness of {_place(m[1])}, in patterns that repeat {m[2]} or more times a turn"
+    if m := re.fullmatch(rf"(.+)_({'|'.join(_TEXTURES)})([1-4])", name):
+        return _TEXTURES[m[2]].format(scale=_SCALES[m[3]], place=_place(m[1]))
+    place, _, measure = name.rpartition("_")
+    phrase = _phrase(_GREYS | _SHAPES, measure, _place(place))
+    is_size = measure in ("area", "thickness", "unevenness", "depth")
+    return f"{phrase}, relative to the cells' size" if is_size else phrase
+
+
+def _oocyte(name: str) -> str | None:
+    kind, _, measure = name.partition("_")
+    if kind == "haar":
+        return _wavelet(measure, _place("cytoplasm"))
+    if kind == "grey":
+        return _phrase(_GREYS, measure, _place("cytoplasm"))
+    return _of_region("geometry", name)
+
+
+def _of_region(kind: str, name: str) -> str | None:
+    def match(measure: str) -> tuple[str, re.Match[str]] | None:
+        if not (m := re.fullmatch(_REGIONAL + measure, name)):
+            return None
+        place = _place(m["place"])
+        return f"ring {m['ring']} of {place}" if m["ring"] else place, m
+
+    table = {"intensity": _GREYS, "geometry": _SHAPES}.get(kind)
+    if table and (found := match(f"(?P<measure>{'|'.join(table)})")):
+        return _phrase(table, found[1]["measure"], found[0])
+    if kind == "intensity" and (found := match(r"p(?P<share>\d+)")):
+        return f"The brightness that {found[1]['share']}% of {found[0]} stays below"
+    if kind == "glcm" and (found := match(r"d\d+_(?:a\d+_)?(?P<measure>.+)")):
+        return _phrase(_PAIRS, found[1]["measure"], found[0])
+    if kind == "haar" and (found := match(r"(?P<band>[a-z]+\d+)")):
+        return _wavelet(found[1]["band"], found[0])
+    if kind == "lbp" and (found := match(r"r[\d.]+_(?:u(?P<count>\d+)|nonuniform)")):
+        place, count = found[0], found[1]["count"]
+        pattern = f"one arc of {count} brighter neighbours" if count else "irregular surroundings"
+        return f"Share of the pixels of {place} that have {pattern}"
+    if kind == "gabor" and (found := match(r"w(?P<wave>[\d.]+)_(?:a[\d.]+_)?(?P<measure>.+)")):
+        phrases = {
+            "mean": "Strength of {}",
+            "std": "Patchiness of {}",
+            "anisotropy": "How far {} run in one direction",
+        }
+        stripes = f"stripes {found[1]['wave']} pixels apart in {found[0]}"
+        return _phrase(phrases, found[1]["measure"], stripes)
+    return None
+
+
+def _published(name: str) -> str | None:
+    if m := re.fullmatch(r"(mean_)?([dl]c)([12])", name):
+        spots = f"{_SPOTS[m[3]]} {_SPOTS[m[2]]} round spots in {_PLACES['rr']}"
+        return f"Average brightness of the {spots}" if m[1] else f"Number of {spots}"
+    if m := re.fullmatch("(.+)_(er|rr|te|icm)", name):
+        return _phrase(_GREYS | _PAIRS | _SHAPES, m[1], _place(m[2]))
+    return None
+
+
+def _wavelet(band: str, place: str) -> str | None:
+    if m := re.fullmatch(r"(hv|[hvd])(\d+)", band):
+        return f"Strength of {_BANDS[m[1]]} detail about {2 ** int(m[2])} pixels wide in {place}"
+    return f"Squared brightness of {place} after smoothing" if band.startswith("a") else None
+
+
+def _phrase(table: dict[str, str], measure: str, place: str) -> str | None:
+    fitting = (phrase for names, phrase in table.items() if re.fullmatch(names, measure))
+    return next((phrase.format(place) for phrase in fitting), None)
+
+
+def _place(region: str) -> str:
+    return _PLACES.get(region, f"the {region.replace('_', ' ')}")

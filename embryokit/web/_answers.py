@@ -1,0 +1,113 @@
+"""Results in the form in which they are sent."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+from fastapi import HTTPException
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from ..grades import GARDNER_PARTS
+from ..io._output import encode_table
+from ..io._uploads import UploadedSample, place_columns
+from ..report import Explanation, explain, rank_embryos
+from ..report._figures import _data_uri
+
+_ROWS = TypeAdapter(list[dict[str, int | float | bool | str | None]])
+
+
+class Row(BaseModel):
+    """One embryo, in the columns that `embryokit grade` writes.
+
+    Beside these there is a probability `p_<class>` for each class, or `p_<part>_<value>` for
+    Gardner grades. If names show a stack, there are `embryo`, and `time` and `unit` if known.
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    file: str = Field(description="The file's name; of a stack, that of its first plane.")
+    status: str = Field(description="`ok`, or the reason that grade and probabilities are null.")
+    grade: int | float | bool | str | None
+
+
+class Grades(BaseModel):
+    rows: list[Row] = Field(description="In the order in which the files were sent.")
+    passed_over: list[str] = Field(description="Files that are hidden, or are no images.")
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+def named_rows(rows: Sequence[dict], samples: Sequence[UploadedSample]) -> list[dict[str, Any]]:
+    return [
+        row | {"file": sample.files[0].name} | place
+        for row, sample, place in zip(rows, samples, place_columns(samples), strict=True)
+    ]
+
+
+def explain_for_page(model: Any, specimens: list[Any]) -> list[tuple[Explanation, list[dict]]]:
+    """Pictures are compressed at once, since a request may hold those of hundreds of embryos."""
+    return [
+        (
+            replace(one, steps=[]),
+            [step._asdict() | {"picture": _jpeg_uri(step.picture)} for step in one.steps],
+        )
+        for one in explain(model, specimens)
+    ]
+
+
+def page_answer(
+    results: Sequence[tuple[Explanation, list[dict]]],
+    samples: Sequence[UploadedSample],
+    order: list[Any],
+) -> dict[str, Any]:
+    explanations = [one for one, _ in results]
+    rows = named_rows([one.row for one in explanations], samples)
+    ranks = rank_embryos(explanations, order)
+    measured = next((one.measurements for one in explanations if one.measurements), [])
+    embryos = [
+        {
+            "row": row,
+            "grade": str(row["grade"]),
+            "n_files": len(sample.files),
+            "rank": rank,
+            # As pairs, since JavaScript sorts the keys of an object if they are numbers.
+            "probabilities": {k: _in_order(k, v, order) for k, v in one.probabilities.items()},
+            "votes": {k: [_in_order(k, v, order) for v in votes] for k, votes in one.votes.items()},
+            "steps": steps,
+            "values": [m.value for m in one.measurements],
+        }
+        for (one, steps), row, sample, rank in zip(results, rows, samples, ranks, strict=True)
+    ]
+    measures = [(m.name, m.meaning, m.low, m.high) for m in measured]
+    # The rows again as text, to come back for a CSV file: JavaScript would turn 1.0 into 1.
+    return {"embryos": embryos, "measures": measures, "table": json.dumps(rows)}
+
+
+def _in_order(part: str, chances: dict[str, float], order: list[Any]) -> list[tuple[str, float]]:
+    if part in GARDNER_PARTS:
+        return list(chances.items())
+    places = {str(label): place for place, label in enumerate(order)}
+    return sorted(chances.items(), key=lambda pair: places.get(pair[0], len(places)))
+
+
+def as_csv(table: bytes) -> bytes:
+    """The ``table`` of a page's answer as the file that ``embryokit grade`` writes."""
+    try:
+        rows = _ROWS.validate_json(table)
+        # Nullable columns, so that grade 1 beside an empty cell does not become 1.0.
+        columns = {name: pd.array([row[name] for row in rows]) for name in rows[0]}
+    except (ValueError, LookupError):
+        raise HTTPException(400, "This is no table of grades.") from None
+    return encode_table(pd.DataFrame(columns))
+
+
+def _jpeg_uri(picture: np.ndarray) -> str:
+    pixels = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    _, data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    return _data_uri("image/jpeg", data.tobytes())

@@ -1,0 +1,131 @@
+"""The routes."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import joblib
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.staticfiles import StaticFiles
+from pydantic_core import to_json
+from starlette.datastructures import MutableHeaders
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from .._version import __version__
+from ..batch import run_batch
+from ..io._uploads import MOST_PLANES, UploadedSample, group_uploads, is_uploaded_image
+from ..report import best_first
+from ..report._explain import rows_of
+from . import _receiving
+from ._answers import Grades, Refusal, as_csv, explain_for_page, named_rows, page_answer
+from ._model import prepared
+from ._workers import Task, Workers
+
+# More threads would mostly wait for the interpreter, each with its images in memory.
+_MOST_THREADS = 8
+_MOST_TABLE_BYTES = 4 << 20
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_FILE = {"type": "string", "format": "binary"}
+_FORM = {
+    "type": "object",
+    "required": ["files"],
+    "properties": {"files": {"type": "array", "items": _FILE}},
+}
+_BODY = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Refusal, "description": description}
+    for status, description in {
+        400: "The form holds no files, or something else as well",
+        408: "The upload stalled",
+        413: "Too many bytes or files",
+        415: "The body is no multipart form",
+    }.items()
+}
+
+OneStack = Annotated[bool, Query(description="All files are focal planes of one embryo.")]
+
+
+def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
+    model = prepared(model, name)
+    order = best_first(model.classes_)
+    reception = _receiving.Reception()
+    workers = Workers(min(joblib.cpu_count(), _MOST_THREADS))
+    explain = partial(explain_for_page, model)
+    app = FastAPI(
+        title="embryokit",
+        summary="Grades embryo images. For research, not clinical decisions.",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+
+    def grade_rows(specimens: list[Any]) -> list[dict[str, Any]]:
+        return rows_of(run_batch(model, specimens))
+
+    async def answer(
+        request: Request,
+        one_stack: bool,
+        task: Task,
+        shape: Callable[[list[Any], list[UploadedSample]], dict[str, Any]],
+    ) -> Response:
+        async with reception.receive(request, _receiving.MOST_BYTES) as uploads:
+            images = [upload for upload in uploads if is_uploaded_image(upload)]
+            others = [upload.name for upload in uploads if not is_uploaded_image(upload)]
+            samples = await asyncio.to_thread(group_uploads, images, one_stack=one_stack)
+            results = await workers.map(task, samples, request.is_disconnected)
+        if results is None:
+            return Response(status_code=204)
+        content = shape(results, samples) | {"passed_over": others}
+        return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
+
+    @app.post("/api/grade", response_model=Grades, responses=_REFUSALS, openapi_extra=_BODY)
+    async def grade(request: Request, stack: OneStack = False) -> Response:
+        """Grade images and stacks, with the numbers and statuses of `embryokit grade`."""
+        return await answer(request, stack, grade_rows, lambda *both: {"rows": named_rows(*both)})
+
+    @app.post("/page/explain", include_in_schema=False)
+    async def explain_each(request: Request, stack: OneStack = False) -> Response:
+        return await answer(request, stack, explain, partial(page_answer, order=order))
+
+    @app.post("/page/csv", include_in_schema=False)
+    async def csv(request: Request) -> Response:
+        async with reception.receive(request, _MOST_TABLE_BYTES) as uploads:
+            return Response(as_csv(uploads[0].data), media_type="text/csv")
+
+    @app.get("/api/model")
+    async def describe_model() -> dict[str, Any]:
+        """The model's name, its grades from best to worst, and the limits of one request."""
+        limits = {
+            "bytes": _receiving.MOST_BYTES,
+            "files": _receiving.MOST_FILES,
+            "planes": MOST_PLANES,
+        }
+        return {"name": name, "best_first": order, "limits": limits}
+
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    app.add_middleware(TrustedHostMiddleware, [*_LOOPBACK, *hosts], www_redirect=False)
+    app.add_middleware(_with_headers)
+    return app
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
+
+    return wrapped
