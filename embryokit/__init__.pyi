@@ -2,12 +2,14 @@ from . import base as base
 from . import batch as batch
 from . import classification as classification
 from . import datasets as datasets
+from . import deployment as deployment
 from . import evaluation as evaluation
 from . import exceptions as exceptions
 from . import features as features
 from . import fusion as fusion
 from . import grades as grades
 from . import io as io
+from . import localization as localization
 from . import metrics as metrics
 from . import pipelines as pipelines
 from . import plotting as plotting

@@ -56,7 +56,7 @@ def _import_once() -> Any:
     # The import draws from Python's global generator.
     state = random.getstate()
     try:
-        with _native_log_silenced():
+        with native_log_silenced():
             keras = import_deep("keras")
             # The first operation looks for a GPU, and complains if there is none.
             keras.ops.zeros(1)
@@ -66,8 +66,8 @@ def _import_once() -> Any:
 
 
 @contextmanager
-def _native_log_silenced() -> Iterator[None]:
-    """Drop what TensorFlow prints as it starts, unless the user has asked for its whole log."""
+def native_log_silenced() -> Iterator[None]:
+    """Drop what TensorFlow prints as it starts or converts, unless the user has asked for its whole log."""
     # Any other level may be the default that importing JAX sets.
     level = os.environ.get(_LOG_LEVEL)
     if level == "0" or sys.stderr is None:

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ._backend import keras_turn
+from ._onnx import open_graph
 
 
 class _Runner(NamedTuple):
@@ -20,7 +21,10 @@ _RUNNERS: WeakKeyDictionary[Any, _Runner] = WeakKeyDictionary()
 
 
 class NetworkMixin:
-    """An estimator that rebuilds its network from ``weights_`` on first use."""
+    """An estimator that rebuilds its network from ``weights_`` on first use.
+
+    After ``to_onnx``, ``weights_`` is the graph, as bytes.
+    """
 
     weights_: Any
 
@@ -31,6 +35,12 @@ class NetworkMixin:
     def _stored_weights(self) -> Any:
         return self.weights_
 
+    def _is_ready(self) -> bool:
+        return hasattr(self, "weights_")
+
+    def _hold(self, weights: Any) -> None:
+        self.weights_ = weights
+
     def _design(self) -> Any:
         """Whatever shapes the network besides the fitted state."""
 
@@ -39,5 +49,7 @@ class NetworkMixin:
         with keras_turn():
             runner = _RUNNERS.get(self)
             if runner is None or runner.weights is not weights or runner.design != design:
-                runner = _RUNNERS[self] = _Runner(weights, design, self._network().predict_on_batch)
+                is_graph = isinstance(weights, bytes)
+                run = open_graph(weights) if is_graph else self._network().predict_on_batch
+                runner = _RUNNERS[self] = _Runner(weights, design, run)
             return runner.run(inputs)

@@ -44,6 +44,11 @@ class Layers:
                 raise ValueError(f"The weights are another network's: no {key} {variable.shape}.")
             variable.assign(weights[key].reshape(variable.shape))
 
+    def keep_only(self, network: Any) -> None:
+        """Forget the variables of layers that ``network`` does not use."""
+        used = set(map(id, network.weights))
+        self.variables = {key: v for key, v in self.variables.items() if id(v) in used}
+
     def input(self, *shape: int | None) -> Any:
         return self.keras.Input(shape, **_PRECISION)
 

@@ -185,9 +185,7 @@ def _add_network_options(command: argparse.ArgumentParser) -> None:
     add("--encoder", metavar="NAME", help="such as resnet18 (default: the network's own)")
     add("--weights", metavar="imagenet|random|FILE", help="what the encoder starts from")
     add("--size", type=int, metavar="N", help="the side at which the network sees images")
-    add(
-        "--epochs", type=int, metavar="N", help="passes over the images (default: about 12 minutes)"
-    )
+    add("--epochs", type=int, metavar="N", help="passes over the images (default: by their number)")
 
 
 def _add_stack_options(command: argparse.ArgumentParser, may_decline: bool) -> None:

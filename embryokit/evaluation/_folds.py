@@ -68,6 +68,9 @@ def fit_steps(
 
 
 def as_pipeline(fixed: Steps, model: FoldModel) -> Pipeline:
+    for _, step in fixed:
+        if not is_absent(step):
+            step.fit([], None)  # learns nothing, but takes in any published weights
     return Pipeline(fixed + model.steps)
 
 

@@ -11,13 +11,13 @@ from .._keras._inference import NetworkMixin
 from .._keras._layers import Layers
 from .._keras._padding import round_up
 from .._keras._views import VIEW_COUNTS, check_not_blank, fit_within, views_of
-from .._keras.encoders import ENCODERS, WIDTHS, load_published
+from .._keras.encoders import ENCODERS, load_published
 from .._keras.encoders._dinov2 import PATCH, dinov2
 from .._specimen import Specimen
 from .._validation import check_option
 from ..base import FeatureExtractor
 
-_PUBLISHED = ("resnet18", "resnet50", "dinov2")
+_WIDTHS = {"resnet18": 512, "resnet50": 2048, "dinov2": 768}
 
 
 class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
@@ -69,12 +69,12 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Copy the encoder's weights in."""
         super().fit(X, y)
-        self.weights_, self.design_ = self._source_weights(), self._design()
+        self._hold(self._source_weights())
         return self
 
     def _check_params(self) -> None:
         if isinstance(self.encoder, str) or not hasattr(self.encoder, "_as_fitted"):
-            check_option(self.encoder, "encoder", _PUBLISHED)
+            check_option(self.encoder, "encoder", _WIDTHS)
         else:
             check_is_fitted(self.encoder, "design_")
         check_option(self.rotations, "rotations", VIEW_COUNTS)
@@ -83,6 +83,12 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
     def _design(self) -> tuple[Any, ...]:
         return getattr(self.encoder, "history_", self.encoder), str(self.weights), self.size
 
+    def _is_ready(self) -> bool:
+        return True
+
+    def _hold(self, weights: Any) -> None:
+        self.weights_, self.design_ = weights, self._design()
+
     def _stored_weights(self) -> Any:
         # This stage works unfitted too, so its parameters may have changed since fit.
         return self.weights_ if getattr(self, "design_", None) == self._design() else None
@@ -90,6 +96,8 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
     def _source_weights(self) -> dict[str, np.ndarray]:
         if isinstance(self.encoder, str):
             return load_published(self.encoder, self.weights)
+        if isinstance(self.encoder.weights_, bytes):
+            raise ValueError("encoder runs through ONNX: give the segmenter as it was before.")
         return self.encoder.weights_
 
     @property
@@ -106,8 +114,10 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
             embedding = layers.average(ENCODERS[self.encoder](layers, image, 32)[-1])
         else:
             embedding = layers.average(self.encoder._as_fitted()._encode(layers, image)[-1])
+        network = layers.keras.Model(image, embedding)
+        layers.keep_only(network)
         layers.set_weights(weights)
-        return layers.keras.Model(image, embedding)
+        return network
 
     def _measure(self, specimen: Specimen) -> np.ndarray:
         check_not_blank(specimen.image)
@@ -116,10 +126,8 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
 
     def _feature_names(self) -> list[str]:
         if isinstance(self.encoder, str):
-            return [f"{self.encoder}_{index}" for index in range(WIDTHS[self.encoder])]
-        design = self.encoder.design_
-        width = WIDTHS.get(design["encoder"], 16 * design["filters"])
-        return [f"encoder_{index}" for index in range(width)]
+            return [f"{self.encoder}_{index}" for index in range(_WIDTHS[self.encoder])]
+        return [f"encoder_{index}" for index in range(self.encoder.encoder_width_)]
 
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()

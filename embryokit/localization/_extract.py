@@ -124,6 +124,8 @@ def _side_for(radius: float) -> int:
 
 
 def _segmented(frame: Specimen, localizer: Any) -> np.ndarray:
+    if frame.image.min() == frame.image.max():
+        return np.empty((0, 3))
     try:
         regions = getattr(localizer.transform([replace(frame, labels=None)])[0], "labels", None)
     except SampleError as error:

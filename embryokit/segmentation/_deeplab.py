@@ -23,6 +23,9 @@ class KerasDeepLabSegmenter(KerasSegmenter):
     encoder : {"resnet18", "resnet50", "xception", "inception_resnet_v2"}, default="resnet18"
     output_stride : {8, 16}, default=16
         How much the encoder shrinks the image. 8 takes about three times as long.
+    depth : {4, 5}, default=4
+        How many of the encoder's five stages are used. The last holds most of its weights, and
+        takes a third of the training time or more.
     filters : int, default=64
         The published network has 256.
 
@@ -36,18 +39,20 @@ class KerasDeepLabSegmenter(KerasSegmenter):
 
     _: KW_ONLY
     output_stride: int = 16
+    depth: int = 4
     filters: int = 64
 
     _encoders = ("resnet18", "resnet50", "xception", "inception_resnet_v2")
-    _shaping = (*KerasSegmenter._shaping, "output_stride")
+    _shaping = (*KerasSegmenter._shaping, "output_stride", "depth")
     _budget = 3000
 
     def _check_params(self) -> None:
         super()._check_params()
         check_option(self.output_stride, "output_stride", (8, 16))
+        check_option(self.depth, "depth", (4, 5))
 
     def _encode(self, layers: Layers, image: Any) -> list[Any]:
-        return ENCODERS[self.encoder](layers, image, self.output_stride)
+        return ENCODERS[self.encoder](layers, image, self.output_stride)[: self.depth]
 
     def _decode(self, layers: Layers, features: list[Any], n_regions: int) -> Any:
         fine, x = features[1], features[-1]

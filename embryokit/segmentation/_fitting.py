@@ -21,6 +21,7 @@ from ..metrics import mean_iou
 from ..regions import UNLABELLED
 from ._checkpoint import Checkpoint
 from ._examples import Example, as_batch, draw_batches, pixel_shares, read_examples
+from ._neighbours import cut_neighbours
 
 _DROP_PERIOD = 5
 _MOST_EPOCHS = 100
@@ -45,10 +46,8 @@ def paper_class_weights(shares: Any, normalization: float = 45000) -> np.ndarray
     return weights
 
 
-def fit_network(
-    model: Any, X: Any, y: Any, groups: Any, goes_on: bool
-) -> tuple[tuple[str, ...], dict[str, np.ndarray], list[Scores]]:
-    """The regions, weights and history that the ``KerasSegmenter`` ``model`` learns."""
+def fit_network(model: Any, X: Any, y: Any, groups: Any, goes_on: bool) -> dict[str, Any]:
+    """The attributes that the ``KerasSegmenter`` ``model`` learns."""
     samples = as_samples(X)
     check_consistent_length(samples, groups)
     wanted = model.regions_ if goes_on else model.regions
@@ -96,7 +95,14 @@ def fit_network(
     )
     if checkpoint:
         checkpoint.path.unlink(missing_ok=True)
-    return names, layers.get_weights(), history
+    with_neighbours = [cut_neighbours(e.whole.mask > 0) is not None for e in examples]
+    return {
+        "regions_": names,
+        "weights_": layers.get_weights(),
+        "history_": (model.history_ if goes_on else []) + history,
+        "encoder_width_": network.encoder_width,
+        "drops_neighbours_": bool(np.mean(with_neighbours) < 0.05),
+    }
 
 
 def _split(

@@ -1,7 +1,7 @@
 """The base of the trainable segmenters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -29,6 +29,7 @@ from .._specimen import RegionMap, Specimen
 from .._validation import check_option
 from ..base import Segmenter
 from ._fitting import fit_network
+from ._neighbours import cut_neighbours
 
 # Makes the constructor, with the parameters of the base class after each architecture's own.
 estimator = dataclass(eq=False, repr=False)
@@ -101,6 +102,10 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     weights_ : dict of ndarray
     history_ : list of dict
         Each epoch's ``loss``, and its ``validation_loss`` and ``validation_iou`` if there are any.
+    drops_neighbours_ : bool
+        Whether the masks left out other embryos that reach into the frame, so that predictions do.
+    encoder_width_ : int
+        How many features ``KerasEmbeddingFeatures`` gets from the encoder.
     design_ : dict
         The parameters that shaped the network.
     """
@@ -133,6 +138,10 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     memory: Any = None
     n_jobs: int | None = None
 
+    regions_: tuple[str, ...] = field(init=False)
+    design_: dict[str, Any] = field(init=False)
+    drops_neighbours_: bool = field(init=False)
+
     _encoders: ClassVar[tuple[str | None, ...]]
     _shaping: ClassVar[tuple[str, ...]] = ("encoder", "size", "close_up", "filters")
     #: How many images training is shown in all, if ``epochs`` is not given.
@@ -162,9 +171,9 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         goes_on = self.warm_start and hasattr(self, "design_")
         if goes_on and design != self.design_:
             raise ValueError(f"warm_start needs the fitted network, which has {self.design_}.")
-        self.regions_, self.weights_, history = fit_network(self, X, y, groups, goes_on)
-        self.history_: list[dict[str, float]] = (self.history_ if goes_on else []) + history
-        self.design_: dict[str, Any] = design
+        if goes_on and isinstance(self.weights_, bytes):
+            raise ValueError("warm_start needs the segmenter as it was before to_onnx.")
+        vars(self).update(fit_network(self, X, y, groups, goes_on), design_=design)
         return self
 
     def _check_params(self) -> None:
@@ -200,11 +209,14 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     def _build(self, layers: Layers, n_regions: int, start: Any = "random") -> Any:
         image = layers.input(self._side, self._side, 1)
         features = self._encode(layers, image)
+        layers.keep_only(layers.keras.Model(image, features[-1]))
         if start != "random" and self.encoder is not None:
             layers.set_weights(load_published(self.encoder, start))
         logits = self._decode(layers, features, n_regions)
         logits = layers.enlarge(logits, self._side // logits.shape[1], "bilinear")
-        return layers.keras.Model(image, logits)
+        network = layers.keras.Model(image, logits)
+        network.encoder_width = features[-1].shape[-1]
+        return network
 
     def _as_fitted(self) -> Self:
         """An estimator of the fitted design, whatever ``set_params`` has changed since."""
@@ -220,16 +232,29 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         image = specimen.image
         check_not_blank(image)
         mask = self._predict_mask(image, 1 if self.design_["close_up"] else self.views)
-        if self.design_["close_up"]:
-            window = window_around(mask > 0, self.design_["size"])
-            if window or self.views > 1:
-                mask[window or ...] = self._predict_mask(image[window or ...], self.views)
+        window = self._close_up(mask)
+        if window or (self.design_["close_up"] and self.views > 1):
+            part = window or np.s_[:, :]
+            mask = np.zeros_like(mask)
+            mask[part] = self._predict_mask(image[part], self.views)
         return RegionMap(mask, self.regions_)
+
+    def _close_up(self, mask: np.ndarray) -> tuple[slice, slice] | None:
+        return window_around(mask > 0, self.design_["size"]) if self.design_["close_up"] else None
+
+    def _network_inputs(self, segmented: Specimen) -> list[np.ndarray]:
+        """The looks that the network takes at a specimen, each as a batch of one."""
+        window, size = self._close_up(segmented.region("embryo")), self.design_["size"]
+        images = [segmented.image, *([segmented.image[window]] if window else [])]
+        return [views_of(fit_within(image, size), round_up(size, 32), 1) for image in images]
 
     def _predict_mask(self, image: np.ndarray, views: int) -> np.ndarray:
         small, side = fit_within(image, self.design_["size"]), round_up(self.design_["size"], 32)
         logits = merge_views(self._run(views_of(small, side, views)))
-        return _likeliest(logits[centred(small.shape, side)], image.shape)
+        mask = _likeliest(logits[centred(small.shape, side)], image.shape)
+        if self.drops_neighbours_ and (neighbours := cut_neighbours(mask > 0)) is not None:
+            mask[neighbours] = 0
+        return mask
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

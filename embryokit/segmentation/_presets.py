@@ -16,6 +16,7 @@ _POTENTIAL = {
     "rate_drop": 1.0,
     "augmentation": "oocyte-potential",
     "close_up": False,
+    "depth": 5,
 }
 _PRESETS: dict[str, tuple[type[KerasSegmenter], dict[str, Any]]] = {
     "oocyte-segmentation": (
@@ -34,6 +35,7 @@ _PRESETS: dict[str, tuple[type[KerasSegmenter], dict[str, Any]]] = {
             "augmentation": "oocyte-segmentation",
             "validation_fraction": 0.05,
             "close_up": False,
+            "depth": 5,
         },
     ),
     "oocyte-localization": (

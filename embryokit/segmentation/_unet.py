@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY
 from typing import Any
 
 from .._keras._layers import Layers
+from .._validation import check_option
 from ._keras_segmenter import KerasSegmenter, estimator
 
 
@@ -17,7 +18,10 @@ class KerasUNetSegmenter(KerasSegmenter):
     ----------
     encoder : {"resnet18", "resnet50", "mobilenetv2", None}, default="resnet18"
         None is the plain U-Net, which has no published weights and starts at random.
-    filters : int, default=16
+    depth : {4, 5}, default=4
+        How many of the encoder's five stages are used. The last holds most of its weights, and
+        takes a third of the training time or more.
+    filters : int, default=24
         Those of the finest level. Each coarser one has twice as many.
 
     Examples
@@ -29,16 +33,22 @@ class KerasUNetSegmenter(KerasSegmenter):
     """
 
     _: KW_ONLY
-    filters: int = 16
+    depth: int = 4
+    filters: int = 24
 
     _encoders = ("resnet18", "resnet50", "mobilenetv2", None)
+    _shaping = (*KerasSegmenter._shaping, "depth")
     _budget = 4000
+
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_option(self.depth, "depth", (4, 5))
 
     def _encode(self, layers: Layers, image: Any) -> list[Any]:
         if self.encoder is not None:
-            return super()._encode(layers, image)
+            return super()._encode(layers, image)[: self.depth]
         features = [self._convolve_twice(layers, image, 0)]
-        for level in range(1, 5):
+        for level in range(1, self.depth):
             features.append(self._convolve_twice(layers, layers.max_pool(features[-1]), level))
         return features
 

@@ -25,14 +25,29 @@ from embryokit.exceptions import SampleError
 from embryokit.features import IntensityFeatures
 from embryokit.io import write_image
 
+# The networks share all that is tested here, so the smallest stands for them.
+LEFT_OUT = {
+    fusion.Fuser,
+    segmentation.KerasSegmenter,
+    *segmentation.KerasSegmenter.__subclasses__(),
+}
+LEFT_OUT.remove(segmentation.KerasUNetSegmenter)
 STAGES = [
     member
     for module in (preprocessing, fusion, segmentation, features)
     for member in map(module.__dict__.get, module.__all__)
-    if inspect.isclass(member) and issubclass(member, SampleEstimator) and member != fusion.Fuser
+    if inspect.isclass(member) and issubclass(member, SampleEstimator) and member not in LEFT_OUT
 ]
 QUICK_TRAINING = {
-    "KerasUNetFuser": {"epochs": 1, "steps_per_epoch": 2, "crop_size": 32, "random_state": 0}
+    "KerasUNetFuser": {"epochs": 1, "steps_per_epoch": 2, "crop_size": 32, "random_state": 0},
+    "KerasUNetSegmenter": {
+        "encoder": None,
+        "filters": 4,
+        "size": 32,
+        "epochs": 8,
+        "random_state": 0,
+    },
+    "KerasEmbeddingFeatures": {"size": 32, "rotations": 2},
 }
 SPECIMENS, _ = make_blastocysts(6, size=128, random_state=3)
 GRADES = np.array([1, 2] * 3)
@@ -45,11 +60,15 @@ def inputs_for(stage):
     return np.stack([[np.roll(i, 2, 0) // 2 + 40, i, np.roll(i, -1, 1)] for i in images])
 
 
+def for_fitting(stage):
+    return SPECIMENS if isinstance(stage, segmentation.KerasSegmenter) else inputs_for(stage)
+
+
 def fit(stage_class):
     if stage_class.__name__.startswith("Keras"):
         pytest.importorskip("keras")
     stage = stage_class(**QUICK_TRAINING.get(stage_class.__name__, {}))
-    return stage.fit(inputs_for(stage))
+    return stage.fit(for_fitting(stage))
 
 
 @pytest.fixture(scope="module", params=STAGES, ids=lambda stage: stage.__name__)
@@ -137,7 +156,7 @@ def test_neither_input_nor_stage_is_modified(stage, X):
 
 
 def test_a_clone_gives_the_same(stage, X, expected):
-    assert_same(clone(stage).fit_transform(X), expected)
+    assert_same(clone(stage).fit_transform(for_fitting(stage)), expected)
     if not get_tags(stage).requires_fit:
         assert_same(clone(stage).transform(X), expected)
 
@@ -164,7 +183,8 @@ def test_the_pandas_index_is_kept(stage, X):
     assert list(stage.transform(series).index) == list("fedcba")
 
 
-def test_a_shuffled_frame_keeps_its_rows_in_a_column_transformer(stage, X):
+def test_a_shuffled_frame_keeps_its_rows_in_a_column_transformer(stage):
+    X = for_fitting(stage)
     frame = pd.DataFrame({"image": list(X), "number": range(len(X))}).iloc[[3, 0, 5, 1, 4, 2]]
     images = Pipeline(with_classifier(stage))
     columns = ColumnTransformer([("images", images, "image"), ("rest", "passthrough", ["number"])])
@@ -178,7 +198,7 @@ def test_a_shuffled_frame_keeps_its_rows_in_a_column_transformer(stage, X):
 def test_grid_search_in_worker_processes(stage, X):
     pipeline = Pipeline([*with_classifier(stage), ("classifier", LogisticRegression(max_iter=5))])
     search = GridSearchCV(pipeline, {"classifier__C": [1]}, cv=2, n_jobs=2, error_score="raise")
-    assert set(search.fit(X, GRADES).predict(X)) <= {1, 2}
+    assert set(search.fit(for_fitting(stage), GRADES).predict(X)) <= {1, 2}
 
 
 def test_unreadable_files_are_listed_by_position(stage, X, tmp_path):

@@ -71,3 +71,38 @@ joblib.dump((fuser, fuser.transform(stacks[2:])[0].image), "learned.joblib")
     stacks, truths = make_focal_stacks(3, size=120, blur=0.015, drift=0, random_state=0)
     assert rmse(truths[2], fused) < 0.75 * rmse(truths[2], stacks[2].mean(axis=0))
     assert rmse(fused, fuser.transform(stacks[2:])[0].image) < 0.1
+
+
+SEGMENTER = """
+from embryokit.datasets import make_blastocysts
+from embryokit.segmentation import KerasUNetSegmenter
+specimens, _ = make_blastocysts(16, size=96, random_state=0)
+segmenter = KerasUNetSegmenter(None, filters=4, size=32, learning_rate=0.02, random_state=0)
+"""
+
+
+def test_jax_learns_a_segmenter_that_gives_the_same_under_tensorflow(tmp_path):
+    pytest.importorskip("keras")
+    pytest.importorskip("jax")
+    script = """
+segmenter.set_params(epochs=30, l2=1e-5, validation_fraction=0.1).fit(specimens[:12])
+joblib.dump((segmenter, specimens[12:], segmenter.score(specimens[12:])), "learned.joblib")
+"""
+    assert run(SEGMENTER + script, tmp_path, "jax").stderr == ""
+    segmenter, unseen, score = joblib.load(tmp_path / "learned.joblib")
+    assert score > 0.35
+    assert segmenter.score(unseen) == pytest.approx(score, abs=0.005)
+
+
+def test_fits_leave_no_network_behind_and_print_nothing(tmp_path):
+    pytest.importorskip("keras")
+    script = """
+import gc
+for _ in range(3):
+    segmenter.set_params(epochs=1).fit(specimens[:4]).predict(specimens[:1])
+del segmenter
+gc.collect()
+print(sum(type(thing).__name__ in ("Functional", "Adam") for thing in gc.get_objects()))
+"""
+    process = run(SEGMENTER + script, tmp_path)
+    assert (process.stdout, process.stderr) == ("0\n", "")

@@ -10,20 +10,9 @@ from ._resnet import resnet18, resnet50
 from ._vgg import vgg16, vgg19
 from ._xception import xception
 
-__all__ = ["ENCODERS", "WIDTHS", "load_published"]
+__all__ = ["ENCODERS", "load_published"]
 
 ENCODERS = {
     encoder.__name__: encoder
     for encoder in (resnet18, resnet50, mobilenetv2, vgg16, vgg19, xception, inception_resnet_v2)
-}
-#: How many channels the deepest features have.
-WIDTHS = {
-    "resnet18": 512,
-    "resnet50": 2048,
-    "mobilenetv2": 1280,
-    "vgg16": 512,
-    "vgg19": 512,
-    "xception": 2048,
-    "inception_resnet_v2": 1536,
-    "dinov2": 768,
 }

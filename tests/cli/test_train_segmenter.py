@@ -1,0 +1,39 @@
+import pandas as pd
+import pytest
+
+from embryokit.cli import main
+from embryokit.datasets import make_blastocysts
+from embryokit.io import read_mask, write_image
+from embryokit.pipelines import load_model
+
+pytest.importorskip("keras")
+
+
+def test_its_model_is_scored_and_serves_the_other_commands(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    specimens, grades = make_blastocysts(24, size=128, random_state=0)
+    for number, specimen in enumerate(specimens):
+        write_image(f"images/{'test' if number < 4 else 'rest'}/e{number}.png", specimen.image)
+        if number != 9:
+            write_image(f"masks/e{number}_mask.png", specimen.annotation.mask)
+    pd.DataFrame({"id": [f"e{n}" for n in range(24)], "grade": grades}).to_csv("g.csv", index=False)
+
+    command = "train-segmenter images --masks masks --regions zona te cavity icm --out net --quiet"
+    small = " --held-out images/test --encoder plain --size 32 --epochs 20"
+    assert main((command + small).split()) == 0
+    messages = capsys.readouterr().err
+    assert "e9.png: no mask" in messages and "Training on 19 images" in messages
+    assert pd.read_csv("net/scores.csv", index_col="region")["iou"]["cavity"] > 0.5
+    assert len(pd.read_csv("net/history.csv")) == 20
+    assert load_model("net/model.joblib").checkpoint is None
+    assert main(command.split()) == 1 and "already holds a model" in capsys.readouterr().err
+
+    for use in (
+        "segment images/test --out segments",
+        "features images/test --out features.csv",
+        "train images --labels g.csv --target grade --no-groups --out grader",
+    ):
+        assert main(f"{use} --segmenter net/model.joblib --quiet".split()) == 0
+    assert read_mask("segments/masks/e0.png").names == specimens[0].annotation.names
+    assert set(pd.read_csv("features.csv")["status"]) == {"ok"}
+    assert load_model("grader/model.joblib")["segmenter"].design_["size"] == 32
