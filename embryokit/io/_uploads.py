@@ -10,19 +10,14 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from ..exceptions import UnusableImageError
 from ._export import Export
 from ._files import IMAGE_SUFFIXES, common_start
-from ._image import FORMATS, decode_image
+from ._image import FORMATS, decode_plane, page_sizes
 from ._sources import INCOMPLETE, OK, Stack
 from ._stack import _START_OF_NUMBER
-
-MOST_PLANES = 100
-MOST_STACK_PIXELS = 400_000_000
-
-_DAMAGE = (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError)
 
 
 class Upload(NamedTuple):
@@ -44,12 +39,7 @@ class UploadedSample:
         """Decode the pixels, unless the headers show that there are too many."""
         if self.status != OK:
             raise UnusableImageError(self.status)
-        planes, pixels = map(sum, zip(*(_extent(file.data) for file in self.files), strict=True))
-        if planes > MOST_PLANES:
-            raise UnusableImageError(f"unreadable: more than {MOST_PLANES} planes")
-        if planes > 1 and pixels > MOST_STACK_PIXELS:
-            raise UnusableImageError(f"unreadable: more than {MOST_STACK_PIXELS:,} pixels in all")
-        images = [decode_image(file.data) for file in self.files]
+        images = [decode_plane(io.BytesIO(file.data), len(self.files)) for file in self.files]
         if len(images) == 1:
             return images[0]
         if any(image.ndim > 2 for image in images):
@@ -64,7 +54,7 @@ def is_uploaded_image(upload: Upload) -> bool:
     path = PurePosixPath(upload.name)
     if path.name.startswith("."):
         return False
-    return path.suffix.lower() in IMAGE_SUFFIXES or _extent(upload.data)[1] > 0
+    return path.suffix.lower() in IMAGE_SUFFIXES or _count_pages(upload.data) > 0
 
 
 def group_uploads(uploads: Sequence[Upload], *, one_stack: bool = False) -> list[UploadedSample]:
@@ -82,7 +72,7 @@ def group_uploads(uploads: Sequence[Upload], *, one_stack: bool = False) -> list
     for i, (name, data) in enumerate(uploads):
         stem = name.rpartition(".")[0] or name
         parts = [part for part in re.split(r"[/\\\0]", stem) if part.strip(". ")]
-        if name.lower().endswith((".tif", ".tiff")) and _extent(data)[0] > 1:
+        if name.lower().endswith((".tif", ".tiff")) and _count_pages(data) > 1:
             samples[i] = UploadedSample([uploads[i]], {"embryo": PurePosixPath(name).stem})
         else:
             positions[os.sep.join([nowhere, *(parts or "_")]) + f".upload{i}"] = i
@@ -132,15 +122,12 @@ def _in_plane_order(uploads: Sequence[Upload]) -> list[Upload]:
     return sorted(uploads, key=key)
 
 
-def _extent(data: bytes) -> tuple[int, int]:
-    """The planes and pixels that the headers announce. A fault is left for the decoder to name."""
-    planes = pixels = 0
+def _count_pages(data: bytes) -> int:
+    """0 if the bytes are no image. Any other fault is left for the decoder to name."""
     try:
-        with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-            # A JPEG's further pictures are previews, and are not read.
-            while planes <= (0 if image.format in ("JPEG", "MPO") else MOST_PLANES):
-                image.seek(planes)
-                planes, pixels = planes + 1, pixels + image.width * image.height
-    except (EOFError, *_DAMAGE):
-        pass
-    return max(planes, 1), pixels
+        with Image.open(io.BytesIO(data), formats=FORMATS) as header:
+            return len(page_sizes(header))
+    except UnidentifiedImageError:
+        return 0
+    except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError):
+        return 1

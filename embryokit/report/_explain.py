@@ -201,10 +201,10 @@ def _note_measurements(
     else:
         names = np.array([f"x{column}" for column in range(len(rows[0]))], object)
     ranges = training_ranges(later, names)
-    known = [(measurement_meaning(str(name)), *ranges.get(name, (None, None))) for name in names]
+    meanings = [measurement_meaning(str(name)) for name in names]
+    lows, highs = zip(*(ranges.get(name, (None, None)) for name in names), strict=True)
     for one, row in zip(alive, rows, strict=True):
-        described = zip(names, row.tolist(), known, strict=True)
-        one.measurements = [Measurement(name, value, *rest) for name, value, rest in described]
+        one.measurements = list(map(Measurement, names, row.tolist(), meanings, lows, highs))
 
 
 def _note_grades(

@@ -13,7 +13,7 @@ from ..fusion import Fuser
 from ..plotting import draw_overlay, region_colours
 from ..preprocessing import EmbryoCropper, ImageStandardizer, StackAligner
 
-_SIDE = 400
+_SIDE = 360
 _MARGIN = 0.08
 _TITLES = {
     Fuser: "Planes fused",

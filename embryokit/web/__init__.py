@@ -1,5 +1,6 @@
 """The grading page and its JSON endpoint. Using them needs the ``web`` extra."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._keras._backend import import_deep
@@ -7,7 +8,7 @@ from .._keras._backend import import_deep
 __all__ = ["make_app", "serve"]
 
 
-def make_app(model: Any, *, name: str = "model", hosts: Any = ()) -> Any:
+def make_app(model: Any, *, name: str = "model", hosts: Sequence[str] = ()) -> Any:
     """The page and the endpoint for a fitted grader, as an ASGI application.
 
     Parameters

@@ -16,7 +16,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .._version import __version__
 from ..batch import run_batch
-from ..io._uploads import MOST_PLANES, UploadedSample, group_uploads, is_uploaded_image
+from ..io._limits import MOST_PLANES
+from ..io._uploads import UploadedSample, group_uploads, is_uploaded_image
 from ..report import best_first
 from ..report._explain import rows_of
 from . import _receiving

@@ -1,5 +1,6 @@
 """Listening on a port."""
 
+import gc
 import ipaddress
 import socket
 import sys
@@ -21,6 +22,8 @@ def run_server(model: Any, name: str, host: str, port: int) -> None:
         print(f"Serving {name} at http://{shown}:{port}/ until Ctrl+C.", file=sys.stderr)
         if not is_local:
             print("Anyone who can reach it may use it, and nothing is encrypted.", file=sys.stderr)
+        # Otherwise each full collection walks through all that the libraries have loaded.
+        gc.freeze()
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, limit_concurrency=_MOST_CONNECTIONS
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +13,7 @@ from ..exceptions import UnusableImageError
 from ..io._uploads import UploadedSample, refused
 
 _CHUNK_SIZE = 16
+_GAP_SECONDS = 0.005
 _MOST_DECODED_BYTES = 64 << 20
 
 Task = Callable[[list[Any]], list[Any]]
@@ -24,7 +26,7 @@ class _Job(NamedTuple):
 
 
 class Workers:
-    """Requests that wait at the same time share one call, whose fixed cost rivals an image's."""
+    """Requests that wait at the same time share one call, to spread its fixed cost."""
 
     def __init__(self, n_threads: int) -> None:
         self._n_threads = n_threads
@@ -53,16 +55,26 @@ class Workers:
         return asyncio.wrap_future(job.future)
 
     def _work(self) -> None:
-        jobs: list[_Job] = []
         with self._lock:
-            room = _CHUNK_SIZE
-            while self._waiting and len((job := self._waiting[0]).samples) <= room:
-                if jobs and job.task is not jobs[0].task:
-                    break
-                jobs.append(self._waiting.popleft())
-                room -= len(job.samples)
+            jobs = self._gather()
         if jobs:
             _run(jobs)
+
+    def _gather(self) -> list[_Job]:
+        """The first job, and those of its kind that follow closely, up to one thread's share."""
+        if not self._waiting:
+            return []
+        jobs = [self._waiting.popleft()]
+        room = _CHUNK_SIZE // self._n_threads - len(jobs[0].samples)
+        while room > 0:
+            if not self._waiting:
+                time.sleep(_GAP_SECONDS)
+            if not self._waiting or self._waiting[0].task is not jobs[0].task:
+                break
+            room -= len(self._waiting[0].samples)
+            if room >= 0:
+                jobs.append(self._waiting.popleft())
+        return jobs
 
 
 def _run(jobs: list[_Job]) -> None:

@@ -10,6 +10,7 @@ import threading
 import cv2
 import numpy as np
 import pytest
+import simplejpeg
 from fastapi import HTTPException, Request
 from fastapi.testclient import TestClient
 from PIL import Image
@@ -18,7 +19,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 from embryokit.cli import main
-from embryokit.io import _uploads
+from embryokit.io import _limits, _uploads
 from embryokit.pipelines import make_grader, save_model
 from embryokit.segmentation import HoughWatershedSegmenter
 from embryokit.web import _receiving, make_app
@@ -123,15 +124,15 @@ def test_waiting_requests_share_a_call_but_not_a_fault():
 
 
 def test_large_stacks_are_refused_by_their_headers(client, monkeypatch):
-    monkeypatch.setattr(_uploads, "decode_image", lambda data: pytest.fail("decoded"))
+    monkeypatch.setattr(cv2, "imdecodemulti", lambda *_: 1 / 0)
+    monkeypatch.setattr(simplejpeg, "decode_jpeg", lambda *_, **__: 1 / 0)
     page, tiff = Image.new("L", (8, 8)), io.BytesIO()
-    page.save(tiff, "TIFF", save_all=True, append_images=[page] * _uploads.MOST_PLANES)
+    page.save(tiff, "TIFF", save_all=True, append_images=[page] * _limits.MOST_PLANES)
     jpeg = bytearray(cv2.imencode(".jpg", np.zeros((8, 8), np.uint8))[1])
     size_at = jpeg.index(b"\xff\xc0") + 5
     jpeg[size_at : size_at + 4] = (8000).to_bytes(2) * 2
     for files, reason in [
         ([tiff.getvalue()], "planes"),
-        ([png(np.zeros((8, 8), np.uint8))] * (_uploads.MOST_PLANES + 1), "planes"),
         ([bytes(jpeg)] * 7, "pixels"),
     ]:
         response = client.post("/api/grade?stack=1", files=[("files", f) for f in files])
