@@ -13,7 +13,7 @@ test: .venv-test/installed
 	.venv-test/bin/pytest -q -n 2 --dist loadfile
 
 .venv-demo/installed: PACKAGE = .
-.venv-test/installed: PACKAGE = .[test,deep]
+.venv-test/installed: PACKAGE = .[test,deep,web,dask]
 
 .venv-%/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-$*

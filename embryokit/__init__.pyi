@@ -18,6 +18,7 @@ from . import regions as regions
 from . import report as report
 from . import segmentation as segmentation
 from . import selection as selection
+from . import web as web
 from ._specimen import RegionMap as RegionMap
 from ._specimen import Specimen as Specimen
 from ._version import __version__ as __version__

@@ -11,7 +11,7 @@ from embryokit import pipelines
 from embryokit.datasets import make_focal_stacks
 from embryokit.fusion import KerasUNetFuser
 from embryokit.io import write_bytes
-from embryokit.pipelines._bundled import pack_network
+from embryokit.pipelines._packing import pack_model
 from embryokit.preprocessing import align_stack
 
 # Of the ten real embryos in order of name. The others are for the benchmark and the tests only.
@@ -35,6 +35,6 @@ def training_stacks():
 
 if __name__ == "__main__":
     fuser = KerasUNetFuser(epochs=40, crop_size=128, random_state=0, verbose=True)
-    data = pack_network(fuser.fit(training_stacks()).set_params(verbose=False))
+    data = pack_model(fuser.fit(training_stacks()).set_params(verbose=False))
     write_bytes(Path(pipelines.__file__).with_name("unet-fuser.npz"), data)
     print(f"{len(data)} bytes, SHA-256 {hashlib.sha256(data).hexdigest()}")

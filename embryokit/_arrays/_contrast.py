@@ -51,3 +51,8 @@ def to_8_bits(image: np.ndarray) -> np.ndarray:
     low, high = float(image.min()), float(image.max())
     is_faint = high - low < full_scale(image) / 8
     return rescale_levels(image, low, high) if is_faint or low < 0 else as_uint8(image)
+
+
+def magnitude(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """As ``cv2.magnitude``, whose last digit depends on where in memory the arrays lie."""
+    return np.sqrt(x * x + y * y)

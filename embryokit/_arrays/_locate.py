@@ -9,7 +9,7 @@ import cv2
 import numba
 import numpy as np
 
-from ._contrast import quantile
+from ._contrast import magnitude, quantile
 from ._hough import hough_peaks
 from ._polar import Outline, best_closed_path, directions
 from ._resize import shrink_quickly
@@ -69,10 +69,10 @@ def _find_cues(small: np.ndarray) -> _Cues:
     dx = cv2.Scharr(smooth, -1, 1, 0, scale=1 / 32)
     dy = cv2.Scharr(smooth, -1, 0, 1, scale=1 / 32)
     xx, yy, xy = (cv2.GaussianBlur(m, (9, 9), 1.7) for m in (dx * dx, dy * dy, dx * dy))
-    trace, spread = xx + yy, cv2.magnitude(xx - yy, 2 * xy)
+    trace, spread = xx + yy, magnitude(xx - yy, 2 * xy)
     # The structure tensor's smaller eigenvalue, less what a clean curved edge leaks into it.
     texture = np.sqrt(np.maximum(0.48 * trace - 0.51 * spread, 0))
-    length = cv2.magnitude(dx, dy)
+    length = magnitude(dx, dy)
     strong_edge = quantile(length[::2, ::2], 0.995)
     typical = max(quantile(texture[::2, ::2], 0.97), 0.09 * strong_edge, 0.1)
     # In steps, so that a caption or a scale bar elsewhere in the frame rarely moves it at all.

@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._grouping import fit_with_groups
 from .._storage import VersionedMixin
 from ._familiarity import distance_limit, distances, fit_spread
-from ._fit_params import fit_with
 from ._matrix import checked_matrix
 from ._ordinal import OrdinalClassifier
 
@@ -75,7 +75,9 @@ class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, 
     def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
         """Fit the estimator, with ``groups`` and ``votes`` if it takes them, and set the limits."""
         measures, quality = self._split(X, reset=True)
-        self.estimator_ = fit_with(clone(self._inner()), measures, y, groups=groups, votes=votes)
+        self.estimator_ = fit_with_groups(
+            clone(self._inner()), measures, y, groups=groups, votes=votes
+        )
         self.classes_ = self.estimator_.classes_
         values = np.asarray(X, float)
         self.training_ranges_ = np.c_[values.min(axis=0), values.max(axis=0)]

@@ -16,6 +16,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._grouping import fit_with_groups
 from .._storage import VersionedMixin
 from ..grades import (
     GARDNER_PARTS,
@@ -26,7 +27,6 @@ from ..grades import (
     split_gardner,
 )
 from ..grades._gardner import EARLY, MORULA
-from ._fit_params import fit_with
 
 # What the clones learn: numbers, so that any estimator sees the grades' order.
 _CODES = {
@@ -139,7 +139,7 @@ class GardnerClassifier(_GradeLearner):
             codes = _encode(parts, target)
             rows = np.flatnonzero(~np.isnan(codes))
             if len(rows):
-                self.estimators_[target] = fit_with(
+                self.estimators_[target] = fit_with_groups(
                     self._new_estimator()
                     if 1 < len(set(codes[rows])) < len(rows)
                     else DummyClassifier(),
@@ -208,7 +208,7 @@ class GradeClassifier(_GradeLearner):
         """Fit. The parameters are those of :meth:`GardnerClassifier.fit`, with any grades."""
         is_gardner = y is not None and gardner_parts(y) is not None
         model = GardnerClassifier(self.estimator) if is_gardner else self._new_estimator()
-        self.estimator_ = fit_with(clone(model), X, y, groups=groups, votes=votes)
+        self.estimator_ = fit_with_groups(clone(model), X, y, groups=groups, votes=votes)
         self.classes_ = self.estimator_.classes_
         self._adopt_inputs_of(self.estimator_)
         return self

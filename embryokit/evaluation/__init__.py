@@ -1,12 +1,11 @@
 """Validation that keeps patients apart."""
 
+from .._grouping import PatientFolds, fit_with_groups
 from ._agreement import rater_agreement
 from ._audit import Audit, audit_labels
 from ._bootstrap import bootstrap_intervals
 from ._comparison import Comparison, compare_pipelines, vary_step
 from ._errors import worst_errors
-from ._fitting import fit_with_groups
-from ._groups import PatientFolds
 from ._importance import feature_importance
 from ._oocyte import compare_feature_subsets, viable_count_errors
 from ._scores import grading_scores

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
-from ._fitting import handing_down
+from .._grouping import handing_down
 from ._stages import Flow, Steps, identity, is_absent, learns
 from ._study import Study
 

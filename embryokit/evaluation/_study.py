@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_consistent_length
 
+from .._grouping import Fold
 from ..base import as_samples, source_of
 from ..base._coercion import like_input
 from ..batch import OK
 from ..grades import gardner_parts
 from ._agreement import named_votes
 from ._audit import Audit
-from ._groups import Fold, inseparable_units, make_folds
+from ._groups import inseparable_units, make_folds
 from ._scales import as_grades
 from ._stages import Flow, Steps, learns, measure, split_steps, takes_images
 from ._survey import Survey, survey_images

@@ -9,7 +9,7 @@ import math
 import cv2
 import numpy as np
 
-from .._arrays._contrast import quantile
+from .._arrays._contrast import magnitude, quantile
 from .._arrays._masks import crop_mask
 from ._view import RADIUS, View, distance_within, gradient, largest_piece
 
@@ -24,7 +24,7 @@ _RING_DEPTHS = 0.025 + 0.05 * np.arange(_N_RINGS + 1)
 def mass_measures(view: View) -> dict[str, float]:
     box, _ = crop_mask(view.cells)
     shade, body, interior = view.shade[box], view.depth[box] > 0.06, view.depth[box] > 0.14
-    steepness = cv2.magnitude(*gradient(shade))
+    steepness = magnitude(*gradient(shade))
     darkest, clear = (quantile(shade[body], share) for share in (0.02, 0.75))
     masks = {f"dark{n}": shade < darkest + n / 100 * (clear - darkest) for n in _LEVELS}
     # The wall is dark all round, and would join every mass that lies against it.

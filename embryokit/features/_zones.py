@@ -1,8 +1,8 @@
 """Shade and texture at several scales, pooled over overlapping zones with soft edges."""
 
-import cv2
 import numpy as np
 
+from .._arrays._contrast import magnitude
 from .._arrays._resize import halve
 from ._view import SHAPE, View, blur, distance_within, gradient, named
 
@@ -38,7 +38,7 @@ def zone_measures(view: View) -> dict[str, float]:
     for scale, image, reach in ((1, view.image, 1), (3, smooth[1], 3)):
         dx, dy = gradient(image)
         xx, yy, xy = (blur(product, reach) for product in (dx * dx, dy * dy, dx * dy))
-        columns[f"linearity{scale}"] = pool(cv2.magnitude(xx - yy, 2 * xy) / (xx + yy + _TINY))
+        columns[f"linearity{scale}"] = pool(magnitude(xx - yy, 2 * xy) / (xx + yy + _TINY))
     return named("{}_{}", list(zones), columns)
 
 

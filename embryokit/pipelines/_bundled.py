@@ -5,12 +5,11 @@ from importlib import resources
 from typing import Any
 
 from ._graders import make_grader
-from ._packing import pack_model as pack_network  # noqa: F401
 from ._packing import unpack_model
 
 # The SHA-256 of each model's file, which the script that trains it prints.
 BUNDLED = {
-    "bovine-iets": "f2ac57306fe4a12dff4abc97d076d4b5e7a470855da7f0e08dad3bcf6da0bbe5",
+    "bovine-iets": "f5be1437c0f9858028f3a7a8f638559bf803bd15d96c0ef4234138223a718af2",
     "unet-fuser": "62f0dc1f71f335822cc732f275b9d4e7928fb4634f829da0e6bc8884e00dc20e",
 }
 _FOLDER = resources.files(__package__)

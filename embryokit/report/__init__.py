@@ -1,6 +1,19 @@
 """What a training run leaves behind: the model, its figures and a page to read."""
 
+from ._explain import Explanation, explain, rank_embryos
 from ._html import render_report
+from ._meanings import measurement_meaning
+from ._ranking import best_first
 from ._run import save_comparison, save_segmentations, save_training
 
-__all__ = ["render_report", "save_comparison", "save_segmentations", "save_training"]
+__all__ = [
+    "Explanation",
+    "best_first",
+    "explain",
+    "measurement_meaning",
+    "rank_embryos",
+    "render_report",
+    "save_comparison",
+    "save_segmentations",
+    "save_training",
+]

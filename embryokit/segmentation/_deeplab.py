@@ -39,12 +39,13 @@ class KerasDeepLabSegmenter(KerasSegmenter):
 
     _: KW_ONLY
     output_stride: int = 16
+    size: int = 256
     depth: int = 4
     filters: int = 64
 
     _encoders = ("resnet18", "resnet50", "xception", "inception_resnet_v2")
     _shaping = (*KerasSegmenter._shaping, "output_stride", "depth")
-    _budget = 3000
+    _budget = 5500
 
     def _check_params(self) -> None:
         super()._check_params()

@@ -31,13 +31,13 @@ class KerasFCNSegmenter(KerasSegmenter):
     encoder: Any = "vgg16"
     _: KW_ONLY
     output_stride: int = 8
-    size: int = 128
+    frozen_stages: int = 3
+    size: int = 160
     filters: int = 256
-    learning_rate: float = 2e-4
 
     _encoders = ("vgg16", "vgg19")
     _shaping = (*KerasSegmenter._shaping, "output_stride")
-    _budget = 2000
+    _budget = 1600
 
     def _check_params(self) -> None:
         super()._check_params()

@@ -127,9 +127,9 @@ def _class_weights(model: Any, shares: np.ndarray, names: Sequence[str]) -> np.n
 def _optimizer(model: Any, epochs: int, steps: int) -> Any:
     optimizers = import_keras().optimizers
     if model.rate_drop is None:
-        rate = cosine_schedule(model.learning_rate, epochs * steps)
+        rate = cosine_schedule(model._rate, epochs * steps)
     else:
-        rate = piecewise_schedule(model.learning_rate, model.rate_drop, _DROP_PERIOD * steps)
+        rate = piecewise_schedule(model._rate, model.rate_drop, _DROP_PERIOD * steps)
     if model.optimizer == "sgd":
         return optimizers.SGD(rate, momentum=float(model.momentum))
     return optimizers.Adam(rate, beta_1=model.momentum)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from .._arrays._basins import watershed
-from .._arrays._contrast import quantile
+from .._arrays._contrast import magnitude, quantile
 from .._arrays._embryo import trace_embryo
 from .._arrays._gabor import gabor_amplitudes
 from .._arrays._masks import crop_mask
@@ -116,7 +116,7 @@ def _trace_icm(cells: _Cells, grain: np.ndarray) -> Outline:
 
 def _mean_by_basin(values: np.ndarray, cells: _Cells) -> np.ndarray:
     smooth = _blur(cells.pixels, 1.5)
-    slope = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
+    slope = magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
     usual = slope[cells.depth > _CORE].mean() + 1e-3
     basins = watershed((255 * slope / (slope + usual)).astype(np.uint8))
     sizes = np.maximum(np.bincount(basins.ravel()), 1)

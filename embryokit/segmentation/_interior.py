@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .._arrays._contrast import quantile
+from .._arrays._contrast import magnitude, quantile
 from .._arrays._embryo import TracedEmbryo
 from .._arrays._polar import Outline, best_closed_path
 from .._arrays._resize import halve
@@ -44,7 +44,7 @@ def _describe(pixels: np.ndarray, cells: Outline, medium: float) -> _Tissue:
     dx, dy = cv2.Sobel(fine, -1, 1, 0), cv2.Sobel(fine, -1, 0, 1)
     xx, yy, xy = halve(dx * dx), halve(dy * dy), halve(dx * dy)
     # Twice the structure tensor's smaller eigenvalue.
-    isotropic = np.maximum(xx + yy - cv2.magnitude(xx - yy, 2 * xy), 0)
+    isotropic = np.maximum(xx + yy - magnitude(xx - yy, 2 * xy), 0)
     inside = cells.mask(xx.shape)
     floor = 0.01 * (xx + yy)[inside].mean() + 1e-3
     depth = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)

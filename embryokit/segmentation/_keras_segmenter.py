@@ -31,6 +31,14 @@ from ..base import Segmenter
 from ._fitting import fit_network
 from ._neighbours import cut_neighbours
 
+_POSITIVE_IF_GIVEN = {
+    "epochs": Integral,
+    "patience": Integral,
+    "learning_rate": Real,
+    "rate_drop": Real,
+    "normalization": Real,
+}
+
 # Makes the constructor, with the parameters of the base class after each architecture's own.
 estimator = dataclass(eq=False, repr=False)
 
@@ -48,6 +56,9 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     weights : "imagenet", "random" or path, default="imagenet"
         What the encoder starts from. ImageNet weights are fetched once from huggingface.co; a
         path is a copy of such a ``model.safetensors``. Missing weights are an error.
+    frozen_stages : int
+        How many of the encoder's five stages keep those weights, which saves time. After a
+        random start, all are trained.
     size : int
         The longer side at which the network sees an image.
     close_up : bool, default=True
@@ -66,7 +77,8 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     normalization : float, default=45000
         That K.
     optimizer : {"adam", "sgd"}, default="adam"
-    learning_rate : float
+    learning_rate : float, optional
+        By default 0.01, or 0.0003 where VGG is trained, since it has no normalisation.
     rate_drop : float, optional
         Multiply the rate by this every five epochs. By default it warms up, then falls as a cosine.
     momentum : float, default=0.9
@@ -86,7 +98,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     checkpoint : path, optional
         A folder in which each epoch is saved until training ends. Fitting again with the same
         data and parameters resumes, and gives the same model.
-    views : {1, 2, 4, 8}
+    views : {1, 2, 4, 8}, default=4
         Average the prediction over this many turns and mirror images. It can change after ``fit``.
     random_state : int or RandomState, optional
     verbose : bool, default=False
@@ -94,7 +106,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     memory : str or joblib.Memory, optional
         Where to cache the result of each image.
     n_jobs : int, optional
-        How many images to read at once. The network itself uses all cores.
+        How many images to read and scale at once, after ``fit``. The network itself uses all cores.
 
     Attributes
     ----------
@@ -113,6 +125,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     encoder: Any = "resnet18"
     _: KW_ONLY
     weights: Any = "imagenet"
+    frozen_stages: int = 2
     size: int = 224
     close_up: bool = True
     filters: int = 32
@@ -121,7 +134,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     class_weight: Any = None
     normalization: float = 45000
     optimizer: str = "adam"
-    learning_rate: float = 1e-3
+    learning_rate: float | None = None
     rate_drop: float | None = None
     momentum: float = 0.9
     l2: float = 0.0
@@ -132,7 +145,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     patience: int | None = None
     warm_start: bool = False
     checkpoint: Any = None
-    views: int = 1
+    views: int = 4
     random_state: Any = None
     verbose: bool = False
     memory: Any = None
@@ -188,17 +201,16 @@ class KerasSegmenter(NetworkMixin, Segmenter):
             raise ValueError('weights must be "imagenet", "random" or a file; got None.')
         if self.regions is not None:
             RegionMap(np.zeros((1, 1), int), self.regions)
+        check_scalar(self.frozen_stages, "frozen_stages", Integral, min_val=0, max_val=5)
         check_scalar(self.size, "size", Integral, min_val=32, max_val=2048)
-        for name in ("filters", "batch_size", "epochs", "patience"):
-            if getattr(self, name) is not None or name in ("filters", "batch_size"):
-                check_scalar(getattr(self, name), name, Integral, min_val=1)
-        for name in ("learning_rate", "normalization"):
-            check_scalar(getattr(self, name), name, Real, min_val=0, include_boundaries="neither")
+        for name in ("filters", "batch_size"):
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
+        for name, kind in _POSITIVE_IF_GIVEN.items():
+            if (value := getattr(self, name)) is not None:
+                check_scalar(value, name, kind, min_val=0, include_boundaries="neither")
         for name in ("momentum", "l2", "validation_fraction"):
             value = getattr(self, name)
             check_scalar(value, name, Real, min_val=0, max_val=1, include_boundaries="left")
-        if self.rate_drop is not None:
-            check_scalar(self.rate_drop, "rate_drop", Real, min_val=0, max_val=1)
         if self.patience and not self.validation_fraction:
             raise ValueError("patience needs a validation_fraction above 0.")
 
@@ -206,12 +218,23 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     def _side(self) -> int:
         return round_up(self.size, 32)
 
+    @property
+    def _n_frozen(self) -> int:
+        return 0 if self.weights == "random" or self.encoder is None else self.frozen_stages
+
+    @property
+    def _rate(self) -> float:
+        trains_vgg = str(self.encoder).startswith("vgg") and self._n_frozen < 5
+        return self.learning_rate or (3e-4 if trains_vgg else 1e-2)
+
     def _build(self, layers: Layers, n_regions: int, start: Any = "random") -> Any:
         image = layers.input(self._side, self._side, 1)
         features = self._encode(layers, image)
         layers.keep_only(layers.keras.Model(image, features[-1]))
         if start != "random" and self.encoder is not None:
             layers.set_weights(load_published(self.encoder, start))
+        if self._n_frozen:
+            layers.keras.Model(image, features[: self._n_frozen][-1]).trainable = False
         logits = self._decode(layers, features, n_regions)
         logits = layers.enlarge(logits, self._side // logits.shape[1], "bilinear")
         network = layers.keras.Model(image, logits)

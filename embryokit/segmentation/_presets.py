@@ -8,6 +8,7 @@ from ._deeplab import KerasDeepLabSegmenter
 from ._keras_segmenter import KerasSegmenter
 from ._unet import KerasUNetSegmenter
 
+_AS_PUBLISHED = {"depth": 5, "frozen_stages": 0, "close_up": False, "views": 1}
 _POTENTIAL = {
     "size": 416,
     "filters": 32,
@@ -15,8 +16,6 @@ _POTENTIAL = {
     "learning_rate": 1e-4,
     "rate_drop": 1.0,
     "augmentation": "oocyte-potential",
-    "close_up": False,
-    "depth": 5,
 }
 _PRESETS: dict[str, tuple[type[KerasSegmenter], dict[str, Any]]] = {
     "oocyte-segmentation": (
@@ -34,8 +33,6 @@ _PRESETS: dict[str, tuple[type[KerasSegmenter], dict[str, Any]]] = {
             "epochs": 500,
             "augmentation": "oocyte-segmentation",
             "validation_fraction": 0.05,
-            "close_up": False,
-            "depth": 5,
         },
     ),
     "oocyte-localization": (
@@ -66,4 +63,4 @@ def make_paper_segmenter(preset: str, **params: Any) -> KerasSegmenter:
     """
     check_option(preset, "preset", _PRESETS)
     kind, recipe = _PRESETS[preset]
-    return kind(**recipe | params)
+    return kind(**_AS_PUBLISHED | recipe | params)

@@ -34,14 +34,14 @@ class KerasSegNetSegmenter(KerasSegmenter):
 
     encoder: Any = "vgg16"
     _: KW_ONLY
+    frozen_stages: int = 5
     size: int = 128
     filters: int = 16
     kernel_size: Any = 3
-    learning_rate: float = 5e-4
 
     _encoders = ("vgg16", "vgg19")
     _shaping = (*KerasSegmenter._shaping, "kernel_size")
-    _budget = 1200
+    _budget = 2800
 
     def _check_params(self) -> None:
         super()._check_params()

@@ -38,7 +38,7 @@ class KerasUNetSegmenter(KerasSegmenter):
 
     _encoders = ("resnet18", "resnet50", "mobilenetv2", None)
     _shaping = (*KerasSegmenter._shaping, "depth")
-    _budget = 4000
+    _budget = 5500
 
     def _check_params(self) -> None:
         super()._check_params()

@@ -100,11 +100,11 @@ def test_groups_and_votes_reach_each_part(kind, routing):
     votes = [["EB", "morula"], ["3aa", "3XB"], [None, "4CA"], ["4BB", "ND"]]
     with config_context(enable_metadata_routing=routing):
         model = kind(make_pipeline(StandardScaler(), Recorder()))
-        model.fit(np.eye(4), y, groups=pd.Series(list("pqrs"), [3, 2, 1, 0]), votes=votes)
+        model.fit(np.eye(4), y, groups=pd.Series(list("pqrq"), [3, 2, 1, 0]), votes=votes)
     fitted = getattr(model, "estimator_", model).estimators_
     expansion, icm = fitted["expansion"][-1], fitted["icm"][-1]
     assert_array_equal(expansion.votes_, [[1, 0], [3, 3], [np.nan, 4], [4, np.nan]])
-    assert (icm.y_.tolist(), icm.groups_.tolist()) == ([1, 2, 2], ["q", "r", "s"])
+    assert (icm.y_.tolist(), icm.groups_.tolist()) == ([1, 2, 2], [0, 1, 0])
     assert_array_equal(icm.votes_, [[1, np.nan], [np.nan, 3], [2, np.nan]])
 
 
@@ -116,7 +116,7 @@ def test_groups_reach_an_inner_search():
 
 def test_other_grades_go_to_the_estimator_as_they_are():
     model = GradeClassifier(Recorder()).fit(np.eye(3), [1, 2, 3], groups=[7, 7, 8])
-    assert (model.estimator_.y_, model.estimator_.groups_) == ([1, 2, 3], [7, 7, 8])
+    assert (model.estimator_.y_, list(model.estimator_.groups_)) == ([1, 2, 3], [0, 0, 1])
     assert not hasattr(model, "predict_part_proba")
 
 

@@ -94,11 +94,12 @@ def altered(image):
         search(after_a_transform(calibrated(Witness()))),
         after_a_transform(search(calibrated(Witness()))),
         AbstainingClassifier(GradeClassifier(calibrated(search(Witness())))),
+        AbstainingClassifier(search(after_a_transform(calibrated(Witness())))),
         StackingClassifier([("inner", search(Witness()))], cv=2),
         make_pipeline(SequentialFeatureSelector(Witness(), cv=2), Witness()),
         GridSearchCV(make_pipeline(Witness()), {"witness": [calibrated(Witness())]}, cv=2),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_groups_reach_every_inner_split(estimator):
     groups = np.tile(np.arange(16.0), 3)
@@ -115,7 +116,7 @@ def test_groups_reach_every_inner_split(estimator):
 
 def test_a_split_that_groups_cannot_reach_is_an_error():
     groups = np.tile(np.arange(2.0, 18), 3)
-    hidden = AbstainingClassifier(search(after_a_transform(calibrated(Witness()))))
+    hidden = StackingClassifier([("s", search(after_a_transform(calibrated(Witness()))))], cv=2)
     with pytest.raises(ValueError, match="cannot reach an inner split"):
         fit_with_groups(hidden, np.c_[groups, groups], groups % 2, groups=groups)
 

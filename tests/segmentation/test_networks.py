@@ -30,15 +30,15 @@ def discs(count, seed):
 @pytest.mark.parametrize(
     "segmenter",
     [
-        KerasUNetSegmenter(filters=4, learning_rate=5e-3),
-        KerasDeepLabSegmenter(filters=8, learning_rate=5e-3),
-        KerasFCNSegmenter(filters=8, learning_rate=3e-4),
-        KerasSegNetSegmenter(filters=4, learning_rate=2e-3),
+        KerasUNetSegmenter(filters=4),
+        KerasDeepLabSegmenter(filters=8),
+        KerasFCNSegmenter(filters=8),
+        KerasSegNetSegmenter(filters=4),
     ],
     ids=lambda segmenter: type(segmenter).__name__,
 )
 def test_learns_where_a_disc_is(segmenter):
-    segmenter.set_params(weights="random", size=32, close_up=False, epochs=10, random_state=0)
+    segmenter.set_params(size=32, close_up=False, epochs=8, views=1, random_state=0)
     segmenter.fit(discs(16, 0))
     # Marking the whole image scores 0.22, and the likeliest fixed disc under 0.5.
     assert segmenter.score(discs(8, 1)) > 0.6

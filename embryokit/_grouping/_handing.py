@@ -15,7 +15,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from ._groups import PatientFolds, count_samples
+from ._folds import PatientFolds, count_samples
 
 
 def fit_with_groups(
