@@ -1,6 +1,7 @@
 """Importing Keras on first use, and keeping TensorFlow quiet."""
 
 import functools
+import gc
 import importlib
 import logging
 import os
@@ -44,6 +45,16 @@ def keras_turn() -> Iterator[None]:
             yield
         finally:
             logger.removeFilter(_is_not_about_retracing)
+
+
+def release_old_networks() -> None:
+    """Free the networks that are no longer used, so that a grid search does not grow."""
+    gc.collect()
+    if import_keras().backend.backend() == "tensorflow":
+        # TensorFlow keeps each function that it has run. Keras's clear_session would free them
+        # too, but also reset the user's seed and precision.
+        with _TURN:
+            import_deep("tensorflow.python.eager.context").context().clear_kernel_cache()
 
 
 def _is_not_about_retracing(record: logging.LogRecord) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from ._backend import keras_turn
+from ._backend import keras_turn, release_old_networks
 
 Scores = dict[str, float]
 
@@ -51,6 +51,7 @@ def train(
     With ``patience``, stop after that many epochs without a lower ``validation_loss`` from
     ``validate``, and go back to the best weights.
     """
+    release_old_networks()
     network.compile(optimizer=optimizer, loss=loss)
     optimizer.build(network.trainable_variables)
     variables = [*network.variables, *optimizer.variables]
