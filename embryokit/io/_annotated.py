@@ -13,6 +13,7 @@ from ..exceptions import UnusableImageError
 from ._coco import coco_images, is_coco
 from ._files import PathLike, as_paths, list_images, natural_key, visible_files
 from ._image import read_image
+from ._limits import MOST_MASK_BYTES, read_at_most
 from ._mask import MASK_SUFFIXES, naming, read_coded
 from ._mask_names import Legend, Names
 from ._mask_pairing import MaskFile, pair_masks, region_in_name
@@ -120,7 +121,7 @@ def _mask_files(masks: Path) -> Iterator[MaskFile]:
     for path in map(Path, listed):
         if path.suffix.lower() == ".json":
             with naming(path):
-                record = json.loads(path.read_bytes())
+                record = json.loads(read_at_most(path, MOST_MASK_BYTES))
                 entries = coco_images(record) if is_coco(record) else []
             # Tools also list the images that nobody has annotated yet.
             yield from (MaskFile(path, coco=entry) for entry in entries if entry.outlines)

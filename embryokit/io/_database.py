@@ -1,5 +1,6 @@
 """EmbryoScope ``.pdb`` files: SQLite databases of JPEG images."""
 
+import io
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ..exceptions import UnusableImageError
-from ._image import decode_image
+from ._image import decode_plane
+from ._limits import MOST_ROW_BYTES, check_limit
 
 # The casts serve databases that store their numbers as text.
 _ROWS = """
@@ -19,6 +21,10 @@ _ROWS = """
 _REAL_ROWS = f"""
     SELECT * FROM ({_ROWS})
     WHERE well NOT NULL AND run NOT NULL AND focal BETWEEN -100 AND 100 AND ifnull(time, 0) >= 0
+"""
+# SQLite knows the length of a blob without reading it.
+_IMAGE = """
+    SELECT length(Image), CASE WHEN length(Image) <= ? THEN Image END FROM IMAGES WHERE rowid = ?
 """
 _LONGEST_CULTURE_HOURS = 1000
 _SHORTEST_RUN_HOURS = 1 / 60
@@ -41,12 +47,14 @@ def list_rows(path: str) -> Iterator[tuple[int, str, float, float, float | None]
             yield row, well, run, plane, time if in_hours else None
 
 
-def read_row(path: str, row: int) -> np.ndarray:
+def read_row(path: str, row: int, n_planes: int) -> np.ndarray:
+    """``n_planes`` is the size of the stack that the row is for."""
     with _open(path) as database:
-        found = database.execute("SELECT Image FROM IMAGES WHERE rowid = ?", [row]).fetchone()
-    if found is None or not isinstance(found[0], bytes):
+        size, data = database.execute(_IMAGE, [MOST_ROW_BYTES, row]).fetchone() or (None, None)
+    check_limit(size or 0, MOST_ROW_BYTES, "bytes")
+    if not isinstance(data, bytes):
         raise UnusableImageError("unreadable: the row holds no image")
-    return decode_image(found[0])
+    return decode_plane(io.BytesIO(data), n_planes)
 
 
 @contextmanager

@@ -69,18 +69,7 @@ class Export:
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each image. See :func:`index_export`."""
-        stacks = list(self)
-        shared = pd.DataFrame(
-            [(stack.embryo, stack.time, stack.unit, stack.status) for stack in stacks],
-            columns=["embryo", "time", "unit", "status"],
-        ).astype({"time": float})
-        index = shared.loc[shared.index.repeat([len(stack.sources) for stack in stacks])]
-        index = index.reset_index(drop=True)
-        planes = pd.Series([plane for stack in stacks for plane in stack.planes], dtype=float)
-        index.insert(2, "plane", planes.convert_dtypes())
-        sources = [source for stack in stacks for source in stack.sources]
-        index.insert(3, "source", pd.Series(sources, dtype=object))
-        return index
+        return index_of(list(self))
 
     def check(self) -> None:
         """Raise a ValueError that names the cause if no image has a place."""
@@ -142,6 +131,20 @@ class Export:
             expected = frozenset() if follows_focus else usual if seen <= usual else seen
             status = _clash(of_moment) or completeness(frozenset(planes), expected)
             yield Stack(os.fsdecode(rows[0][_EMBRYO]), time, unit, planes, sources, status)
+
+
+def index_of(stacks: list[Stack]) -> pd.DataFrame:
+    shared = pd.DataFrame(
+        [(stack.embryo, stack.time, stack.unit, stack.status) for stack in stacks],
+        columns=["embryo", "time", "unit", "status"],
+    ).astype({"time": float})
+    index = shared.loc[shared.index.repeat([len(stack.sources) for stack in stacks])]
+    index = index.reset_index(drop=True)
+    planes = pd.Series([plane for stack in stacks for plane in stack.planes], dtype=float)
+    index.insert(2, "plane", planes.convert_dtypes())
+    sources = [source for stack in stacks for source in stack.sources]
+    index.insert(3, "source", pd.Series(sources, dtype=object))
+    return index
 
 
 @lru_cache(1024)

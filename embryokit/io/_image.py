@@ -1,19 +1,30 @@
 """One image file, read by its content."""
 
 import io
+import math
 import os
+from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from ..exceptions import UnusableImageError
+from ._limits import (
+    MOST_IMAGE_BYTES,
+    MOST_PIXELS,
+    MOST_PLANES,
+    TooLargeError,
+    check_limit,
+    check_size,
+)
 
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
-_MOST_PIXELS = 80_000_000
+_MOST_CHANNELS = 4
 _MATLAB_LUMA = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103])
 # EXIF orientation: (mirror left to right first, then quarter turns anticlockwise).
 _ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
@@ -31,41 +42,52 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     Raises
     ------
     UnusableImageError
-        If the file is missing, cut short or not an image.
+        If the file is missing, cut short, too large or not an image.
     """
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise UnusableImageError(f"unreadable: {error.strerror}") from error
-    return decode_image(data)
+    return read_plane(path, 1)
 
 
 def decode_image(data: bytes) -> np.ndarray:
     """As :func:`read_image`, for the bytes of a file."""
+    return decode_plane(io.BytesIO(data), 1)
+
+
+def read_plane(path: str | os.PathLike[str], n_planes: int) -> np.ndarray:
+    """Read a file, unless a stack of ``n_planes`` like it would be too large."""
     try:
-        if data.startswith(_JPEG_START):
-            return _decode_jpeg(data)
-        with Image.open(io.BytesIO(data), formats=FORMATS) as header:
-            check_size(*header.size)
-            return _decode_pages(data, getattr(header, "n_frames", 1))
+        with open(path, "rb") as file:
+            return decode_plane(file, n_planes)
+    except OSError as error:
+        raise UnusableImageError(f"unreadable: {error.strerror}") from error
+
+
+def decode_plane(file: BinaryIO, n_planes: int) -> np.ndarray:
+    try:
+        check_limit(file.seek(0, os.SEEK_END), MOST_IMAGE_BYTES, "bytes")
+        if _read(file, len(_JPEG_START)) == _JPEG_START:
+            return _decode_jpeg(_read(file), n_planes)
+        with Image.open(file, formats=FORMATS) as header:
+            sizes = page_sizes(header)
+        check_size(*max(sizes, key=math.prod), n_planes * len(sizes))
+        return _decode_pages(_read(file), len(sizes))
+    except UnusableImageError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise TooLargeError(MOST_PIXELS, "pixels") from error
     except UnidentifiedImageError as error:
         raise UnusableImageError("unreadable: not a JPEG, PNG, BMP, TIFF or WebP image") from error
     # Pillow reports a broken chain of TIFF pages as TypeError or SyntaxError.
-    except (
-        OSError,
-        ValueError,
-        TypeError,
-        SyntaxError,
-        cv2.error,
-        Image.DecompressionBombError,
-    ) as error:
-        raise UnusableImageError(f"unreadable: {str(error).strip()}") from error
+    except (OSError, ValueError, TypeError, SyntaxError, cv2.error) as error:
+        reason = getattr(error, "strerror", None) or str(error).strip()
+        raise UnusableImageError(f"unreadable: {reason}") from error
 
 
 def is_image(path: Path) -> bool:
     """Whether the file begins as an image of a known format does."""
     try:
         Image.open(path, formats=FORMATS).close()
+    except Image.DecompressionBombError:
+        return True
     except OSError:
         return False
     return True
@@ -88,13 +110,28 @@ def to_grey(rgb: np.ndarray) -> np.ndarray:
     return (grey if rgb.dtype.kind == "f" else grey + 0.5).astype(rgb.dtype)
 
 
-def check_size(side: int, other_side: int) -> None:
-    if side * other_side > _MOST_PIXELS:
-        raise ValueError(f"more than {_MOST_PIXELS:,} pixels")
+def page_sizes(header: Image.Image) -> list[tuple[int, int]]:
+    """The size of each page, up to the first that is one too many."""
+    if header.format != "TIFF":
+        return [header.size] * min(getattr(header, "n_frames", 1), MOST_PLANES + 1)
+    return [page.size for page in islice(ImageSequence.Iterator(header), MOST_PLANES + 1)]
 
 
-def _decode_jpeg(data: bytes) -> np.ndarray:
-    check_size(*simplejpeg.decode_jpeg_header(data)[:2])
+def stack_planes(planes: list[np.ndarray]) -> np.ndarray:
+    # Stages would take such a stack for a colour picture, and stop the whole batch.
+    if planes[0].shape[-1] <= _MOST_CHANNELS:
+        raise UnusableImageError("unreadable: the planes are only a few pixels wide")
+    return np.stack(planes)
+
+
+def _read(file: BinaryIO, size: int = -1) -> bytes:
+    file.seek(0)
+    return file.read(size)
+
+
+def _decode_jpeg(data: bytes, n_planes: int) -> np.ndarray:
+    height, width, *_ = simplejpeg.decode_jpeg_header(data)
+    check_size(height, width, n_planes)
     # Some incubators leave out the end marker. A file that is cut short still fails.
     image = simplejpeg.decode_jpeg(data + _JPEG_END, colorspace="GRAY")[..., 0]
     if b"Exif" not in data:  # Pillow's look at the header costs a sixth of the decoding
@@ -114,4 +151,4 @@ def _decode_pages(data: bytes, n_pages: int) -> np.ndarray:
     if len({page.shape for page in pages}) > 1:
         raise ValueError("its pages differ in size")
     planes = [page if page.ndim == 2 else to_grey(page[..., 2::-1]) for page in pages]
-    return planes[0] if len(planes) == 1 else np.stack(planes)
+    return planes[0] if len(planes) == 1 else stack_planes(planes)

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 import numpy as np
 from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
+from ._limits import MOST_MASK_BYTES, check_limit
 from ._mask_names import Legend, clean
 from ._mask_shapes import Shape, Size, inside_ellipse, inside_outlines
 
@@ -18,7 +19,6 @@ ROI_START, ZIP_START = b"Iout", b"PK"
 _MARKS = (ROI_TYPE.POINT, ROI_TYPE.LINE, ROI_TYPE.ANGLE)
 # The ROI Manager names an outline by its position, as in 0001-0123-0456.
 _AUTOMATIC_NAME = re.compile(r"(\d{4,}(_\d+)+)?")
-_MOST_BYTES = 64 << 20
 
 
 def imagej_shapes(
@@ -49,8 +49,7 @@ def _rois(data: bytes) -> Iterator[tuple[str, ImagejRoi]]:
         members = [m for m, p in paths.items() if p.suffix.lower() == ".roi" and p.name[0] != "."]
         if not members:
             raise ValueError("it holds no ImageJ outlines")
-        if sum(member.file_size for member in members) > _MOST_BYTES:
-            raise ValueError(f"it unpacks to more than {_MOST_BYTES:,} bytes")
+        check_limit(sum(member.file_size for member in members), MOST_MASK_BYTES, "bytes unpacked")
         for member in members:
             roi = ImagejRoi.frombytes(archive.read(member))
             yield roi.name or paths[member].stem, roi

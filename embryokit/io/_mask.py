@@ -16,9 +16,10 @@ from PIL import Image, UnidentifiedImageError
 from .._specimen import RegionMap
 from ._coco import coco_images, coco_shapes, is_coco
 from ._files import IMAGE_SUFFIXES, PathLike, as_paths
-from ._image import check_size, read_image
+from ._image import read_image
 from ._imagej import ROI_START, ZIP_START, imagej_shapes
 from ._labelme import labelme_shapes, labelme_size
+from ._limits import MOST_MASK_BYTES, MOST_PIXELS, TooLargeError, check_size, read_at_most
 from ._mask_names import WHITES, CodedMask, Legend, Names, clean, code_values
 from ._mask_pairing import MaskFile, labels_of_set, pair_masks, region_in_name
 from ._mask_pictures import decode_picture
@@ -140,7 +141,9 @@ def naming(file: object) -> Iterator[None]:
         yield
     except UnidentifiedImageError as error:
         raise ValueError(f"{file}: not a picture, nor a LabelMe, COCO or ImageJ file.") from error
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"{file}: {TooLargeError(MOST_PIXELS, 'pixels')}.") from error
+    except (OSError, ValueError) as error:
         raise ValueError(f"{file}: {getattr(error, 'strerror', None) or error}.") from error
     except (
         AttributeError,
@@ -164,7 +167,7 @@ def _read_file(
 ) -> CodedMask:
     if file.coco:
         return flatten(coco_shapes(file.coco), _checked(file.coco.size, size), str(file))
-    data = file.path.read_bytes()
+    data = read_at_most(file.path, MOST_MASK_BYTES)
     if data.startswith((ROI_START, ZIP_START)):
         size = size or _size_of_image_beside(file.path, or_only_one=True)
         if size is None:

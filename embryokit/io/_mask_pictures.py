@@ -11,7 +11,8 @@ from PIL.PngImagePlugin import PngInfo
 
 from .._specimen import RegionMap
 from ._files import PathLike
-from ._image import FORMATS, check_size
+from ._image import FORMATS
+from ._limits import check_size
 from ._mask_names import CodedMask, Legend, clean, code_values, colour_code
 from ._output import replacing
 
@@ -44,7 +45,7 @@ def decode_picture(data: bytes, legend: Legend, source: str) -> CodedMask:
     """The values or colours of a picture, turned upright."""
     with Image.open(io.BytesIO(data), formats=FORMATS) as stored:
         check_size(*stored.size)
-        if getattr(stored, "n_frames", 1) > 1:
+        if getattr(stored, "is_animated", False):
             raise ValueError("it has several pages, and a mask has one")
         if stored.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in stored.tile):
             raise ValueError("it has 16 bits for each colour. Save it as grey or as 8-bit colour")

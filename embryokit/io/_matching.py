@@ -11,12 +11,11 @@ import pandas as pd
 from ..grades import NOT_ASSESSABLE, compose_gardner
 from ._files import IMAGE_SUFFIXES, PathLike
 from ._grades import parse_grades
-from ._sheet import read_labels
+from ._sheet import UNDECODED, read_labels
 from ._sources import OK
 
 NO_ROW, CONFLICTING = "no row in the sheet", "conflicting"
 _SUMMARY = r"\W*((sub|grand )?totals?|sum|mean|average|median|count|n)\b"
-_UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
 @dataclass(frozen=True)
@@ -226,7 +225,7 @@ def _choose_id_column(table: pd.DataFrame, finder: _ImageFinder, sheet: PathLike
 
 def _check_decoded(cells: pd.Series, sheet: PathLike) -> None:
     for row, cell in cells.items():
-        if _UNDECODED in cell:
+        if UNDECODED in cell:
             raise ValueError(
                 f"Row {row}, column {cells.name!r} of {sheet} is not UTF-8 text: {cell!r}. "
                 "Save the sheet as xlsx or CSV UTF-8."

@@ -1,6 +1,7 @@
 """Writing results, so that an interruption never leaves half a file."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,8 @@ import pandas as pd
 
 from ._files import PathLike
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Where a spreadsheet may begin a formula: many split cells at semicolons or tabs, not at commas.
+_FORMULA_START = re.compile(r"^(?=[\t\r])|(?:^|(?<=[;\t\r\n]))(?= *[=+@-])")
 
 
 @contextmanager
@@ -26,11 +28,26 @@ def replacing(path: PathLike, workspace: Path | None = None) -> Iterator[BinaryI
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = (workspace or path.parent) / f".{uuid.uuid4().hex}.partial"
     try:
-        with partial.open("wb") as file:
+        with blaming(path, partial), partial.open("wb") as file:
             yield file
-        os.replace(partial, path)
+            if path.exists():  # or a power cut could leave neither the old file nor the new
+                file.flush()
+                os.fsync(file.fileno())
+        with blaming(path, partial):
+            os.replace(partial, path)
     except BaseException:
         partial.unlink(missing_ok=True)
+        raise
+
+
+@contextmanager
+def blaming(path: PathLike, stand_in: Path | None = None) -> Iterator[None]:
+    """Name ``path`` in an error that names no file, as that of a full disk, or a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (None, str(stand_in)):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
         raise
 
 
@@ -59,4 +76,4 @@ def encode_table(table: pd.DataFrame, header: bool = True) -> bytes:
 
 
 def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    return _FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell

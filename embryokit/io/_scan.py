@@ -11,7 +11,9 @@ from PIL import Image
 from ..exceptions import UnusableImageError
 from ._database import list_rows
 from ._files import IMAGE_SUFFIXES, common_start, counts_as_image, visible_files
+from ._image import page_sizes
 from ._layouts import GUESSES, Layouts, Place
+from ._limits import MOST_PLANES, check_limit
 from ._pattern import Pattern
 from ._sources import PackedImage, Source
 from ._video import VIDEO_SUFFIXES, count_frames
@@ -102,10 +104,12 @@ def _frames(file: str, place: Place) -> Iterator[Finding]:
 def _count_pages(file: str) -> int:
     try:
         with Image.open(file) as image:
-            return getattr(image, "n_frames", 1)
+            count = len(page_sizes(image))
     # The fault is reported when the pixels are read.
     except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError):
         return 1
+    check_limit(count, MOST_PLANES, "planes")
+    return count
 
 
 def _check_is_no_image(file: str) -> None:

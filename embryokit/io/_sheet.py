@@ -2,13 +2,17 @@
 
 import csv
 import io
+import json
 import zipfile
+import zlib
 from collections.abc import Iterable
-from pathlib import Path
 
 import pandas as pd
 
 from ._files import PathLike
+from ._limits import MOST_SHEET_BYTES, MOST_SHEET_CELLS, TooLargeError, check_limit, read_at_most
+
+UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 _SEPARATORS = ("\t", ";", ",")
 
@@ -16,9 +20,9 @@ _SEPARATORS = ("\t", ";", ",")
 def read_labels(path: PathLike, columns: Iterable[str] = ()) -> pd.DataFrame:
     """Read a label sheet, with every cell as trimmed text.
 
-    The file is xlsx, or UTF-8 text separated by commas, semicolons or tabs. Titles above the
-    header and empty rows are left out. Identifiers stay as typed: ``0012`` is not ``12``, and
-    ``NA`` is not missing.
+    The file is xlsx, or UTF-8 or UTF-16 text separated by commas, semicolons or tabs. Titles
+    above the header and empty rows are left out. Identifiers stay as typed: ``0012`` is not
+    ``12``, and ``NA`` is not missing.
 
     Parameters
     ----------
@@ -33,7 +37,10 @@ def read_labels(path: PathLike, columns: Iterable[str] = ()) -> pd.DataFrame:
         Indexed by the row numbers that a spreadsheet shows. An empty cell is ``""``.
     """
     wanted = {_key(name): name for name in columns}
-    grids = _read_grids(Path(path).read_bytes(), path)
+    try:
+        grids = _read_grids(read_at_most(path, MOST_SHEET_BYTES), path)
+    except TooLargeError as error:
+        raise ValueError(f"{path} is {error}. Copy the table to a new sheet.") from error
     for grid in grids:
         header = _find_header(grid, wanted)
         if header is not None:
@@ -43,23 +50,29 @@ def read_labels(path: PathLike, columns: Iterable[str] = ()) -> pd.DataFrame:
         raise ValueError(f"{path} holds no table that can be read. Save it as xlsx or CSV UTF-8.")
     present = [name for name in grids[0].loc[header].dropna() if name]
     missing = [name for key, name in wanted.items() if key not in map(_key, present)]
+    advice = " It is not UTF-8 text: save it as xlsx or CSV UTF-8."
     raise ValueError(
         f"{path} has no column {' or '.join(map(repr, missing))}. "
-        f"Its columns are: {', '.join(present)}."
+        f"Its columns are: {', '.join(present)}.{advice * (UNDECODED in ''.join(present))}"
     )
 
 
 def _read_grids(data: bytes, path: PathLike) -> list[pd.DataFrame]:
     """Each worksheet's cells as text. Cells past the end of a short CSV row are missing."""
     if zipfile.is_zipfile(io.BytesIO(data)):
-        sheets = pd.read_excel(
-            io.BytesIO(data), sheet_name=None, header=None, dtype=object, na_filter=False
-        )
-        return [_tidy(sheet) for sheet in sheets.values()]
-    readings, fault = [], ""
-    for separator in _SEPARATORS:
         try:
-            readings.append(_tidy(_split(data, separator)))
+            return _read_workbook(data)
+        except (LookupError, SyntaxError, OSError, zipfile.BadZipFile, zlib.error) as error:
+            raise ValueError(f"{path} is no xlsx file, or is damaged. Save it as xlsx.") from error
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    lines = text.splitlines()
+    # Naming the columns lets rows be longer than the first, which may be a title.
+    widths = {s: 1 + max((line.count(s) for line in lines), default=0) for s in _SEPARATORS}
+    check_limit(len(lines) * max(widths.values()), MOST_SHEET_CELLS, "cells")
+    readings, fault = [], ""
+    for separator, width in widths.items():
+        try:
+            readings.append(_tidy(_split(text, separator, width)))
         except (ValueError, csv.Error) as error:
             fault = str(error)
     if not readings:
@@ -70,19 +83,26 @@ def _read_grids(data: bytes, path: PathLike) -> list[pd.DataFrame]:
     return [grid]
 
 
-def _split(data: bytes, separator: str) -> pd.DataFrame:
-    # Naming the columns lets rows be longer than the first, which may be a title.
-    width = 1 + max((line.count(separator.encode()) for line in data.splitlines()), default=0)
+def _read_workbook(data: bytes) -> list[pd.DataFrame]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    check_limit(unpacked, MOST_SHEET_BYTES, "bytes unpacked")
+    with pd.ExcelFile(io.BytesIO(data), engine="openpyxl") as file:
+        sizes = ((page.max_row or 0) * (page.max_column or 0) for page in file.book.worksheets)
+        check_limit(sum(sizes), MOST_SHEET_CELLS, "cells")
+        sheets = pd.read_excel(file, None, header=None, dtype=object, na_filter=False)
+    return [_tidy(sheet) for sheet in sheets.values()]
+
+
+def _split(text: str, separator: str, width: int) -> pd.DataFrame:
     return pd.read_csv(
-        io.BytesIO(data),
+        io.StringIO(text, newline=None),
         sep=separator,
         names=range(2 * width),
         dtype=object,
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=True,
-        encoding="utf-8-sig",
-        encoding_errors="replace",
         engine="python",
         on_bad_lines="error",
     )

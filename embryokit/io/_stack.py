@@ -10,7 +10,8 @@ import numpy as np
 from ..exceptions import UnusableImageError
 from ._database import read_row
 from ._files import PathLike, common_start, list_images
-from ._image import read_image
+from ._image import read_plane, stack_planes
+from ._limits import MOST_PLANES, check_limit
 from ._planes import completeness
 from ._sources import OK, PackedImage, Stack
 from ._video import read_frame
@@ -38,7 +39,7 @@ def read_stack(stack: PathLike | Stack | Iterable[PathLike | PackedImage]) -> np
     Raises
     ------
     UnusableImageError
-        If a plane is missing or unreadable, or the planes differ in size or depth.
+        If a plane is missing or unreadable, or the planes are too many or differ in size or depth.
 
     Examples
     --------
@@ -53,26 +54,27 @@ def read_stack(stack: PathLike | Stack | Iterable[PathLike | PackedImage]) -> np
     sources = _sources_of(stack)
     if not sources:
         raise UnusableImageError("no image given")
+    check_limit(len(sources), MOST_PLANES, "planes")
     planes = _read_sources(sources)
     if len(planes) == 1:
-        return planes[0].reshape(-1, *planes[0].shape[-2:])
+        return planes[0] if planes[0].ndim > 2 else stack_planes(planes)
     if any(plane.ndim > 2 for plane in planes):
         raise UnusableImageError("unreadable: the file of one plane holds several pages")
     if len({(plane.shape, plane.dtype) for plane in planes}) != 1:
         raise UnusableImageError("unreadable: the planes differ in size or depth")
-    return np.stack(planes)
+    return stack_planes(planes)
 
 
-def _read_sources(sources: Iterable[PathLike | PackedImage]) -> list[np.ndarray]:
+def _read_sources(sources: list[PathLike | PackedImage]) -> list[np.ndarray]:
     tiffs: dict[str, np.ndarray] = {}
     images = []
     for source in sources:
         if not isinstance(source, PackedImage):
-            images.append(read_image(source))
+            images.append(read_plane(source, len(sources)))
         elif source.part == "row":
-            images.append(read_row(source.path, source.number))
+            images.append(read_row(source.path, source.number, len(sources)))
         elif source.part == "frame":
-            images.append(read_frame(source.path, source.number))
+            images.append(read_frame(source.path, source.number, len(sources)))
         else:
             if source.path not in tiffs:
                 tiffs[source.path] = read_stack([source.path])

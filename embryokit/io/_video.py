@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from ..exceptions import UnusableImageError
+from ._limits import MOST_FRAMES, check_limit, check_size
 
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mov", ".mp4")
 
@@ -23,15 +24,19 @@ def count_frames(path: str) -> int:
     count = int(_open(path).get(cv2.CAP_PROP_FRAME_COUNT))
     if count < 1:
         raise UnusableImageError("unreadable: the video states no length")
+    check_limit(count, MOST_FRAMES, "frames")
     return count
 
 
-def read_frame(path: str, number: int) -> np.ndarray:
+def read_frame(path: str, number: int, n_planes: int) -> np.ndarray:
+    """``n_planes`` is the size of the stack that the frame is for."""
     try:
         state = os.stat(path)
     except OSError as error:
         raise UnusableImageError(f"unreadable: {error.strerror}") from error
-    return _thread.player(os.path.abspath(path), (state.st_size, state.st_mtime_ns)).read(number)
+    player = _thread.player(os.path.abspath(path), (state.st_size, state.st_mtime_ns))
+    _check_frame_size(player.capture, n_planes)
+    return player.read(number)
 
 
 class _Player:
@@ -64,4 +69,10 @@ def _open(path: str) -> cv2.VideoCapture:
     capture = cv2.VideoCapture(os.path.abspath(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
     if not capture.isOpened():
         raise UnusableImageError("unreadable: not a video, or cut short")
+    _check_frame_size(capture, 1)
     return capture
+
+
+def _check_frame_size(capture: cv2.VideoCapture, n_planes: int) -> None:
+    width, height = map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
+    check_size(int(width), int(height), n_planes)

@@ -215,6 +215,46 @@ def test_a_pattern_recovers_what_was_put_in_a_name(embryo, planes, grade):
     assert (stack.embryo, list(stack.planes)) == (embryo, sorted(planes))
 
 
+@given(
+    st.sampled_from(
+        [
+            ("Well{n:02}_Run{run}_{plane}.jpg", "Well{n:02}"),
+            ("{n:04}_{run:04}_{run}.5_EB_{plane}.JPG", "{n:04}"),
+            ("x/Well{n}_Run{run}_{plane}.png", "Well{n}"),
+        ]
+    ),
+    st.sets(st.integers(0, 120), min_size=1, max_size=3),
+    st.sets(st.integers(0, 1200), min_size=1, max_size=3),
+    st.tuples(st.integers(1, 3), st.integers(1, 30)),
+    st.randoms(),
+)
+def test_known_layouts_sort_as_numbers_in_any_order(layout, embryos, runs, depth, random):
+    name, embryo = layout
+    planes = [z * depth[1] for z in range(-depth[0], depth[0] + 1)]
+    stacks = {
+        (n, run): [str(Path(name.format(n=n, run=run, plane=z))) for z in planes]
+        for n in sorted(embryos)
+        for run in sorted(runs)
+    }
+    names = [file for files in stacks.values() for file in files]
+    found = Export(random.sample(names, len(names)))
+    assert [(s.embryo, int(s.time), s.files, s.status) for s in found] == [
+        (embryo.format(n=n), run, files, "ok") for (n, run), files in stacks.items()
+    ]
+
+
+@given(
+    st.lists(
+        st.from_regex(r"(Well|_Run|MTL-|-P|-FP|F|[0-9]{1,12}|[-_./ é]){1,9}", fullmatch=True),
+        min_size=1,
+    )
+)
+def test_no_name_is_lost_or_counted_twice(tmp_path_factory, stems):
+    names = {str(tmp_path_factory.getbasetemp() / f"none/x{stem}x_-1_A.jpg") for stem in stems}
+    names |= {name.replace("x_-1_A.jpg", "1.jpg") for name in names}
+    assert sorted(file for stack in Export(names) for file in stack.files) == sorted(names)
+
+
 @pytest.mark.parametrize(
     ("pattern", "cause"),
     [("{embryo", "cannot be read"), ("*.jpg", "none of the fields"), ("{embryo}.png", "not match")],

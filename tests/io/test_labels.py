@@ -41,6 +41,7 @@ def workbook(path, *rows):
         'n,grade,note,image\n1,3,"two\nlines, ""quoted""",NA\n2,2,,12\n3,1,,0012\n',
         "image,grade\nC:\\scans\\day5\\0012.jpg,1\nday5/12.tif,2\nimage,grade\nNA,3\nNA,3.0\n",
         "image;grade;note\n0012;1;très bien\n12;2;\nNA;3;\n".encode("cp1252"),
+        "image\tgrade\tnote\r\n0012\t1\t胚\r\n12\t2\t\r\nNA\t3\t\r\n".encode("utf-16"),
     ],
 )
 def test_sheets_as_people_save_them(sheet, content):
@@ -97,7 +98,8 @@ def test_spellings_of_a_patient_are_one_group(sheet):
         ("image,grade\nx,1\n", "No column"),
         ("image,twin,grade\n12,NA,1\nNA,12,2\n", "both look like"),
         ("image,grade\n12,médiocre\n".encode("cp1252"), "Row 2, .* not UTF-8"),
-        ("image\tgrade\n12\t1\n".encode("utf-16"), "CSV UTF-8"),
+        ("N°,qualité\n12,1\n".encode("cp1252"), "no column 'grade'.* CSV UTF-8"),
+        (b"PK\5\6" + bytes(18), "no xlsx file"),
         ('image,grade\n12,"1\nNA,2\n', "quotation marks"),
         ("image,grade\n", "no rows"),
         ("", "no table"),
@@ -138,9 +140,13 @@ def test_any_cell_survives_any_separator(tmp_path_factory, cells, separator):
     assert read_labels(path, ["grade"])["id"].tolist() == cells
 
 
-def test_written_text_is_no_formula(tmp_path):
-    write_table(tmp_path / "t.csv", pd.DataFrame({"file": ["=1+1.jpg"], "x": [-1]}))
-    assert (tmp_path / "t.csv").read_text().splitlines()[1] == "'=1+1.jpg,-1"
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [("=1+1.jpg", "'=1+1.jpg"), (" @a", "' @a"), ("a;=1.jpg", "a;'=1.jpg"), ("3A-A-", "3A-A-")],
+)
+def test_written_text_is_no_formula(tmp_path, text, written):
+    write_table(tmp_path / "t.csv", pd.DataFrame({"file": [text], text: [-1]}))
+    assert (tmp_path / "t.csv").read_text().splitlines() == [f"file,{written}", f"{written},-1"]
 
 
 def test_units_totals_and_footers_are_no_orphans(sheet):

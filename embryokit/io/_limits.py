@@ -1,0 +1,43 @@
+"""The most that is read. Each limit is checked on a file's size or header, before decoding."""
+
+import os
+
+from ..exceptions import UnusableImageError
+
+MOST_PIXELS = 80_000_000
+MOST_PLANES = 500
+MOST_STACK_PIXELS = 400_000_000
+MOST_FRAMES = 100_000
+MOST_IMAGE_BYTES = 1_000_000_000
+MOST_ROW_BYTES = 100_000_000
+MOST_MASK_BYTES = 250_000_000
+MOST_SHEET_BYTES = 200_000_000
+MOST_SHEET_CELLS = 20_000_000
+
+
+class TooLargeError(UnusableImageError):
+    """Past a limit. Of an image it is a status; of a mask or a sheet it ends the work."""
+
+    def __init__(self, most: int, things: str) -> None:
+        super().__init__(most, things)
+
+    def __str__(self) -> str:
+        return "unreadable: more than {:,} {}".format(*self.args)
+
+
+def check_limit(count: float, most: int, things: str) -> None:
+    if count > most:
+        raise TooLargeError(most, things)
+
+
+def check_size(side: int, other_side: int, n_planes: int = 1) -> None:
+    """Refuse a plane of this size, or a stack of ``n_planes`` such."""
+    check_limit(side * other_side, MOST_PIXELS, "pixels")
+    check_limit(n_planes, MOST_PLANES, "planes")
+    check_limit(side * other_side * n_planes, MOST_STACK_PIXELS, "pixels in all planes")
+
+
+def read_at_most(path: str | os.PathLike[str], most: int) -> bytes:
+    with open(path, "rb") as file:
+        check_limit(os.fstat(file.fileno()).st_size, most, "bytes")
+        return file.read()
