@@ -6,6 +6,10 @@ from typing import Any
 FORMAT_VERSION = 1
 
 
+class NewerFormatError(ValueError):
+    """A model was stored by a later release, in a way that this one cannot read."""
+
+
 def publish(package: str) -> None:
     """Make pickles name the classes in ``package.__all__`` by that public path."""
     module = sys.modules[package]
@@ -25,7 +29,7 @@ class VersionedMixin:
         state = dict(state)
         version = state.pop("_format_version")
         if version > FORMAT_VERSION:
-            raise ValueError(
+            raise NewerFormatError(
                 f"This {type(self).__name__} was stored in format {version}, and this embryokit "
                 f"reads formats up to {FORMAT_VERSION}. Upgrade embryokit."
             )

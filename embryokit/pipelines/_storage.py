@@ -1,21 +1,50 @@
 """Saving and opening models."""
 
+import copy
 import errno
-import io
 import os
 from typing import Any
 
 import joblib
+import numpy as np
+import sklearn
+from sklearn.base import BaseEstimator
 
-from ..io import write_bytes
+from .._storage import FORMAT_VERSION, NewerFormatError
+from .._version import __version__
+from ..batch._run import steps_of
+from ..io._output import replacing
 from ._bundled import BUNDLED, load_bundled
+
+_FOLDER_PARAMETERS = {"memory", "checkpoint"}
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
-    """As ``joblib.dump``, but the file appears only once it is complete."""
-    buffer = io.BytesIO()
-    joblib.dump(model, buffer)
-    write_bytes(path, buffer.getvalue())
+    """As ``joblib.dump``, but the file appears only once it is complete.
+
+    The stored copy has no ``memory`` or ``checkpoint`` folder. Its ``embryokit_info`` is a dict of
+    the ``format``, the versions of ``embryokit`` and ``scikit-learn``, and a grader's ``classes``
+    and ``feature_names``.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     save_model(load_model("bovine-iets"), f"{folder}/model.joblib")
+    ...     joblib.load(f"{folder}/model.joblib").embryokit_info["classes"]
+    [1, 2, 3]
+    """
+    parts: dict[int, Any] = {}
+    stored = copy.deepcopy(model, parts)
+    # A folder's name may be a patient's, and a cache would fill with the next user's images.
+    for part in parts.values():
+        if isinstance(part, BaseEstimator):
+            vars(part).update(dict.fromkeys(vars(part).keys() & _FOLDER_PARAMETERS))
+    if isinstance(stored, BaseEstimator):
+        # No trailing underscore, which would make any estimator pass for fitted.
+        stored.embryokit_info = _describe(stored)
+    with replacing(path) as file:
+        joblib.dump(stored, file)
 
 
 def load_model(name_or_file: str | os.PathLike[str]) -> Any:
@@ -41,9 +70,43 @@ def load_model(name_or_file: str | os.PathLike[str]) -> Any:
     with open(name_or_file, "rb") as file:
         try:
             model = joblib.load(file)
+        except NewerFormatError as error:
+            raise NewerFormatError(f"{name_or_file}: {error}") from None
         # Unpickling bytes that are no pickle can raise anything.
         except Exception as error:
-            raise ValueError(f"{name_or_file} cannot be opened as a model: {error!r}") from error
+            raise ValueError(
+                f"{name_or_file} cannot be opened as a model: {_why(error)}"
+            ) from error
     if not hasattr(model, "fit"):
         raise ValueError(f"{name_or_file} holds a {type(model).__name__}, not a model.")
     return model
+
+
+def _describe(model: Any) -> dict[str, Any]:
+    *first, final = steps_of(model)
+    classes = getattr(final, "classes_", None)
+    return {
+        "format": FORMAT_VERSION,
+        "embryokit": __version__,
+        "scikit-learn": sklearn.__version__,
+        "classes": None if classes is None else [np.asarray(c).tolist() for c in classes],
+        "feature_names": None if classes is None else _names_after(first),
+    }
+
+
+def _names_after(steps: list[Any]) -> list[str] | None:
+    names = None
+    try:
+        for step in steps:
+            names = step.get_feature_names_out(names)
+    except (AttributeError, ValueError):  # a step of the user's own that names no columns
+        return None
+    return None if names is None else list(map(str, names))
+
+
+def _why(error: Exception) -> str:
+    if not isinstance(error, AttributeError | ImportError):
+        return f"it is damaged, or is no joblib file ({error!r})."
+    if "embryokit" in str(error):
+        return f"it needs a part that embryokit {__version__} lacks. Upgrade embryokit. ({error})"
+    return f"it needs code that is not installed here, or is of another version. ({error})"
