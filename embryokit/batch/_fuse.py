@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import joblib
 import pandas as pd
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from .._specimen import Specimen
@@ -23,6 +23,7 @@ from ..io._output import encode_table, replacing
 from ..io._sources import OK
 from ._results import FORMATS, ResultFolder, Stamp
 from ._run import run_chunk, steps_of
+from ._workers import map_chunks
 
 _COLUMNS = ["file", "status", "embryo", "time", "unit", "planes", "output"]
 _STACKS_PER_TASK = 8
@@ -73,7 +74,8 @@ def fuse_export(
         Replace results of the same name that were made from other files.
     n_jobs : int, optional
         How many stacks to work on at once: in threads, or in processes for a large export and
-        more than two jobs. ``joblib.parallel_config`` overrides that.
+        more than two jobs. ``joblib.parallel_config`` overrides that. With its Dask backend, the
+        workers read the planes and write the results.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -107,12 +109,20 @@ def fuse_export(
     listing.unlink(missing_ok=True)
     total = sum(1 for _ in found)
     is_large = total >= _STACKS_WORTH_PROCESSES and joblib.effective_n_jobs(n_jobs) > _MOST_THREADS
-    prefer = "processes" if is_large else "threads"
-    chunks = Parallel(n_jobs, prefer=prefer, return_as="generator", batch_size=1)(
-        delayed(_fuse_chunk)(chunk, steps, digest, results)
-        for chunk in _chunks(map(accept_incomplete, found) if allow_incomplete else found)
+    chunks = map_chunks(
+        _fuse_chunk,
+        (steps, digest, replace(results, root=results.root.absolute())),
+        _chunks(map(accept_incomplete, found) if allow_incomplete else found),
+        n_jobs,
+        prefer="processes" if is_large else "threads",
+        writes_to=[results.partials],
     )
-    rows = iter(tqdm(chain.from_iterable(chunks), total=total, unit="stack", disable=not verbose))
+    described = (
+        _row(stack, status, results)
+        for stacks, statuses in chunks
+        for stack, status in zip(stacks, statuses, strict=True)
+    )
+    rows = iter(tqdm(described, total=total, unit="stack", disable=not verbose))
     counts: Counter[str] = Counter()
     with replacing(listing, results.partials) as file:
         file.write(encode_table(pd.DataFrame(columns=_COLUMNS)))
@@ -163,31 +173,32 @@ def _chunks(stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
     yield chunk
 
 
-def _fuse_chunk(
-    stacks: list[Stack], steps: list[Any], digest: str, results: ResultFolder
-) -> list[tuple[Any, ...]]:
-    rows = []
+def _row(stack: Stack, status: str, results: ResultFolder) -> tuple[Any, ...]:
+    output = str(results.path_of(stack)) if status == OK else None
+    return stack.source, status, stack.embryo, stack.time, stack.unit, len(stack.sources), output
+
+
+def _fuse_chunk(job: tuple[list[Any], str, ResultFolder], stacks: list[Stack]) -> list[str]:
+    statuses = []
     for stack in stacks:
         try:
-            status, output = OK, str(_fuse_one(stack, steps, digest, results))
+            _fuse_one(stack, *job)
+            statuses.append(OK)
         except UnusableImageError as error:
-            status, output = str(error), None
-        described = stack.embryo, stack.time, stack.unit, len(stack.sources)
-        rows.append((stack.source, status, *described, output))
-    return rows
+            statuses.append(str(error))
+    return statuses
 
 
-def _fuse_one(stack: Stack, steps: list[Any], digest: str, results: ResultFolder) -> Path:
+def _fuse_one(stack: Stack, steps: list[Any], digest: str, results: ResultFolder) -> None:
     if stack.embryo is None:
         raise UnusableImageError(stack.status)
     # Stamped before reading, so that a plane which changes meanwhile is fused again next time.
     path, stamp = results.path_of(stack), Stamp.of(stack, digest)
     if results.is_current(path, stamp) and stack.status == OK:
-        return path
+        return
     fused: Specimen
     [(status, fused)] = run_chunk(steps, [stack])
     if status != OK:
         results.set_aside(path)
         raise UnusableImageError(status)
     results.write(path, fused.image, stamp)
-    return path

@@ -1,8 +1,8 @@
 """Running a model over any number of images, some of which may be unusable."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -11,18 +11,26 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
+from .._specimen import Specimen
 from ..base import as_samples, source_of
 from ..exceptions import SampleError
 from ..io._files import IMAGE_SUFFIXES
 from ..io._sources import OK
 from ._table import grade_table
+from ._workers import map_chunks
+
+CHUNK_SIZE = 16
 
 
 def run_batch(
-    model: Any, X: Any, *, chunk_size: int = 16, n_jobs: int | None = None, verbose: bool = False
+    model: Any,
+    X: Any,
+    *,
+    chunk_size: int = CHUNK_SIZE,
+    n_jobs: int | None = None,
+    verbose: bool = False,
 ) -> pd.DataFrame:
     """Run a fitted model in bounded chunks, with a reason for each image that it cannot use.
 
@@ -36,7 +44,8 @@ def run_batch(
     chunk_size : int, default=16
         How many images each job holds in memory at once.
     n_jobs : int, optional
-        How many chunks to work on at once.
+        How many chunks to work on at once, in threads. Within ``joblib.parallel_config("dask")``
+        the cluster's workers are used instead, and read the files themselves.
     verbose : bool, default=False
         Show a progress bar.
 
@@ -60,6 +69,11 @@ def run_batch(
     outcomes = list(
         iter_batch(model, samples, chunk_size=chunk_size, n_jobs=n_jobs, verbose=verbose)
     )
+    table = outcome_table(model, samples, outcomes)
+    return table.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else table
+
+
+def outcome_table(model: Any, samples: Any, outcomes: list[tuple[str, Any]]) -> pd.DataFrame:
     usable = [i for i, (status, _) in enumerate(outcomes) if status == OK]
     outputs = [outcomes[i][1] for i in usable]
     final = steps_of(model)[-1]
@@ -70,26 +84,37 @@ def run_batch(
     else:
         results = _columns(outputs, model.get_feature_names_out())
     images = _image_column(samples) if isinstance(samples, pd.DataFrame) else samples
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {"file": list(map(source_of, images)), "status": [status for status, _ in outcomes]}
     ).join(results.set_axis(pd.Index(usable, dtype=int)))
-    return table.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else table
 
 
 def iter_batch(
-    model: Any, X: Any, *, chunk_size: int = 16, n_jobs: int | None = None, verbose: bool = False
+    model: Any,
+    X: Any,
+    *,
+    chunk_size: int = CHUNK_SIZE,
+    n_jobs: int | None = None,
+    verbose: bool = False,
 ) -> Iterator[tuple[str, Any]]:
     """As :func:`run_batch`, but yield ``(status, output)`` for each input as it is ready."""
     check_scalar(chunk_size, "chunk_size", Integral, min_val=1)
     samples = _rows_for(model, X)
-    steps = steps_of(model)
-    chunks = Parallel(n_jobs, prefer="threads", return_as="generator")(
-        delayed(run_chunk)(steps, samples[start : start + chunk_size])
-        for start in range(0, len(samples), chunk_size)
+    chunks = (samples[start : start + chunk_size] for start in range(0, len(samples), chunk_size))
+    outcomes = (
+        outcome
+        for chunk, found in map_chunks(run_chunk, steps_of(model), chunks, n_jobs)
+        for outcome in (map(_named_as, chunk, found) if isinstance(chunk, list) else found)
     )
-    yield from tqdm(
-        chain.from_iterable(chunks), total=len(samples), unit="image", disable=not verbose
-    )
+    yield from tqdm(outcomes, total=len(samples), unit="image", disable=not verbose)
+
+
+def _named_as(sample: Any, outcome: tuple[str, Any]) -> tuple[str, Any]:
+    """A cluster's worker knows the file by its absolute path."""
+    status, output = outcome
+    if isinstance(output, Specimen) and output.source != source_of(sample):
+        return status, replace(output, source=source_of(sample))
+    return outcome
 
 
 def steps_of(model: Any) -> list[Any]:

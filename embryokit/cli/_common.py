@@ -1,28 +1,56 @@
 """What the commands share: guarding outputs, and tabulating results."""
 
+import csv
+import os
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ..batch import run_batch
-from ..io import write_table
-from ._inputs import Input, files_of, with_embryos
-from ._messages import summarize
+from ..batch._write import write_batch
+from ._inputs import PLACE_COLUMNS, Input, files_of, place_columns
+from ._messages import say, summarize
+
+_TRIAL_BYTES = 1 << 14
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
     """Fail before the work, not after, if an output cannot or must not be written."""
-    protected = {path.resolve() for path in inputs}
     for output in outputs:
-        if output.resolve() in protected:
-            raise ValueError(f"{output} is one of the inputs. Choose another --out.")
+        if output.exists() and not output.is_file() and not output.is_dir():
+            raise ValueError(f"{output} is no ordinary file. Choose another --out.")
         if output.is_dir():
             raise ValueError(f"{output} is a folder, but a file is to be written there.")
+    # By identity, since links and letter case can give one file several paths.
+    existing = {_identity(output): output for output in outputs if output.exists()}
+    for file in inputs if existing else ():
+        if os.path.exists(file) and (taken := existing.get(_identity(file))):
+            raise ValueError(f"{taken} is one of the inputs. Choose another --out.")
     for folder in {output.parent for output in outputs}:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=folder) as trial:
+                trial.write(bytes(_TRIAL_BYTES))
+        except OSError as error:
+            raise OSError(f"Cannot write in the folder {folder}: {error.strerror}.") from error
+
+
+def refuse_to_replace(outputs: Iterable[Path], overwrite: bool) -> None:
+    if not overwrite and (taken := next(filter(Path.exists, outputs), None)):
+        raise ValueError(f"{taken} exists. Choose another --out, or use --overwrite.")
+
+
+def is_earlier_table(file: Path, columns: Collection[str]) -> bool:
+    """Whether a command with these columns may have written it, and nobody has added others."""
+    with file.open(encoding="utf-8", errors="replace") as text:
+        header = next(csv.reader([text.readline(csv.field_size_limit())]))
+    return header[:2] == ["file", "status"] and all(
+        name in columns or name in PLACE_COLUMNS or ("grade" in columns and name.startswith("p_"))
+        for name in header
+    )
 
 
 def tabulate(
@@ -30,12 +58,22 @@ def tabulate(
 ) -> None:
     """Run a model over the images, and write one row for each."""
     out = arguments.out
-    check_outputs([out], [*files_of(inputs), *other_inputs])
-    if out.is_file() and out.stat().st_size:
-        with out.open("rb") as existing:
-            if not (arguments.overwrite or existing.read(11) == b"file,status"):
-                raise ValueError(f"{out} exists and is no earlier result. Use --overwrite.")
-    samples = [found.sample for found in inputs]
-    table = run_batch(model, samples, n_jobs=arguments.jobs, verbose=not arguments.quiet)
-    write_table(out, with_embryos(table, inputs, arguments.hour))
-    summarize(table["status"], out)
+    check_outputs([out], chain(files_of(inputs), other_inputs))
+    is_taken = out.exists() and out.stat().st_size and not arguments.overwrite
+    if is_taken and not is_earlier_table(out, run_batch(model, []).columns):
+        raise ValueError(f"{out} exists and is no earlier result. Use --overwrite.")
+    statuses = write_batch(
+        model,
+        [found.sample for found in inputs],
+        out,
+        place_columns(inputs, arguments.hour),
+        n_jobs=arguments.jobs,
+        verbose=not arguments.quiet,
+        on_resume=lambda n_done: say(f"Resuming: {n_done} of {len(inputs)} rows are done."),
+    )
+    summarize(statuses.elements(), out)
+
+
+def _identity(file: Path) -> tuple[int, int]:
+    state = file.stat()
+    return state.st_dev, state.st_ino

@@ -8,7 +8,7 @@ from ..evaluation import compare_pipelines
 from ..grades import gardner_parts
 from ..report import save_comparison
 from ..report._run import COMPARISON_FILES
-from ._common import check_outputs
+from ._common import check_outputs, refuse_to_replace
 from ._dataset import Dataset
 from ._inputs import with_embryos
 from ._messages import say, summarize
@@ -21,9 +21,8 @@ def run(arguments: Namespace) -> None:
     out, seed = arguments.out, arguments.seed
     dataset = Dataset(arguments)
     outputs = [out / name for name in COMPARISON_FILES]
-    if (taken := [output for output in outputs if output.exists()]) and not arguments.overwrite:
-        raise ValueError(f"{taken[0]} exists. Choose another --out, or use --overwrite.")
     check_outputs(outputs, [*dataset.files, *arguments.segmenter])
+    refuse_to_replace(outputs, arguments.overwrite)
     names = ["default", *(arguments.pipeline or _papers_for(dataset))]
     pipelines = {name: make_named(name, seed) for name in names}
     for file in arguments.segmenter:

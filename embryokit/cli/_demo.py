@@ -7,6 +7,7 @@ import pandas as pd
 from ..datasets import make_blastocysts
 from ..io import write_image, write_table
 from . import _train
+from ._common import refuse_to_replace
 from ._messages import say
 from ._parser import build_parser
 
@@ -15,8 +16,9 @@ _NOTE = "These embryos are simulated. The figures say nothing about accuracy on 
 
 def run(arguments: Namespace) -> None:
     _train.refuse_to_replace_model(arguments.out, arguments.overwrite)
-    say(_NOTE)
     folder = arguments.out / "simulated"
+    refuse_to_replace([folder], arguments.overwrite)
+    say(_NOTE)
     specimens, grades = make_blastocysts(120, random_state=0)
     names = [f"embryo{i + 1}.png" for i in range(len(specimens))]
     for name, specimen in zip(names, specimens, strict=True):

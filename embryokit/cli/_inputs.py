@@ -2,19 +2,21 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from ..io import Export, PackedImage, Stack, list_images, nearest_frames, to_stacks
-from ..io._export import DOUBTFUL
+from ..io._export import DOUBTFUL, index_of
 from ..io._sources import INCOMPLETE, file_of
 from ._messages import say
 
+PLACE_COLUMNS = ("embryo", "time", "unit")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Input:
     """One row of the output: what the model is given, and the stack that it is or is from."""
 
@@ -40,8 +42,7 @@ def find_inputs(arguments: Namespace, exclude: Sequence[Path] = ()) -> list[Inpu
     export = Export(arguments.images, arguments.pattern, exclude=exclude)
     if arguments.pattern is not None or arguments.hour is not None:
         export.check()
-    index = export.to_frame()
-    placed = index[index["embryo"].notna()]
+    placed = index_of([stack for stack in export if stack.embryo is not None])
     stacks = to_stacks(choose_hour(placed, arguments), allow_incomplete=arguments.allow_incomplete)
 
     taken: dict[str, list[Input]] = {_key(file_of(source)): [] for source in placed["source"]}
@@ -56,15 +57,15 @@ def find_inputs(arguments: Namespace, exclude: Sequence[Path] = ()) -> list[Inpu
         packed = _without_films(packed)
     inputs += packed
 
-    _explain(index[index["embryo"].isna()], listed, arguments)
+    _explain((stack for stack in export if stack.embryo is None), listed, arguments)
     if not any(file.exists() for found in inputs for file in found.files):
         raise ValueError(f"No images found in {', '.join(map(str, arguments.images))}.")
     _announce(inputs, arguments)
     return inputs
 
 
-def files_of(inputs: Sequence[Input]) -> list[Path]:
-    return list(dict.fromkeys(file for found in inputs for file in found.files))
+def files_of(inputs: Sequence[Input]) -> Iterator[Path]:
+    return (file for found in inputs for file in found.files)
 
 
 def choose_hour(index: pd.DataFrame, arguments: Namespace) -> pd.DataFrame:
@@ -81,14 +82,17 @@ def choose_hour(index: pd.DataFrame, arguments: Namespace) -> pd.DataFrame:
 
 
 def with_embryos(table: pd.DataFrame, inputs: Sequence[Input], hour: float | None) -> pd.DataFrame:
-    """Add ``embryo``, ``time`` and ``unit``, unless ``file`` says all that there is to say."""
+    return table.assign(**place_columns(inputs, hour))
+
+
+def place_columns(inputs: Sequence[Input], hour: float | None) -> dict[str, list]:
+    """``embryo``, ``time`` and ``unit``, unless ``file`` says all that there is to say."""
     if hour is None and all(isinstance(found.sample, Path) for found in inputs):
-        return table
+        return {}
     columns = {
-        name: [getattr(found.stack, name, None) for found in inputs]
-        for name in ("embryo", "time", "unit")
+        name: [getattr(found.stack, name, None) for found in inputs] for name in PLACE_COLUMNS
     }
-    return table.assign(**{k: v for k, v in columns.items() if any(x is not None for x in v)})
+    return {name: cells for name, cells in columns.items() if any(c is not None for c in cells)}
 
 
 def _inputs_of(stack: Stack, no_stacks: bool) -> list[Input]:
@@ -123,15 +127,17 @@ def _without_films(inputs: list[Input]) -> list[Input]:
     return [found for found in inputs if not is_film(found)]
 
 
-def _explain(unplaced: pd.DataFrame, listed: set[str], arguments: Namespace) -> None:
-    for source, status in zip(unplaced["source"], unplaced["status"], strict=True):
-        if _key(source) not in listed:
-            say(f"Passed over {source}: {status}")
-    doubtful = unplaced[unplaced["status"].astype(str).str.startswith(DOUBTFUL)]
+def _explain(unplaced: Iterable[Stack], listed: set[str], arguments: Namespace) -> None:
+    doubtful = []
+    for stack in unplaced:
+        if _key(stack.source) not in listed:
+            say(f"Passed over {stack.source}: {stack.status}")
+        if stack.status.startswith(DOUBTFUL):
+            doubtful.append(stack.source)
     if len(doubtful) > 1 and not arguments.no_stacks:
         say(
-            f"Each of {len(doubtful)} files named like {doubtful['source'].iloc[0]} is taken as "
-            "an embryo of its own. If they are focal planes, give --pattern."
+            f"Each of {len(doubtful)} files named like {doubtful[0]} is taken as an embryo of its "
+            "own. If they are focal planes, give --pattern."
         )
 
 

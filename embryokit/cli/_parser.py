@@ -130,6 +130,15 @@ def build_parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--overwrite", action="store_true", help="replace FILE even if it is no earlier result"
         )
+    segment.add_argument(
+        "--overwrite", action="store_true", help="replace masks even if they have been changed"
+    )
+    for command in (train, compare, grade, fuse, segment, features):
+        command.add_argument(
+            "--scheduler",
+            metavar="ADDRESS",
+            help="of a Dask cluster, whose workers must see the files under the same paths",
+        )
     return parser
 
 

@@ -4,54 +4,85 @@ import os
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from sklearn.pipeline import make_pipeline
+from tqdm import tqdm
 
 from ..base import source_of
-from ..batch import OK, iter_batch
+from ..batch import OK
+from ..batch._run import CHUNK_SIZE, run_chunk, steps_of
+from ..batch._workers import map_chunks
 from ..fusion import LaplacianPyramidFuser
 from ..io import PackedImage, write_image, write_mask, write_table
 from ..io._naming import result_name
 from ..plotting import draw_overlay
 from ..segmentation import HoughWatershedSegmenter
-from ._common import check_outputs
+from ._common import check_outputs, is_earlier_table
 from ._inputs import Input, files_of, find_inputs, with_embryos
 from ._messages import say, summarize
 from ._pipelines import load_segmenter
+
+_COLUMNS = ["file", "status", "mask", "overlay"]
 
 
 def run(arguments: Namespace) -> None:
     out, file = arguments.out, arguments.segmenter
     segmenter = HoughWatershedSegmenter() if file is None else load_segmenter(file)
     mask_folder, overlay_folder, listing = out / "masks", out / "overlays", out / "segments.csv"
-    earlier = [mask_folder, overlay_folder] if listing.exists() else []
-    inputs = find_inputs(arguments, exclude=earlier)
-    images = [found.sample for found in inputs]
+    is_rerun = listing.is_file() and is_earlier_table(listing, _COLUMNS)
+    inputs = find_inputs(arguments, exclude=[mask_folder, overlay_folder] if is_rerun else [])
     names = _output_names(inputs)
     masks = [mask_folder / f"{name}.png" for name in names]
     overlays = [overlay_folder / f"{name}.jpg" for name in names]
-    check_outputs([listing, *masks, *overlays], files_of(inputs))
-    if not earlier and (taken := next(filter(Path.exists, masks + overlays), None)):
-        raise ValueError(f"{taken} exists and is no earlier result. Choose another --out.")
+    outputs = [listing, *masks, *overlays]
+    check_outputs(outputs, files_of(inputs))
+    if not arguments.overwrite:
+        _refuse_to_replace_others(outputs, listing.stat().st_mtime_ns if is_rerun else None)
 
-    model = make_pipeline(LaplacianPyramidFuser(), segmenter)
-    outcomes = iter_batch(model, images, n_jobs=arguments.jobs, verbose=not arguments.quiet)
+    jobs = list(zip((found.sample for found in inputs), masks, overlays, strict=True))
+    chunks = map_chunks(
+        _segment_chunk,
+        steps_of(make_pipeline(LaplacianPyramidFuser(), segmenter)),
+        (jobs[start : start + CHUNK_SIZE] for start in range(0, len(jobs), CHUNK_SIZE)),
+        arguments.jobs,
+        writes_to=[masks[0].parent],
+    )
+    done = (pair for chunk, outcomes in chunks for pair in zip(chunk, outcomes, strict=True))
     rows, regions = [], ()
-    for image, mask, overlay, (status, found) in zip(
-        images, masks, overlays, outcomes, strict=True
+    for (image, mask, overlay), (status, found) in tqdm(
+        done, total=len(jobs), unit="image", disable=arguments.quiet
     ):
         rows.append({"file": source_of(image), "status": status})
         if status == OK:
-            regions = found.labels.names
-            write_mask(mask, found.labels)
-            write_image(overlay, draw_overlay(found.image, found.labels))
+            regions = found
             rows[-1] |= {"mask": str(mask), "overlay": str(overlay)}
-    table = pd.DataFrame(rows, columns=["file", "status", "mask", "overlay"])
+    table = pd.DataFrame(rows, columns=_COLUMNS)
     write_table(listing, with_embryos(table, inputs, arguments.hour))
     summarize(table["status"], out)
     if regions:
         say(f"Mask values: {', '.join(f'{value} {name}' for value, name in enumerate(regions))}.")
+
+
+def _refuse_to_replace_others(outputs: list[Path], listed_at: int | None) -> None:
+    """A mask that is younger than the listing may have been corrected by hand."""
+    for output in filter(Path.exists, outputs):
+        if listed_at is None or output.stat().st_mtime_ns > listed_at:
+            raise ValueError(
+                f"{output} exists and is no result of a finished run, or was changed since. "
+                "Choose another --out, or use --overwrite."
+            )
+
+
+def _segment_chunk(steps: list[Any], jobs: list[tuple[Any, Path, Path]]) -> list[tuple[str, Any]]:
+    """Write the masks and overlays. Gives each status, with the names of the regions."""
+    outcomes = run_chunk(steps, [image for image, _, _ in jobs])
+    for (_, mask, overlay), (status, found) in zip(jobs, outcomes, strict=True):
+        if status == OK:
+            write_mask(mask, found.labels)
+            write_image(overlay, draw_overlay(found.image, found.labels))
+    return [(status, found and found.labels.names) for status, found in outcomes]
 
 
 def _output_names(inputs: list[Input]) -> list[str]:

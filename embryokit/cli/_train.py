@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..evaluation import train_grader
 from ..report import save_training
-from ._common import check_outputs
+from ._common import check_outputs, refuse_to_replace
 from ._dataset import Dataset
 from ._inputs import with_embryos
 from ._messages import summarize
@@ -24,13 +24,16 @@ def run(arguments: Namespace, notes: Sequence[str] = ()) -> None:
     out, file = arguments.out, arguments.segmenter
     dataset = Dataset(arguments)
     refuse_to_replace_model(out, arguments.overwrite)
-    check_outputs([out / name for name in _OUTPUTS], dataset.files + ([file] if file else []))
+    outputs = [out / name for name in _OUTPUTS]
+    check_outputs(outputs, dataset.files + ([file] if file else []))
+    refuse_to_replace(outputs, arguments.overwrite)
     pipeline = make_named(arguments.pipeline, arguments.seed)
     pipeline = with_segmenter(pipeline, file, dataset.images)
 
     training = train_grader(pipeline, **dataset.for_validation())
     predictions = with_embryos(training.predictions, dataset.inputs, arguments.hour)
     notes = [*notes, *dataset.notes, *[_OWN_SEGMENTER] * bool(file)]
+    refuse_to_replace_model(out, arguments.overwrite)  # another run may have finished meanwhile
     save_training(replace(training, predictions=predictions), dataset.images, out, notes=notes)
     summarize(training.predictions["status"], out)
     metrics = training.metrics

@@ -14,10 +14,11 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from ..base import FeatureExtractor, SampleEstimator
+from ..base._coercion import like_input
+from ..batch._workers import map_chunks
 from ..exceptions import SampleError
 
 Steps = list[tuple[str, Any]]
@@ -104,21 +105,21 @@ def identity(step: Any) -> Hashable:
 def measure(chains: Sequence[Steps], images: Flow, n_jobs: int | None, verbose: bool) -> list[Flow]:
     """Each chain's output for the images, of which only a chunk is in memory at a time."""
     runs = [_runner([step for _, step in chain], len(chains) > 1) for chain in chains]
-
-    def run_chunk(start: int) -> list[Flow]:
-        chunk = images.only(images.rows[start : start + _CHUNK_SIZE])
-        done: Done = {}
-        return [run(chunk, done) for run in runs]
-
-    starts = range(0, len(images.rows), _CHUNK_SIZE)
+    parts = (slice(start, start + _CHUNK_SIZE) for start in range(0, len(images.rows), _CHUNK_SIZE))
+    tasks = ((images.rows[part], images.data[part]) for part in parts)
     chunks = []
     with tqdm(total=len(images.rows), desc="Measuring", unit="image", disable=not verbose) as bar:
-        for flows in Parallel(n_jobs, require="sharedmem", return_as="generator")(
-            map(delayed(run_chunk), starts)
-        ):
+        for (rows, _), flows in map_chunks(_measure_chunk, runs, tasks, n_jobs):
             chunks.append(flows)
-            bar.update(min(_CHUNK_SIZE, bar.total - bar.n))
+            bar.update(len(rows))
     return [_joined(flows) for flows in zip(*chunks, strict=True)]
+
+
+def _measure_chunk(runs: list[Runner], chunk: tuple[np.ndarray, Any]) -> list[Flow]:
+    rows, samples = chunk
+    flow = Flow(rows, like_input(samples, None))
+    done: Done = {}
+    return [run(flow, done) for run in runs]
 
 
 def _runner(step: Any, is_shared: bool) -> Runner:

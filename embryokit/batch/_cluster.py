@@ -1,0 +1,178 @@
+"""Running chunks on Dask, where a worker may die at any time and has a folder of its own.
+
+The tasks go to the client of joblib's Dask backend, and not through the backend itself. That
+one scatters large arguments, which are lost with their worker, and waits for ever on a task that
+Dask has given up.
+"""
+
+import os
+import socket
+import sys
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
+
+from .._version import __version__
+from ..io import PackedImage, Stack
+from ..io._files import IMAGE_SUFFIXES
+
+_SECONDS_TO_CONNECT = 5
+_CHUNKS_PER_THREAD = 3
+
+_CLIENT: ContextVar[Any] = ContextVar("client", default=None)
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Send chunks of images to this scheduler, and keep all other parallel work here."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ImportError(
+            f'A scheduler needs Dask ({error}). In a clone of embryokit, run: pip install ".[dask]"'
+        ) from error
+    try:
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(f"No Dask scheduler answers at {address}: {error}") from error
+    token = _CLIENT.set(client)
+    try:
+        if not client.nthreads():
+            print(f"Waiting for workers to join the scheduler at {address}.", file=sys.stderr)
+        yield
+    finally:
+        _CLIENT.reset(token)
+        client.close()
+
+
+def active_client() -> Any:
+    """The Dask client to use, or None."""
+    client = _CLIENT.get() or getattr(get_active_backend()[0], "client", None)
+    if client is not None:
+        from distributed import get_worker
+
+        # Within a task, joblib knows how to wait without blocking the worker.
+        with suppress(ValueError):
+            get_worker()
+            return None
+    return client
+
+
+def map_on_cluster(
+    client: Any,
+    work: Callable[[Any, Any], Any],
+    model: Any,
+    chunks: Iterable[Any],
+    writes_to: Iterable[os.PathLike[str]],
+) -> Iterator[tuple[Any, Any]]:
+    """See ``map_chunks``."""
+    from distributed import KilledWorker
+
+    # As the result of a task, the model is sent once, and Dask can make it again.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        shared = client.submit(partial(_receive, model), pure=False)
+    folders, chunks = list(map(_absolute, writes_to)), iter(chunks)
+    running: deque[tuple[Any, Any]] = deque()
+
+    def submit(chunk: Any) -> Any:
+        paths = _AbsolutePaths()
+        portable = paths.of(chunk)
+        task = partial(_work, work, portable, folders + paths.examples, get_config(), __version__)
+        return client.submit(task, shared, pure=False)
+
+    try:
+        while True:
+            room = _CHUNKS_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
+            running += ((chunk, submit(chunk)) for chunk in islice(chunks, max(0, room)))
+            if not running:
+                return
+            chunk, future = running.popleft()
+            yield chunk, future.result()
+    except KilledWorker as error:
+        raise ChildProcessError(
+            "Several Dask workers died on the same images. They may need more memory."
+        ) from error
+    except CancelledError as error:
+        raise ConnectionError(f"The Dask scheduler is gone, or gave up a task: {error}") from error
+
+
+def _receive(model: Any) -> Any:
+    return model
+
+
+def _work(
+    work: Callable[[Any, Any], Any],
+    chunk: Any,
+    needed: list[str],
+    config: dict,
+    version: str,
+    model: Any,
+) -> Any:
+    if version != __version__:
+        raise ImportError(f"A Dask worker has embryokit {__version__}, but this is {version}.")
+    # Otherwise sound images would be listed as unreadable, by whichever worker lacks a mount.
+    for path in needed:
+        if not os.path.exists(path):
+            raise FileNotFoundError(
+                f"The Dask worker on {socket.gethostname()} does not see {path}. Each worker "
+                "needs the files, under the same paths."
+            )
+    with config_context(**config):
+        return work(model, chunk)
+
+
+class _AbsolutePaths:
+    """Makes samples independent of the current folder, and notes one file of each folder."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, str] = {}
+
+    @property
+    def examples(self) -> list[str]:
+        return list(self._seen.values())
+
+    def of(self, value: Any) -> Any:
+        match value:
+            case str() | os.PathLike():
+                path = _absolute(value)
+                if (folder := os.path.dirname(path)) not in self._seen and os.path.exists(path):
+                    self._seen[folder] = path
+                return path
+            case PackedImage():
+                return replace(value, path=self.of(value.path))
+            case Stack():
+                return replace(value, sources=self.of(value.sources))
+            case list() | tuple():
+                return (list if isinstance(value, list) else tuple)(map(self.of, value))
+            case np.ndarray() | pd.Series() if value.ndim == 1 and value.dtype.kind in "OU":
+                return list(map(self.of, value))
+            case pd.DataFrame():
+                return value.apply(self._of_column)
+        return value
+
+    def _of_column(self, column: pd.Series) -> pd.Series:
+        """Text is a path only in a column that names an image."""
+        texts = [cell.lower() for cell in column if isinstance(cell, str)]
+        if column.dtype.kind != "O" or (
+            texts and not any(t.endswith(IMAGE_SUFFIXES) for t in texts)
+        ):
+            return column
+        return column.map(self.of, na_action="ignore")
+
+
+def _absolute(path: str | os.PathLike[str]) -> str:
+    # Not abspath, which would take link/.. for the folder that holds the link.
+    return os.path.join(os.getcwd(), path)

@@ -1,0 +1,90 @@
+"""The rows of a long run, on disk, so that a kill loses only the chunks in progress."""
+
+import errno
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ..io import PackedImage, Stack
+from ..io._naming import digest
+from ..io._output import blaming
+
+Outcome = tuple[str, Any]
+
+# These say nothing about a file's content, and may be gone by the next run.
+_PASSING_FAULTS = frozenset(f"unreadable: {os.strerror(code)}" for code in errno.errorcode)
+
+
+def key_of(sample: Path | PackedImage | Stack, model_digest: str) -> str:
+    """Equal only for the same model on the same, unchanged files."""
+    if isinstance(sample, Stack):
+        files, parts = sample.files, repr((sample.sources, sample.status))
+    else:
+        files, parts = (
+            [sample.path if isinstance(sample, PackedImage) else str(sample)],
+            str(sample),
+        )
+    return digest(repr((model_digest, parts, [(os.path.abspath(f), _state(f)) for f in files])))
+
+
+class Journal:
+    """One line of JSON for each outcome. Only the lines' positions are held in memory."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._positions: dict[str, int] = {}
+        file.seek(0)
+        position = 0
+        for line in file:
+            try:
+                key, status, _ = json.loads(line)
+            except (ValueError, TypeError):  # as where a kill cut the line short
+                pass
+            else:
+                if status not in _PASSING_FAULTS:
+                    self._positions[key] = position
+            position += len(line)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._positions
+
+    def __getitem__(self, key: str) -> Outcome:
+        self._file.seek(self._positions[key])
+        _, status, output = json.loads(self._file.readline())
+        return status, output
+
+    def add(self, keys: Iterable[str], outcomes: Iterable[Outcome]) -> None:
+        lines = {
+            key: json.dumps([key, status, np.asarray(output).tolist()]).encode() + b"\n"
+            for key, (status, output) in zip(keys, outcomes, strict=True)
+        }
+        # The first line break ends any line that was cut short.
+        self._file.write(b"".join([b"\n", *lines.values()]))
+        self._file.flush()
+        position = self._file.tell()
+        for key, line in reversed(lines.items()):
+            position -= len(line)
+            self._positions[key] = position
+
+
+@contextmanager
+def journal_for(out: Path) -> Iterator[Journal]:
+    """A hidden file beside ``out``, which is removed once the work within has succeeded."""
+    path = out.with_name(f".{out.name}.progress")
+    with blaming(path), path.open("a+b") as file:
+        yield Journal(file)
+    path.unlink(missing_ok=True)
+
+
+def _state(file: str) -> tuple[int, int, int] | None:
+    try:
+        state = os.stat(file)
+    except OSError:
+        return None
+    # Copying can keep the size and the date, but not the time of the last change.
+    return state.st_size, state.st_mtime_ns, state.st_ctime_ns
