@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ._keras._inference import NetworkMixin
-from ._keras._onnx import export, open_graph, quantize
+from ._keras._onnx import export, quantized
+from ._specimen import Specimen
 from .base import as_samples
 from .base._segmenter import segment_with_truth
 from .segmentation import KerasSegmenter
@@ -18,8 +19,7 @@ __all__ = ["to_onnx"]
 Model = TypeVar("Model")
 
 _MOST_IMAGES = 16
-_LEAST_AGREEMENT = 0.996
-_SHARES = (1.0, 0.7, 0.45, 0.2)
+_LEAST_AGREEMENT = 0.995
 
 
 def to_onnx(model: Model, X: Any = None) -> Model:
@@ -32,9 +32,9 @@ def to_onnx(model: Model, X: Any = None) -> Model:
     ----------
     model : estimator
     X : images, optional
-        A few like those that the model will meet. With them, as much of a segmenter is computed in
-        8 bits as leaves 99.6% of their pixels unchanged, which is faster and smaller. They are
-        not stored.
+        A few like those that the model will meet. With them a segmenter is computed in 8 bits,
+        which is faster and smaller, if that leaves 99.5% of their pixels unchanged. They are not
+        stored.
 
     Examples
     --------
@@ -49,7 +49,7 @@ def to_onnx(model: Model, X: Any = None) -> Model:
         if weights is None or (weights and not isinstance(weights, bytes)):
             graph = export(stage._network())
             if X is not None and isinstance(stage, KerasSegmenter):
-                graph = _smallest_faithful(graph, _inputs_of(stage, model, X))
+                graph = _fastest_faithful(graph, stage, _segmented(model, X))
             twin._hold(graph)
     return copy.deepcopy(model, replacements)
 
@@ -73,25 +73,21 @@ def _networks_in(model: Any) -> list[Any]:
     return fitted
 
 
-def _inputs_of(segmenter: KerasSegmenter, model: Any, X: Any) -> list[np.ndarray]:
-    """What the network is given when the model runs on some of X."""
+def _segmented(model: Any, X: Any) -> list[Specimen]:
+    """Some of X, as they leave the model's segmenter."""
     samples = as_samples(X)
     if len(samples) < 2:
         raise ValueError("X needs at least two images: to set the ranges, and to check them.")
     some = samples[:: -(-len(samples) // _MOST_IMAGES)]
-    return [
-        batch
-        for specimen in segment_with_truth(getattr(model, "best_estimator_", model), some)
-        for batch in segmenter._network_inputs(specimen)
-    ]
+    return segment_with_truth(getattr(model, "best_estimator_", model), some)
 
 
-def _smallest_faithful(graph: bytes, batches: list[np.ndarray]) -> bytes:
-    setting, checking = batches[: len(batches) // 2], batches[len(batches) // 2 :]
-
-    def masks(graph: bytes) -> np.ndarray:
-        return np.array([logits.argmax(axis=-1) for logits in map(open_graph(graph), checking)])
-
-    exact = masks(graph)
-    candidates = (quantize(graph, setting, share) for share in _SHARES)
-    return next((c for c in candidates if np.mean(masks(c) == exact) >= _LEAST_AGREEMENT), graph)
+def _fastest_faithful(graph: bytes, segmenter: KerasSegmenter, specimens: list[Specimen]) -> bytes:
+    setting, checking = specimens[::2], specimens[1::2]
+    exact, trial = segmenter.predict(checking), copy.copy(segmenter).set_params(memory=None)
+    for candidate in quantized(graph, [x for s in setting for x in segmenter._network_inputs(s)]):
+        trial._hold(candidate)
+        shares = map(np.mean, map(np.equal, exact, trial.predict(checking)))
+        if np.mean(list(shares)) >= _LEAST_AGREEMENT:
+            return candidate
+    return graph

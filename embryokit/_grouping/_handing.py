@@ -56,7 +56,7 @@ def handing_down(estimator: Any, X: Any, groups: Any, votes: Any) -> Iterator[di
         raise ValueError(f"The sample at position {codes.argmin()} has no group.")
     if len(set(codes)) < len(codes):
         given["groups"] = codes
-    inside = list(_estimators_in(estimator))
+    inside = list(estimators_in(estimator))
     splitters = _regroup_splits(inside, "groups" in given)
     known = [(X, codes)] if "groups" in given else []
     with ExitStack() as contexts:
@@ -71,14 +71,14 @@ def handing_down(estimator: Any, X: Any, groups: Any, votes: Any) -> Iterator[di
         yield {k: v for k, v in given.items() if k in routed or has_fit_parameter(estimator, k)}
 
 
-def _estimators_in(value: Any) -> Iterator[Any]:
+def estimators_in(value: Any) -> Iterator[Any]:
     """Through lists and dicts too, which hold steps and the candidates of a search."""
     if hasattr(value, "get_params") and not isinstance(value, type | FrozenEstimator):
         yield value
         value = value.get_params(deep=False)
     if isinstance(value, dict | list | tuple):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _estimators_in(inner)
+            yield from estimators_in(inner)
 
 
 def _regroup_splits(estimators: list[Any], has_groups: bool) -> list[PatientFolds]:

@@ -30,8 +30,7 @@ def import_deep(module: str, extra: str = "deep") -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(
-            f"This stage needs {module} ({error}). "
-            f'In a clone of embryokit, run: pip install ".[{extra}]"'
+            f'This needs {module} ({error}). In a clone of embryokit, run: pip install ".[{extra}]"'
         ) from error
 
 

@@ -26,35 +26,31 @@ def export(network: Any) -> bytes:
         return path.read_bytes()
 
 
-def quantize(graph: bytes, batches: Sequence[np.ndarray], share: float) -> bytes:
-    """Compute in 8 bits the widest convolutions, which are ``share`` of them all.
-
-    The narrow ones work on the finest scales, where rounding would move outlines.
-    """
+def quantized(graph: bytes, batches: Sequence[np.ndarray]) -> Iterator[bytes]:
+    """The graph in 8 bits, with the ranges that ``batches`` reach: fastest, then most exact."""
     _import_runtime()
-    tools, model = (
-        import_deep("onnxruntime.quantization"),
-        import_deep("onnx").load_from_string(graph),
-    )
-    shapes = {tensor.name: tensor.dims for tensor in model.graph.initializer}
-    convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
-    widths = [min(shapes[node.input[1]][:2]) for node in convolutions]
-    least = np.quantile(widths, 1 - share)
-    wide = [node.name for node, width in zip(convolutions, widths, strict=True) if width >= least]
-    joins = [node.name for node in model.graph.node if node.op_type in ("Relu", "Add")]
-    feeds = ({model.graph.input[0].name: view[None]} for batch in batches for view in batch)
-    with _workshop() as path:
-        tools.quantize_static(
-            model,
-            path,
-            SimpleNamespace(get_next=lambda: next(feeds, None)),
-            nodes_to_quantize=wide + joins,
-            activation_type=tools.QuantType.QUInt8,
-            per_channel=True,
-            # Full-range weights overflow the 16-bit sums of processors without VNNI.
-            reduce_range=True,
-        )
-        return path.read_bytes()
+    tools, onnx = import_deep("onnxruntime.quantization"), import_deep("onnx")
+
+    def convert(**settings: Any) -> bytes:
+        model = onnx.load_from_string(graph)
+        nodes = model.graph.node
+        last = max(index for index, node in enumerate(nodes) if node.op_type == "Conv")
+        feeds = ({model.graph.input[0].name: batch} for batch in batches)
+        with _workshop() as path:
+            tools.quantize_static(
+                model,
+                path,
+                SimpleNamespace(get_next=lambda: next(feeds, None)),
+                nodes_to_exclude=[node.name for node in nodes[last:]],
+                activation_type=tools.QuantType.QUInt8,
+                per_channel=True,
+                **settings,
+            )
+            return path.read_bytes()
+
+    # Signed weights of the full range overflow the 16-bit sums of processors without VNNI.
+    yield convert(reduce_range=True)
+    yield convert(weight_type=tools.QuantType.QUInt8)
 
 
 def open_graph(graph: bytes) -> Callable[[Any], np.ndarray]:

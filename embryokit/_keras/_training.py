@@ -23,8 +23,8 @@ class Progress:
 
     @property
     def epochs_since_best(self) -> int:
-        losses = [scores.get("validation_loss") for scores in self.history]
-        return len(losses) - 1 - int(np.argmin(losses)) if losses and losses[0] is not None else 0
+        losses = [scores["validation_loss"] for scores in self.history]
+        return len(losses) - 1 - losses.index(min(losses)) if losses else 0
 
 
 def draw_seeds(random_state: Any, count: int) -> list[int]:

@@ -1,5 +1,7 @@
 """What a network is shown: one image in a standard square, turned in several ways."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -56,4 +58,4 @@ def views_of(image: np.ndarray, side: int, count: int) -> np.ndarray:
 def merge_views(outputs: np.ndarray) -> np.ndarray:
     """Turn each view's output back, and add them up."""
     moves = zip(outputs, _MOVES, strict=False)
-    return sum(np.rot90(output[::step], -turns) for output, (turns, step) in moves)
+    return reduce(np.add, (np.rot90(output[::step], -turns) for output, (turns, step) in moves))

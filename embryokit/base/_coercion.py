@@ -123,7 +123,7 @@ def map_specimens(
         [_attempt(function, sample) for sample in samples]
         # Starting a pool costs more than many stages take for one image.
         if len(samples) < 2 or effective_n_jobs(n_jobs) == 1
-        else Parallel(n_jobs, prefer="threads")(delayed(_attempt)(function, s) for s in samples)
+        else Parallel(n_jobs, require="sharedmem")(delayed(_attempt)(function, s) for s in samples)
     )
     failed = {i: str(o) for i, o in enumerate(outcomes) if isinstance(o, UnusableImageError)}
     if failed:

@@ -11,9 +11,8 @@ from ..io import list_images, parse_regions, read_annotated, write_table
 from ..metrics import segmentation_scores
 from ..pipelines import save_model
 from ..report import save_segmentations
-from ._common import check_outputs
+from ._common import check_outputs, refuse_to_replace
 from ._messages import say
-from ._train import refuse_to_replace_model
 
 _NETWORKS = {
     "unet": segmentation.KerasUNetSegmenter,
@@ -26,9 +25,9 @@ _OUTPUTS = ("model.joblib", "history.csv", "examples.png", "scores.csv")
 
 def run(arguments: Namespace) -> None:
     out = arguments.out
-    refuse_to_replace_model(out, arguments.overwrite)
-    training, held_out = _read_specimens(arguments)
     model_file, history, examples, scores_file = outputs = [out / name for name in _OUTPUTS]
+    refuse_to_replace(outputs, arguments.overwrite)
+    training, held_out = _read_specimens(arguments)
     check_outputs(outputs, [Path(str(specimen.source)) for specimen in training + held_out])
 
     given = {name: getattr(arguments, name) for name in ("encoder", "weights", "size", "epochs")}
@@ -41,7 +40,7 @@ def run(arguments: Namespace) -> None:
     save_model(segmenter.set_params(checkpoint=None, verbose=False), model_file)
     write_table(history, pd.DataFrame(segmenter.history_).rename_axis("epoch").reset_index())
 
-    found = segmenter.transform(held_out or training[:6])
+    found = list(segmenter.transform(held_out or training[:6]))
     save_segmentations(found[:6], examples)
     if held_out:
         scores = segmentation_scores([s.annotation for s in found], [s.labels for s in found])

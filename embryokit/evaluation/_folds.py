@@ -10,7 +10,8 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
-from .._grouping import handing_down
+from .._grouping import estimators_in, handing_down
+from ..features import KerasEmbeddingFeatures
 from ._stages import Flow, Steps, identity, is_absent, learns
 from ._study import Study
 
@@ -68,9 +69,9 @@ def fit_steps(
 
 
 def as_pipeline(fixed: Steps, model: FoldModel) -> Pipeline:
-    for _, step in fixed:
-        if not is_absent(step):
-            step.fit([], None)  # learns nothing, but takes in any published weights
+    for stage in estimators_in(fixed):
+        if isinstance(stage, KerasEmbeddingFeatures):
+            stage.fit([])  # learns nothing, but takes in its published weights
     return Pipeline(fixed + model.steps)
 
 

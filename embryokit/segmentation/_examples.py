@@ -56,7 +56,7 @@ def read_examples(
 def pixel_shares(examples: Sequence[Example], n_regions: int) -> np.ndarray:
     """Each region's share of the labelled pixels."""
     masks = (example.close_up.mask for example in examples)
-    counts = sum(np.bincount(mask[mask >= 0], minlength=n_regions) for mask in masks)
+    counts = np.sum([np.bincount(mask[mask >= 0], minlength=n_regions) for mask in masks], axis=0)
     if np.count_nonzero(counts) < 2:
         raise ValueError("The masks hold only one region, so there is nothing to learn.")
     return counts / np.sum(counts)

@@ -186,7 +186,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
             raise ValueError(f"warm_start needs the fitted network, which has {self.design_}.")
         if goes_on and isinstance(self.weights_, bytes):
             raise ValueError("warm_start needs the segmenter as it was before to_onnx.")
-        vars(self).update(fit_network(self, X, y, groups, goes_on), design_=design)
+        self.__dict__.update(fit_network(self, X, y, groups, goes_on), design_=design)
         return self
 
     def _check_params(self) -> None:

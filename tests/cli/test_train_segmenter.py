@@ -26,7 +26,7 @@ def test_its_model_is_scored_and_serves_the_other_commands(tmp_path, monkeypatch
     assert pd.read_csv("net/scores.csv", index_col="region")["iou"]["cavity"] > 0.5
     assert len(pd.read_csv("net/history.csv")) == 20
     assert load_model("net/model.joblib").checkpoint is None
-    assert main(command.split()) == 1 and "already holds a model" in capsys.readouterr().err
+    assert main(command.split()) == 1 and "use --overwrite" in capsys.readouterr().err
 
     for use in (
         "segment images/test --out segments",
