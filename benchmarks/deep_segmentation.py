@@ -64,8 +64,9 @@ def report_human(name, segmenter, test):
     print(f"{name}: {best_seconds(lambda: segmenter.predict(test[:5]), 2) * 200:.0f} ms an image")
     for region in ("icm", "te"):
         scores = [image.get(region, 0) for image in each]
+        error = np.std(scores) / len(each) ** 0.5
         print(
-            f"    {region}: mean IoU {np.mean(scores):.3f} ± {np.std(scores) / len(each) ** 0.5:.3f},"
+            f"    {region}: mean IoU {np.mean(scores):.3f} ± {error:.3f},"
             f" pooled {pooled.iou[region]:.3f}, boundary F1 {pooled.boundary_f1[region]:.3f}"
         )
 

@@ -77,7 +77,7 @@ def _import_once() -> Any:
 
 @contextmanager
 def native_log_silenced() -> Iterator[None]:
-    """Drop what TensorFlow prints as it starts or converts, unless the user has asked for its whole log."""
+    """Drop what TensorFlow prints, unless the user has asked for its whole log."""
     # Any other level may be the default that importing JAX sets.
     level = os.environ.get(_LOG_LEVEL)
     if level == "0" or sys.stderr is None:
