@@ -8,6 +8,8 @@ from embryokit.datasets import make_blastocysts
 from embryokit.pipelines import make_grader
 
 os.environ["MPLBACKEND"] = "agg"
+# The tests already run side by side.
+os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -18,7 +18,7 @@ class KerasUNetSegmenter(KerasSegmenter):
     ----------
     encoder : {"resnet18", "resnet50", "mobilenetv2", None}, default="resnet18"
         None is the plain U-Net, which has no published weights and starts at random.
-    depth : {4, 5}, default=4
+    depth : {2, 3, 4, 5}, default=4
         How many of the encoder's five stages are used. The last holds most of its weights, and
         takes a third of the training time or more.
     filters : int, default=24
@@ -42,7 +42,7 @@ class KerasUNetSegmenter(KerasSegmenter):
 
     def _check_params(self) -> None:
         super()._check_params()
-        check_option(self.depth, "depth", (4, 5))
+        check_option(self.depth, "depth", range(2, 6))
 
     def _encode(self, layers: Layers, image: Any) -> list[Any]:
         if self.encoder is not None:

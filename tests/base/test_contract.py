@@ -42,6 +42,7 @@ QUICK_TRAINING = {
     "KerasUNetFuser": {"epochs": 1, "steps_per_epoch": 2, "crop_size": 32, "random_state": 0},
     "KerasUNetSegmenter": {
         "encoder": None,
+        "depth": 2,
         "filters": 4,
         "size": 32,
         "epochs": 8,

@@ -99,7 +99,7 @@ def test_fits_leave_no_network_behind_and_print_nothing(tmp_path):
     script = """
 import gc
 for _ in range(3):
-    segmenter.set_params(epochs=1).fit(specimens[:4]).predict(specimens[:1])
+    segmenter.set_params(epochs=1, depth=2).fit(specimens[:4]).predict(specimens[:1])
 del segmenter
 gc.collect()
 print(sum(type(thing).__name__ in ("Functional", "Adam") for thing in gc.get_objects()))

@@ -34,12 +34,12 @@ TINY = {"encoder": None, "filters": 4, "size": 32, "learning_rate": 0.02, "rando
 
 
 def tiny(**params):
-    return KerasUNetSegmenter(**TINY | {"epochs": 3} | params)
+    return KerasUNetSegmenter(**TINY | {"epochs": 3, "depth": 2} | params)
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return tiny(epochs=25, views=1).fit(SPECIMENS)
+    return tiny(epochs=25, depth=4, views=1).fit(SPECIMENS)
 
 
 def overlap(a, b):
@@ -75,7 +75,9 @@ def test_unlabelled_pixels_teach_nothing():
         mask[:, :48] = 2
         return replace(specimen, annotation=RegionMap(mask, ["background", "cells", UNLABELLED]))
 
-    segmenter = tiny(epochs=20, augmentation=None, close_up=False).fit(map(hidden, SPECIMENS))
+    segmenter = tiny(epochs=20, depth=3, augmentation=None, close_up=False).fit(
+        map(hidden, SPECIMENS)
+    )
     assert segmenter.regions_ == ("background", "cells")
     found, truth = segmenter.predict(UNSEEN[:1])[0] > 0, UNSEEN[0].annotation.mask > 0
     assert overlap(found[:, :48], truth[:, :48]) > 0.5
@@ -128,7 +130,9 @@ def test_the_papers_recipe_learns_coarse_regions_from_fine_masks():
     oocytes, _ = make_oocytes(12, size=64, random_state=0)
     recipe = make_paper_segmenter("oocyte-segmentation").get_params()
     del recipe["output_stride"]
-    segmenter = KerasUNetSegmenter(**recipe | TINY | {"epochs": 8, "regions": OOCYTE_REGIONS})
+    segmenter = KerasUNetSegmenter(
+        **recipe | TINY | {"epochs": 8, "depth": 3, "regions": OOCYTE_REGIONS}
+    )
     history = segmenter.fit(oocytes).history_
     assert segmenter.regions_ == OOCYTE_REGIONS
     assert history[-1]["loss"] < 0.8 * history[0]["loss"]
@@ -160,7 +164,7 @@ def test_its_encoder_gives_features_and_survives_cloning(fitted):
 
 def test_as_a_localizer_it_finds_nothing_in_a_blank_frame():
     oocytes, _ = make_oocytes(12, size=64, random_state=0)
-    localizer = tiny(epochs=20, regions=["background", "cytoplasm"]).fit(oocytes)
+    localizer = tiny(epochs=20, depth=3, regions=["background", "cytoplasm"]).fit(oocytes)
     frame = make_oocytes(1, size=256, random_state=5)[0][0]
     _, table = extract_oocytes([np.zeros((99, 99)), frame], localizer)
     assert table["frame"].tolist() == [1]
