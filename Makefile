@@ -17,5 +17,5 @@ test: .venv-test/installed
 
 .venv-%/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/pip install --quiet --editable "$(PACKAGE)"
+	.venv-$*/bin/pip install --quiet --no-compile --editable "$(PACKAGE)"
 	touch $@

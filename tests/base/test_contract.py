@@ -197,6 +197,8 @@ def test_a_shuffled_frame_keeps_its_rows_in_a_column_transformer(stage):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_grid_search_in_worker_processes(stage, X):
+    if isinstance(stage, fusion.KerasUNetFuser | features.KerasEmbeddingFeatures):
+        pytest.skip("the segmenter stands for the networks, which are slow to start in a worker")
     pipeline = Pipeline([*with_classifier(stage), ("classifier", LogisticRegression(max_iter=5))])
     search = GridSearchCV(pipeline, {"classifier__C": [1]}, cv=2, n_jobs=2, error_score="raise")
     assert set(search.fit(for_fitting(stage), GRADES).predict(X)) <= {1, 2}

@@ -148,8 +148,10 @@ def test_tables_and_specimens_keep_their_relative_paths(blastocysts, on_dask):
 def test_a_worker_that_cannot_see_the_files_is_an_error(grader, on_dask):
     if not os.path.isdir("/proc/self/cwd"):
         pytest.skip("needs a path that differs between processes")
+    # A worker that was restarted during another test has that test's folder, and its images.
+    os.rename("in/e1.png", "in/only-here.png")
     with on_dask(), pytest.raises(FileNotFoundError, match=r"worker on .* does not see"):
-        run_batch(grader, ["/proc/self/cwd/in/e1.png"])
+        run_batch(grader, ["/proc/self/cwd/in/only-here.png"])
 
 
 @pytest.mark.parametrize(

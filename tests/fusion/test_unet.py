@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 
-from embryokit._keras._inference import _NETWORKS
+from embryokit._keras._inference import _RUNNERS
 from embryokit.exceptions import SampleError
 from embryokit.fusion import BestFocusSelector, ECCFuser, KerasUNetFuser, LaplacianPyramidFuser
 from embryokit.fusion._unet_examples import draw_batches
@@ -218,7 +218,7 @@ def test_the_network_is_not_stored_and_goes_with_its_estimator(fitted, stacks):
     fuser = copy_of(fitted)
     fuse(fuser, stacks[0])
     assert b"keras" not in pickle.dumps(fuser)
-    network = weakref.ref(_NETWORKS[fuser][1])
+    network = weakref.ref(_RUNNERS[fuser].run.__self__)
     del fuser
     gc.collect()
     gc.collect()

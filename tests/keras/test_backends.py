@@ -85,7 +85,7 @@ def test_jax_learns_a_segmenter_that_gives_the_same_under_tensorflow(tmp_path):
     pytest.importorskip("keras")
     pytest.importorskip("jax")
     script = """
-segmenter.set_params(epochs=30, l2=1e-5, validation_fraction=0.1).fit(specimens[:12])
+segmenter.set_params(epochs=30, l2=1e-5, views=1).fit(specimens[:12])
 joblib.dump((segmenter, specimens[12:], segmenter.score(specimens[12:])), "learned.joblib")
 """
     assert run(SEGMENTER + script, tmp_path, "jax").stderr == ""

@@ -68,7 +68,7 @@ def test_missing_or_foreign_weights_are_an_error(tmp_path, monkeypatch):
     def unreachable(*_):
         raise OSError("no connection")
 
-    specimens, _ = make_blastocysts(2, size=64, random_state=0)
+    specimens, _ = make_blastocysts(2, size=96, random_state=0)
     save_file({"conv1.weight": np.zeros((8, 3, 3, 3), "f")}, tmp_path / "other.safetensors")
     (tmp_path / "text").write_text("no weights")
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)

@@ -172,6 +172,6 @@ def test_a_segmenters_small_oocytes_count_if_round():
 
 def test_an_unsuitable_localizer_is_refused():
     with pytest.raises(ValueError, match="must find the cytoplasm"):
-        extract_oocytes([mask_of([])], Painted(BLASTOCYST_REGIONS))
+        extract_oocytes([np.eye(64, dtype=np.uint8)], Painted(BLASTOCYST_REGIONS))
     with pytest.raises(TypeError, match="fitted Segmenter"):
         extract_oocytes([mask_of([])], "unet")
