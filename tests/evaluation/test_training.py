@@ -141,3 +141,10 @@ def test_the_background_baseline_sees_the_light_and_not_the_embryo(blastocysts, 
         marked.append(np.where(specimen.annotation.region("icm"), lit[-1], image))
     assert train_grader(memorizer, lit, grades, cv=3).background["accuracy"] > 0.9
     assert train_grader(memorizer, marked, grades, cv=3).background["accuracy"] < 0.55
+
+
+def test_a_trained_deep_grader_holds_its_pretrained_weights(blastocysts):
+    pytest.importorskip("keras")
+    pipeline = make_grader(deep=True).set_params(features__embedding__encoder__size=32)
+    model = train_grader(pipeline, *blastocysts, cv=2).model
+    assert "conv1.weight" in model.get_params()["features__embedding__encoder"].weights_
