@@ -15,6 +15,7 @@ from embryokit.classification import GradeClassifier
 from embryokit.evaluation import feature_importance, train_grader, worst_errors
 from embryokit.exceptions import UnusableImageError
 from embryokit.features import IntensityFeatures
+from embryokit.pipelines import make_grader
 
 
 class Corners(FeatureExtractor):
