@@ -141,3 +141,9 @@ def check_finite(image: np.ndarray) -> None:
     """Decline an image that holds NaN or infinity."""
     if image.dtype.kind == "f" and not np.isfinite(image).all():
         raise UnusableImageError("pixels are NaN or infinite")
+
+
+def check_not_blank(image: np.ndarray) -> None:
+    """Decline an image of one grey level."""
+    if image.min() == image.max():
+        raise UnusableImageError("blank image")

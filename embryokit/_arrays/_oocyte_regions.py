@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from .._specimen import RegionMap
+from .._specimen import RegionMap, check_not_blank
 from ..exceptions import UnusableImageError
 from ..regions import OOCYTE_REGIONS
 from ._cell_cues import slopes
@@ -54,8 +54,7 @@ def oocyte_regions(image: np.ndarray) -> RegionMap:
 
 
 def _only_cytoplasm(image: np.ndarray) -> Outline:
-    if image.min() == image.max():
-        raise UnusableImageError("blank image")
+    check_not_blank(image)
     cells = find_cytoplasms(image)
     largest = max((cell.radius for cell in cells), default=0)
     whole = [cell for cell in cells if cell.margin > -0.1 and cell.radius > 0.5 * largest]

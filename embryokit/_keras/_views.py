@@ -6,16 +6,10 @@ import cv2
 import numpy as np
 
 from .._arrays._resize import resize
-from ..exceptions import UnusableImageError
 
 _MOVES = [(turns, step) for step in (1, -1) for turns in (0, 2, 1, 3)]
 _ROOM = 1.16
 VIEW_COUNTS = (1, 2, 4, 8)
-
-
-def check_not_blank(image: np.ndarray) -> None:
-    if image.min() == image.max():
-        raise UnusableImageError("blank image")
 
 
 def shape_within(shape: tuple[int, ...], size: int) -> tuple[int, ...]:

@@ -24,6 +24,7 @@ import pandas as pd
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 
+from .._keras._backend import import_deep
 from .._version import __version__
 from ..io import PackedImage, Stack
 from ..io._files import IMAGE_SUFFIXES
@@ -37,14 +38,9 @@ _CLIENT: ContextVar[Any] = ContextVar("client", default=None)
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Send chunks of images to this scheduler, and keep all other parallel work here."""
+    distributed = import_deep("distributed", "dask")
     try:
-        from distributed import Client
-    except ImportError as error:
-        raise ImportError(
-            f'A scheduler needs Dask ({error}). In a clone of embryokit, run: pip install ".[dask]"'
-        ) from error
-    try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ConnectionError(f"No Dask scheduler answers at {address}: {error}") from error
     token = _CLIENT.set(client)

@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from .._keras._inference import NetworkMixin
 from .._keras._layers import Layers
 from .._keras._padding import round_up
-from .._keras._views import VIEW_COUNTS, check_not_blank, fit_within, views_of
+from .._keras._views import VIEW_COUNTS, fit_within, views_of
 from .._keras.encoders import ENCODERS, load_published
 from .._keras.encoders._dinov2 import PATCH, dinov2
-from .._specimen import Specimen
+from .._specimen import Specimen, check_not_blank
 from .._validation import check_option
 from ..base import FeatureExtractor
 

@@ -55,7 +55,11 @@ def read_stack(stack: PathLike | Stack | Iterable[PathLike | PackedImage]) -> np
     if not sources:
         raise UnusableImageError("no image given")
     check_limit(len(sources), MOST_PLANES, "planes")
-    planes = _read_sources(sources)
+    return join_files(_read_sources(sources))
+
+
+def join_files(planes: list[np.ndarray]) -> np.ndarray:
+    """One stack from what each of its files holds."""
     if len(planes) == 1:
         return planes[0] if planes[0].ndim > 2 else stack_planes(planes)
     if any(plane.ndim > 2 for plane in planes):

@@ -17,7 +17,7 @@ from ._export import Export
 from ._files import IMAGE_SUFFIXES, common_start
 from ._image import FORMATS, decode_plane, page_sizes
 from ._sources import INCOMPLETE, OK, Stack
-from ._stack import _START_OF_NUMBER
+from ._stack import _START_OF_NUMBER, join_files
 
 
 class Upload(NamedTuple):
@@ -40,13 +40,7 @@ class UploadedSample:
         if self.status != OK:
             raise UnusableImageError(self.status)
         images = [decode_plane(io.BytesIO(file.data), len(self.files)) for file in self.files]
-        if len(images) == 1:
-            return images[0]
-        if any(image.ndim > 2 for image in images):
-            raise UnusableImageError("unreadable: the file of one plane holds several pages")
-        if len({(image.shape, image.dtype) for image in images}) != 1:
-            raise UnusableImageError("unreadable: the planes differ in size or depth")
-        return np.stack(images)
+        return images[0] if len(images) == 1 else join_files(images)
 
 
 def is_uploaded_image(upload: Upload) -> bool:

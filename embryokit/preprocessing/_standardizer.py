@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._arrays._contrast import rescale_levels, stretch_limits, to_8_bits
-from .._specimen import Specimen
+from .._specimen import Specimen, check_not_blank
 from ..base import ImageStage
 from ..exceptions import UnusableImageError
 from ._geometry import cut, scale_to
@@ -88,8 +88,7 @@ class ImageStandardizer(ImageStage):
                 check_scalar(value, name, Real, min_val=0, include_boundaries="neither")
 
     def _transform_one(self, specimen: Specimen) -> Specimen:
-        if specimen.image.min() == specimen.image.max():
-            raise UnusableImageError("blank image")
+        check_not_blank(specimen.image)
         specimen = replace(specimen, um_per_pixel=specimen.um_per_pixel or self.um_per_pixel)
         if self.aspect is not None:
             height, width = specimen.image.shape[-2:]

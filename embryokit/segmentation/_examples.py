@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from .._keras._augmentation import Augmenter
-from .._keras._views import check_not_blank, fit_within, shape_within, window_around
-from .._specimen import RegionMap
+from .._keras._views import fit_within, shape_within, window_around
+from .._specimen import RegionMap, check_not_blank
 from ..base import load_sample
 from ..base._segmenter import true_regions
 from ..exceptions import SampleError, UnusableImageError

@@ -18,14 +18,13 @@ from .._keras._padding import round_up
 from .._keras._views import (
     VIEW_COUNTS,
     centred,
-    check_not_blank,
     fit_within,
     merge_views,
     views_of,
     window_around,
 )
 from .._keras.encoders import ENCODERS, load_published
-from .._specimen import RegionMap, Specimen
+from .._specimen import RegionMap, Specimen, check_not_blank
 from .._validation import check_option
 from ..base import Segmenter
 from ._fitting import fit_network
