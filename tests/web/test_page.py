@@ -68,6 +68,8 @@ def test_grading_on_a_phone_sized_page(model, server, page, images, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", faults.append)
+    # The browser is told to hand over file dialogs without waiting, so a key press could win.
+    page.on("filechooser", lambda chooser: None)
     page.goto(address)
     expect(page.locator("header")).to_contain_text("For research, not clinical decisions")
 
@@ -77,6 +79,7 @@ def test_grading_on_a_phone_sized_page(model, server, page, images, tmp_path):
     expected = run_batch(model, pixels).assign(file=names)
     expect(page.locator("#choose")).to_be_enabled()
     page.keyboard.press("Tab")
+    expect(page.locator("#choose")).to_be_focused()
     with page.expect_file_chooser() as chooser:
         page.keyboard.press("Enter")
     files = zip(names, data, strict=True)
