@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test
+.PHONY: demo test bench
 
 demo: .venv-demo/installed
 	.venv-demo/bin/embryokit demo --out demo --overwrite
@@ -12,6 +12,10 @@ test: .venv-test/installed
 	.venv-test/bin/lint-imports
 	.venv-test/bin/pytest -q -n 2 --dist loadfile
 
+bench: .venv-bench/installed
+	.venv-bench/bin/python -m benchmarks.speed --write
+
+.venv-bench/installed: PACKAGE = .[bench,deep,web]
 .venv-demo/installed: PACKAGE = .
 .venv-test/installed: PACKAGE = .[test,deep,web,dask]
 

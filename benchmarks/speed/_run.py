@@ -1,0 +1,28 @@
+"""Running the cases of one module."""
+
+import inspect
+import re
+from importlib import import_module
+
+from ._cases import Case
+from ._measure import measure
+from ._table import HEADER, row
+
+
+def run_table(name, only):
+    """The module's section of the page, and the public names that it times."""
+    module = import_module(f"{__package__}.{name}")
+    cases = [value for value in vars(module).values() if isinstance(value, Case)]
+    title, _, method = inspect.getdoc(module).partition("\n")
+    lines = [f"### {title.rstrip('.')}\n{method}\n\n{HEADER}"]
+    print(f"\n{lines[0]}", flush=True)
+    for case in cases:
+        if only in case.title:
+            results = {
+                size: measure(case.prepare(size), case.warm_up and size == case.sizes[0])
+                for size in case.sizes
+            }
+            lines.append(row(case, results))
+            print(lines[-1], flush=True)
+    names = {name for case in cases for name in (*re.findall("`(.+?)`", case.title), *case.covers)}
+    return "\n".join(lines), names
