@@ -1,8 +1,17 @@
-"""Pixel depth: one answer to which value is white."""
+"""Bringing pixels into one form: one plane, and one answer to which value is white."""
 
 import numpy as np
 
+from .exceptions import UnusableImageError
+
 _CAMERA_DEPTHS = (8, 10, 12, 14, 16)
+
+
+def single_plane(image: np.ndarray) -> np.ndarray:
+    """An image as (H, W). A stack of several planes is declined."""
+    if image.ndim == 3 and len(image) > 1:
+        raise UnusableImageError(f"a stack of {len(image)} planes: fuse it first")
+    return image[0] if image.ndim == 3 else image
 
 
 def full_scale(image: np.ndarray) -> float:

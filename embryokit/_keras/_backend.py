@@ -2,7 +2,6 @@
 
 import functools
 import gc
-import importlib
 import logging
 import os
 import random
@@ -11,6 +10,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from .._validation import import_extra
 
 # Keras builds its functions lazily, which is not safe from two threads. Taking turns costs
 # little, because the backend spreads each call over the cores.
@@ -22,16 +23,6 @@ def import_keras() -> Any:
     """The ``keras`` module, with the backend that ``KERAS_BACKEND`` names."""
     with _TURN:
         return _import_once()
-
-
-def import_deep(module: str, extra: str = "deep") -> Any:
-    """A module of an optional extra, or an error that says how to install it."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ImportError(
-            f'This needs {module} ({error}). In a clone of embryokit, run: pip install ".[{extra}]"'
-        ) from error
 
 
 @contextmanager
@@ -53,7 +44,7 @@ def release_old_networks() -> None:
         # TensorFlow keeps each function that it has run. Keras's clear_session would free them
         # too, but also reset the user's seed and precision.
         with _TURN:
-            import_deep("tensorflow.python.eager.context").context().clear_kernel_cache()
+            import_extra("tensorflow.python.eager.context").context().clear_kernel_cache()
 
 
 def _is_not_about_retracing(record: logging.LogRecord) -> bool:
@@ -67,7 +58,7 @@ def _import_once() -> Any:
     state = random.getstate()
     try:
         with native_log_silenced():
-            keras = import_deep("keras")
+            keras = import_extra("keras")
             # The first operation looks for a GPU, and complains if there is none.
             keras.ops.zeros(1)
     finally:

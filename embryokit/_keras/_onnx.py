@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
-from ._backend import import_deep, import_keras, keras_turn, native_log_silenced
+from .._validation import import_extra
+from ._backend import import_keras, keras_turn, native_log_silenced
 
 _ERRORS_ONLY = 3
 
@@ -29,7 +30,7 @@ def export(network: Any) -> bytes:
 def quantized(graph: bytes, batches: Sequence[np.ndarray]) -> Iterator[bytes]:
     """The graph in 8 bits, with the ranges that ``batches`` reach: fastest, then most exact."""
     _import_runtime()
-    tools, onnx = import_deep("onnxruntime.quantization"), import_deep("onnx")
+    tools, onnx = import_extra("onnxruntime.quantization"), import_extra("onnx")
 
     def convert(**settings: Any) -> bytes:
         model = onnx.load_from_string(graph)
@@ -72,7 +73,7 @@ def open_graph(graph: bytes) -> Callable[[Any], np.ndarray]:
 def _import_runtime() -> Any:
     # Read when the runtime starts. Without it, the official builds report to Microsoft.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    runtime = import_deep("onnxruntime", "onnx")
+    runtime = import_extra("onnxruntime", "onnx")
     runtime.disable_telemetry_events()
     runtime.set_default_logger_severity(_ERRORS_ONLY)
     return runtime

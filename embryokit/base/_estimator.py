@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_memory
 
+from .._pixels import single_plane
 from .._specimen import Specimen
 from .._storage import VersionedMixin
 from .._version import __version__
-from ..exceptions import UnusableImageError
 from ._coercion import as_samples, map_specimens
 
 _NO_EFFECT_ON_RESULTS = ("memory", "n_jobs", "verbose")
@@ -52,11 +52,8 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
         cached = self._with_cache(compute)
 
         def process(specimen: Specimen) -> Any:
-            image = specimen.image
-            if image.ndim == 3 and not self._takes_stacks:
-                if len(image) > 1:
-                    raise UnusableImageError(f"a stack of {len(image)} planes: fuse it first")
-                specimen = replace(specimen, image=image[0])
+            if specimen.image.ndim == 3 and not self._takes_stacks:
+                specimen = replace(specimen, image=single_plane(specimen.image))
             annotation = specimen.annotation if self._moves_annotation else None
             return finish(specimen, cached(replace(specimen, annotation=annotation, source=None)))
 

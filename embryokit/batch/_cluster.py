@@ -24,7 +24,7 @@ import pandas as pd
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 
-from .._keras._backend import import_deep
+from .._validation import import_extra
 from .._version import __version__
 from ..io import PackedImage, Stack
 from ..io._files import IMAGE_SUFFIXES
@@ -38,7 +38,7 @@ _CLIENT: ContextVar[Any] = ContextVar("client", default=None)
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Send chunks of images to this scheduler, and keep all other parallel work here."""
-    distributed = import_deep("distributed", "dask")
+    distributed = import_extra("distributed", "dask")
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._keras._backend import import_deep
+from .._validation import import_extra
 
 __all__ = ["make_app", "serve"]
 
@@ -42,4 +42,4 @@ def serve(model: Any, *, name: str = "model", host: str = "127.0.0.1", port: int
 
 def _require_extra() -> None:
     for module in ("fastapi", "python_multipart", "uvicorn"):
-        import_deep(module, "web")
+        import_extra(module, "web")

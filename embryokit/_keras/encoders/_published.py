@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from .._backend import import_deep
+from ..._validation import import_extra
 
 _FILE = "model.safetensors"
 REPOSITORIES = {
@@ -22,7 +22,7 @@ REPOSITORIES = {
 def load_published(encoder: str, source: str | os.PathLike[str]) -> dict[str, np.ndarray]:
     """The weights in a safetensors file, which ``"imagenet"`` fetches or finds in the cache."""
     path = _download(REPOSITORIES[encoder]) if source == "imagenet" else source
-    safetensors = import_deep("safetensors")
+    safetensors = import_extra("safetensors")
     try:
         with safetensors.safe_open(path, "np") as file:
             return {key: _convert(key, file.get_tensor(key)) for key in file.keys()}  # noqa: SIM118
@@ -31,7 +31,7 @@ def load_published(encoder: str, source: str | os.PathLike[str]) -> dict[str, np
 
 
 def _download(repository: str) -> str:
-    hub = import_deep("huggingface_hub")
+    hub = import_extra("huggingface_hub")
     cached = hub.try_to_load_from_cache(repository, _FILE)
     try:
         return cached if isinstance(cached, str) else hub.hf_hub_download(repository, _FILE)
