@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# Names load on first use (see __init__.pyi), so that `embryokit --help` answers at once.
+# Here and in most subpackages, the names in __init__.pyi load on first use, for a quick start.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,17 +10,15 @@ class NewerFormatError(ValueError):
     """A model was stored by a later release, in a way that this one cannot read."""
 
 
-def publish(package: str) -> None:
-    """Make pickles name the classes in ``package.__all__`` by that public path."""
-    module = sys.modules[package]
-    for name in module.__all__:
-        member = getattr(module, name)
-        if isinstance(member, type):
-            member.__module__ = package
-
-
 class VersionedMixin:
-    """Stamps an estimator's pickled state with the storage format. List it first."""
+    """Makes an estimator's pickle name its public path and the storage format. List it first."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        package = cls.__module__.rpartition(".")[0]
+        public = getattr(sys.modules.get(package), "__all__", ())
+        if package.startswith("embryokit.") and cls.__name__ in public:
+            cls.__module__ = package
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_format_version": FORMAT_VERSION}

@@ -1,9 +1,11 @@
+import inspect
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import embryokit
 from embryokit.datasets import make_blastocysts
 from embryokit.pipelines import make_grader
 
@@ -12,6 +14,10 @@ os.environ["MPLBACKEND"] = "agg"
 os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# doctest looks for a public class in its subpackage, which holds it only once it has been used.
+for subpackage in filter(inspect.ismodule, (getattr(embryokit, n) for n in embryokit.__all__)):
+    vars(subpackage).update({n: getattr(subpackage, n) for n in getattr(subpackage, "__all__", ())})
 
 
 @pytest.fixture(scope="session")

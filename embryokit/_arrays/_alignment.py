@@ -35,6 +35,8 @@ class Alignment:
         The planes that matched no neighbour. They stay where they are.
     """
 
+    __module__ = "embryokit.fusion"
+
     warps: np.ndarray
     shifts: np.ndarray
     failed: np.ndarray

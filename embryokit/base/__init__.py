@@ -1,6 +1,5 @@
 """Base classes for new stages, and the one place where X becomes specimens."""
 
-from .._storage import publish
 from ._coercion import as_samples, as_specimens, load_sample, source_of
 from ._estimator import SampleEstimator
 from ._feature_extractor import FeatureExtractor
@@ -17,4 +16,3 @@ __all__ = [
     "load_sample",
     "source_of",
 ]
-publish(__name__)

@@ -1,8 +1,5 @@
 """Running a model over any number of images, and fusing whole exports."""
 
-from ..io._sources import OK
-from ._fuse import fuse_export
-from ._run import iter_batch, run_batch
-from ._table import grade_table
+import lazy_loader
 
-__all__ = ["OK", "fuse_export", "grade_table", "iter_batch", "run_batch"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

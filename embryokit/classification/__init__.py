@@ -1,18 +1,5 @@
 """Classifiers."""
 
-from .._storage import publish
-from ._abstaining import AbstainingClassifier
-from ._gamlp import GAMLPClassifier
-from ._gardner import GardnerClassifier, GradeClassifier
-from ._ordinal import OrdinalClassifier
-from ._svm import TunedSVMClassifier
+import lazy_loader
 
-__all__ = [
-    "AbstainingClassifier",
-    "GAMLPClassifier",
-    "GardnerClassifier",
-    "GradeClassifier",
-    "OrdinalClassifier",
-    "TunedSVMClassifier",
-]
-publish(__name__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

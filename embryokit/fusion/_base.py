@@ -30,6 +30,8 @@ class Fusion:
         Each plane's ``shifts``, and whether its alignment ``failed``. None if not aligned.
     """
 
+    __module__ = "embryokit.fusion"
+
     image: np.ndarray
     planes: np.ndarray
     plane_map: np.ndarray | None

@@ -75,6 +75,8 @@ def holds_images(y: Any) -> bool:
 class FusionScorer:
     """What :func:`fusion_scorer` returns. It is public because a stored search names it."""
 
+    __module__ = "embryokit.fusion"
+
     metric: str
 
     def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:

@@ -1,6 +1,5 @@
 """Gardner and IETS grades as people type them, and the order of any grades."""
 
-from .._storage import publish
 from ._gardner import GardnerGrade, parse_gardner
 from ._iets import IETSGrade, parse_iets
 from ._order import grade_order
@@ -20,4 +19,3 @@ __all__ = [
     "part_probabilities",
     "split_gardner",
 ]
-publish(__name__)

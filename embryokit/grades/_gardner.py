@@ -40,6 +40,8 @@ class GardnerGrade(NamedTuple):
     ('4AB', '3XB')
     """
 
+    __module__ = "embryokit.grades"
+
     expansion: str | None
     icm: str | None
     te: str | None

@@ -30,6 +30,8 @@ class IETSGrade(NamedTuple):
     '7-1'
     """
 
+    __module__ = "embryokit.grades"
+
     stage: int | None
     quality: int | str
 

@@ -1,15 +1,5 @@
 """Ready-made systems, and stored models."""
 
-from ._gardner import make_gardner_pipeline
-from ._graders import make_bovine_pipeline, make_grader
-from ._oocyte import make_oocyte_pipeline
-from ._storage import load_model, save_model
+import lazy_loader
 
-__all__ = [
-    "load_model",
-    "make_bovine_pipeline",
-    "make_gardner_pipeline",
-    "make_grader",
-    "make_oocyte_pipeline",
-    "save_model",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

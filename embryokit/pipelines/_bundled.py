@@ -4,7 +4,7 @@ import hashlib
 from importlib import resources
 from typing import Any
 
-from ._graders import make_grader
+from ._grader import make_grader
 from ._packing import unpack_model
 
 # The SHA-256 of each model's file, which the script that trains it prints.

@@ -9,7 +9,7 @@ from ..features import BlastocystFeatures, GaborFeatures, GeometryFeatures, GLCM
 from ..preprocessing import ImageStandardizer
 from ..segmentation import GaborSegmenter
 from ..selection import VIFSelector
-from ._graders import _first_steps
+from ._grader import first_steps
 
 
 def make_gardner_pipeline(
@@ -39,7 +39,7 @@ def make_gardner_pipeline(
     networks = GAMLPClassifier("human", n_jobs=n_jobs, random_state=random_state)
     return Pipeline(
         [
-            *_first_steps(shared),
+            *first_steps(shared),
             ("segmenter", GaborSegmenter(**shared)),
             # After the segmenter, so that a well's rim or burnt-in text cannot set the contrast.
             ("standardizer", ImageStandardizer(640, region="embryo", **shared)),

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from ..classification import TunedSVMClassifier
 from ..features import OocyteFeatures
 from ..segmentation import OocyteSegmenter
-from ._graders import _first_steps
+from ._grader import first_steps
 
 
 def make_oocyte_pipeline(
@@ -33,7 +33,7 @@ def make_oocyte_pipeline(
     shared = {"memory": memory, "n_jobs": n_jobs}
     return Pipeline(
         [
-            *_first_steps(shared),
+            *first_steps(shared),
             ("segmenter", OocyteSegmenter(**shared)),
             ("features", OocyteFeatures(**shared)),
             ("scaler", StandardScaler()),

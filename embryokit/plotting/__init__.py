@@ -1,18 +1,5 @@
 """Pictures of results. matplotlib is loaded only when a Display plots."""
 
-from ._fusion import FusionDisplay
-from ._intervals import ComparisonDisplay, ImportanceDisplay
-from ._overlay import draw_overlay, region_colours
-from ._reliability import ReliabilityDisplay
-from ._segmentation import PixelConfusionDisplay, SegmentationDisplay
+import lazy_loader
 
-__all__ = [
-    "ComparisonDisplay",
-    "FusionDisplay",
-    "ImportanceDisplay",
-    "PixelConfusionDisplay",
-    "ReliabilityDisplay",
-    "SegmentationDisplay",
-    "draw_overlay",
-    "region_colours",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

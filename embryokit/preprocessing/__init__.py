@@ -1,16 +1,5 @@
 """Stages that prepare images: size and contrast, alignment, cropping."""
 
-from .._storage import publish
-from ._aligner import StackAligner, align_stack
-from ._cropper import EmbryoCropper, crop_embryo
-from ._standardizer import ImageStandardizer, standardize_image
+import lazy_loader
 
-__all__ = [
-    "EmbryoCropper",
-    "ImageStandardizer",
-    "StackAligner",
-    "align_stack",
-    "crop_embryo",
-    "standardize_image",
-]
-publish(__name__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -57,6 +57,8 @@ def segmentation_scorer(
 class SegmentationScorer:
     """What :func:`segmentation_scorer` returns. It is public because a stored search names it."""
 
+    __module__ = "embryokit.segmentation"
+
     metric: str
     region: str | None
     background: str

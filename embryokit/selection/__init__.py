@@ -1,8 +1,5 @@
 """Feature selection."""
 
-from .._storage import publish
-from ._vif import eliminate_by_vif
-from ._vif_selector import VIFSelector
+import lazy_loader
 
-__all__ = ["VIFSelector", "eliminate_by_vif"]
-publish(__name__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

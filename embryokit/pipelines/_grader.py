@@ -1,25 +1,14 @@
-"""Whole grading systems, as ordinary scikit-learn pipelines."""
+"""The default grader, as an ordinary scikit-learn pipeline."""
 
 from typing import Any
 
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from ..classification import (
-    AbstainingClassifier,
-    GAMLPClassifier,
-    GradeClassifier,
-    OrdinalClassifier,
-)
-from ..features import (
-    BlastocystFeatures,
-    KerasEmbeddingFeatures,
-    MorphologyFeatures,
-    QualityFeatures,
-)
+from ..classification import AbstainingClassifier, GradeClassifier, OrdinalClassifier
+from ..features import MorphologyFeatures, QualityFeatures
 from ..fusion import LaplacianPyramidFuser
-from ..preprocessing import EmbryoCropper, ImageStandardizer
+from ..preprocessing import ImageStandardizer
 from ..segmentation import HoughWatershedSegmenter
-from ..selection import VIFSelector
 
 
 def make_grader(
@@ -56,7 +45,7 @@ def make_grader(
     features = FeatureUnion(parts, verbose_feature_names_out=False)
     return Pipeline(
         [
-            *_first_steps(shared),
+            *first_steps(shared),
             ("segmenter", HoughWatershedSegmenter(**shared)),
             # As a table, since the classifier knows the columns of quality by name.
             ("features", features.set_output(transform="pandas")),
@@ -65,7 +54,10 @@ def make_grader(
     )
 
 
-def _embedding(shared: dict[str, Any]) -> Any:
+def _embedding(shared: dict[str, Any]) -> Pipeline:
+    from ..features import KerasEmbeddingFeatures
+    from ..preprocessing import EmbryoCropper
+
     return Pipeline(
         [
             ("standardizer", ImageStandardizer(None, region="embryo", **shared)),
@@ -76,33 +68,7 @@ def _embedding(shared: dict[str, Any]) -> Any:
     )
 
 
-def make_bovine_pipeline(
-    *, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
-) -> Pipeline:
-    """The system of Rocha et al. (2017): 36 variables, VIF selection and GA-chosen networks.
-
-    The parameters are those of :func:`make_grader`, but for ``deep``. To keep patients apart in
-    the search, fit with ``classifier__groups=``.
-
-    Examples
-    --------
-    >>> list(make_bovine_pipeline().named_steps)
-    ['fuser', 'depth', 'standardizer', 'segmenter', 'features', 'selector', 'classifier']
-    """
-    shared = {"memory": memory, "n_jobs": n_jobs}
-    return Pipeline(
-        [
-            *_first_steps(shared),
-            ("standardizer", ImageStandardizer(640, floor=10, aspect=4 / 3, **shared)),
-            ("segmenter", HoughWatershedSegmenter(icm="largest_basin", **shared)),
-            ("features", BlastocystFeatures(**shared)),
-            ("selector", VIFSelector()),
-            ("classifier", GAMLPClassifier("bovine", n_jobs=n_jobs, random_state=random_state)),
-        ]
-    )
-
-
-def _first_steps(shared: dict[str, Any]) -> list[tuple[str, Any]]:
+def first_steps(shared: dict[str, Any]) -> list[tuple[str, Any]]:
     """One 8-bit image for each embryo, so that a file's depth cannot change its grade."""
     return [
         ("fuser", LaplacianPyramidFuser(**shared)),

@@ -1,0 +1,13 @@
+from ._base import Alignment as Alignment
+from ._base import Fuser as Fuser
+from ._base import Fusion as Fusion
+from ._best_focus import BestFocusSelector as BestFocusSelector
+from ._ecc import ECCFuser as ECCFuser
+from ._ecc import fuse_ecc as fuse_ecc
+from ._laplacian import LaplacianPyramidFuser as LaplacianPyramidFuser
+from ._laplacian import fuse_laplacian as fuse_laplacian
+from ._scoring import FusionScorer as FusionScorer
+from ._scoring import fusion_scorer as fusion_scorer
+from ._sharpness import sharpest_plane as sharpest_plane
+from ._sharpness import sharpest_plane_map as sharpest_plane_map
+from ._unet import KerasUNetFuser as KerasUNetFuser

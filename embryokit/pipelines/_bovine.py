@@ -1,0 +1,38 @@
+"""The grading system proposed for bovine blastocysts."""
+
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from ..classification import GAMLPClassifier
+from ..features import BlastocystFeatures
+from ..preprocessing import ImageStandardizer
+from ..segmentation import HoughWatershedSegmenter
+from ..selection import VIFSelector
+from ._grader import first_steps
+
+
+def make_bovine_pipeline(
+    *, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
+) -> Pipeline:
+    """The system of Rocha et al. (2017): 36 variables, VIF selection and GA-chosen networks.
+
+    The parameters are those of :func:`make_grader`, but for ``deep``. To keep patients apart in
+    the search, fit with ``classifier__groups=``.
+
+    Examples
+    --------
+    >>> list(make_bovine_pipeline().named_steps)
+    ['fuser', 'depth', 'standardizer', 'segmenter', 'features', 'selector', 'classifier']
+    """
+    shared = {"memory": memory, "n_jobs": n_jobs}
+    return Pipeline(
+        [
+            *first_steps(shared),
+            ("standardizer", ImageStandardizer(640, floor=10, aspect=4 / 3, **shared)),
+            ("segmenter", HoughWatershedSegmenter(icm="largest_basin", **shared)),
+            ("features", BlastocystFeatures(**shared)),
+            ("selector", VIFSelector()),
+            ("classifier", GAMLPClassifier("bovine", n_jobs=n_jobs, random_state=random_state)),
+        ]
+    )

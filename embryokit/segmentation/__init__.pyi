@@ -1,0 +1,15 @@
+from ._deeplab import KerasDeepLabSegmenter as KerasDeepLabSegmenter
+from ._fcn import KerasFCNSegmenter as KerasFCNSegmenter
+from ._fitting import paper_class_weights as paper_class_weights
+from ._gabor import GaborSegmenter as GaborSegmenter
+from ._gabor import segment_by_gabor as segment_by_gabor
+from ._hough_watershed import HoughWatershedSegmenter as HoughWatershedSegmenter
+from ._hough_watershed import segment_blastocyst as segment_blastocyst
+from ._keras_segmenter import KerasSegmenter as KerasSegmenter
+from ._oocyte import OocyteSegmenter as OocyteSegmenter
+from ._oocyte import segment_oocyte as segment_oocyte
+from ._presets import make_paper_segmenter as make_paper_segmenter
+from ._scoring import SegmentationScorer as SegmentationScorer
+from ._scoring import segmentation_scorer as segmentation_scorer
+from ._segnet import KerasSegNetSegmenter as KerasSegNetSegmenter
+from ._unet import KerasUNetSegmenter as KerasUNetSegmenter
