@@ -20,3 +20,9 @@ def test_classical_work_loads_neither_keras_nor_matplotlib():
     )
     assert "sklearn" in loaded
     assert not loaded & {"keras", "tensorflow", "jax", "matplotlib"}
+
+
+def test_opencv_keeps_to_a_workers_share_of_the_cores(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv("OPENCV_FOR_THREADS_NUM", "4")
+    assert "cv2" in loaded_by("import cv2, embryokit.base; assert cv2.getNumThreads() == 1")

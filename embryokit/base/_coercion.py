@@ -6,12 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from joblib import effective_n_jobs
-from sklearn.utils.parallel import Parallel, delayed
 
 from .._specimen import Specimen, check_finite
 from ..exceptions import SampleError, UnusableImageError
 from ..io import PackedImage, Stack, read_image, read_stack
+from ._threads import map_in_threads
 
 Result = TypeVar("Result")
 
@@ -119,12 +118,7 @@ def map_specimens(
     samples = as_samples(X)
     # Freeing one large block makes glibc keep its pages between images; see M_MMAP_THRESHOLD.
     np.empty(30 << 20, np.uint8)
-    outcomes = (
-        [_attempt(function, sample) for sample in samples]
-        # Starting a pool costs more than many stages take for one image.
-        if len(samples) < 2 or effective_n_jobs(n_jobs) == 1
-        else Parallel(n_jobs, require="sharedmem")(delayed(_attempt)(function, s) for s in samples)
-    )
+    outcomes = map_in_threads(lambda sample: _attempt(function, sample), samples, n_jobs)
     failed = {i: str(o) for i, o in enumerate(outcomes) if isinstance(o, UnusableImageError)}
     if failed:
         raise SampleError(failed.keys(), failed.values())

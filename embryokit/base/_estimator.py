@@ -4,18 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-import joblib
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, check_memory
+from sklearn.utils.validation import check_is_fitted
 
 from .._pixels import single_plane
 from .._specimen import Specimen
 from .._storage import VersionedMixin
-from .._version import __version__
 from ._coercion import as_samples, map_specimens
-
-_NO_EFFECT_ON_RESULTS = ("memory", "n_jobs", "verbose")
 
 
 class SampleEstimator(VersionedMixin, BaseEstimator):
@@ -49,7 +45,11 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
         """Run the method ``compute`` on each sample, through the cache, and then ``finish``."""
         check_is_fitted(self)
         self._check_params()
-        cached = self._with_cache(compute)
+        cached = compute
+        if self.memory is not None:
+            from ._cache import with_cache
+
+            cached = with_cache(self, compute)
 
         def process(specimen: Specimen) -> Any:
             if specimen.image.ndim == 3 and not self._takes_stacks:
@@ -59,17 +59,6 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
 
         return map_specimens(process, X, self.n_jobs)
 
-    def _with_cache(self, compute: Callable[[Specimen], Any]) -> Callable[[Specimen], Any]:
-        if self.memory is None:
-            return compute
-        learned = {k: v for k, v in vars(self).items() if k.endswith("_")}
-        settings = self.get_params(deep=False) | learned
-        state = {k: v for k, v in settings.items() if k not in _NO_EFFECT_ON_RESULTS}
-        stage = joblib.hash((type(self).__qualname__, compute.__name__, __version__, state))
-        memory = self.memory if hasattr(self.memory, "cache") else check_memory(str(self.memory))
-        lookup = memory.cache(_compute_once, ignore=["compute", "specimen"])
-        return lambda specimen: lookup(stage, _fingerprint(specimen), compute, specimen)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
@@ -77,21 +66,3 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.input_tags.string = True
         return tags
-
-
-def _fingerprint(specimen: Specimen) -> str:
-    # By bytes, so that neither memory layout nor memory mapping changes the key.
-    maps = [regions for regions in (specimen.labels, specimen.annotation) if regions]
-    arrays = [specimen.image, *(regions.mask for regions in maps)]
-    return joblib.hash(
-        (
-            repr(specimen),
-            [(array.dtype.str, array.tobytes()) for array in arrays],
-        )
-    )
-
-
-def _compute_once(
-    stage: str, pixels: str, compute: Callable[[Specimen], Any], specimen: Specimen
-) -> Any:
-    return compute(specimen)

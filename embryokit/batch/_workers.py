@@ -3,10 +3,13 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from typing import Any
 
+from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
+from ..base._threads import opencv_on_one_thread
 from ._cluster import active_client, map_on_cluster
 
 Work = Callable[[Any, Any], Any]
@@ -36,5 +39,7 @@ def map_chunks(
             sent.append(chunk)
             yield delayed(work)(model, chunk)
 
-    for result in Parallel(n_jobs, prefer=prefer, return_as="generator", batch_size=1)(tasks()):
-        yield sent.popleft(), result
+    parallel = Parallel(n_jobs, prefer=prefer, return_as="generator", batch_size=1)
+    with opencv_on_one_thread() if effective_n_jobs(n_jobs) > 1 else nullcontext():
+        for result in parallel(tasks()):
+            yield sent.popleft(), result

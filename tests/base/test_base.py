@@ -1,9 +1,13 @@
 import pickle
+import threading
+import time
 from dataclasses import FrozenInstanceError, replace
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -11,6 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from embryokit import RegionMap, Specimen, _storage
 from embryokit.base import Segmenter, as_specimens
+from embryokit.batch import run_batch
 from embryokit.exceptions import SampleError
 from embryokit.features import IntensityFeatures
 from embryokit.io import write_image
@@ -104,6 +109,36 @@ def test_the_cache_goes_by_pixels_and_parameters_not_by_path(tmp_path):
     assert not segmenter.set_params(level=10).predict([first])[0].any()
     write_image(first, np.full((9, 9), 200, np.uint8))
     assert not segmenter.set_params(level=100).predict([first])[0].any()
+
+
+class SlowThreshold(Threshold):
+    def _segment(self, specimen):
+        time.sleep(0.005)
+        return super()._segment(specimen)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_search_over_the_classifier_segments_each_image_once(blastocysts, tmp_path, n_jobs):
+    steps = [("s", SlowThreshold(memory=tmp_path)), ("f", IntensityFeatures("icm"))]
+    pipeline = Pipeline([*steps, ("c", LogisticRegression(solver="newton-cholesky"))])
+    with parallel_config("threading"):
+        GridSearchCV(pipeline, {"c__C": [0.1, 1]}, cv=3, n_jobs=n_jobs).fit(*blastocysts)
+    assert len(CALLS) == len(blastocysts[0])
+
+
+class CountsThreads(Threshold):
+    def _segment(self, specimen):
+        time.sleep(0.005)
+        CALLS.append((threading.get_ident(), cv2.getNumThreads()))
+        return RegionMap(specimen.image < self.level, ["background", "icm"])
+
+
+def test_nested_jobs_start_no_more_threads_than_the_outer_ones(blastocysts):
+    before = cv2.getNumThreads()
+    run_batch(CountsThreads(n_jobs=-1), blastocysts[0], chunk_size=4, n_jobs=2)
+    threads, opencv_threads = map(set, zip(*CALLS, strict=True))
+    assert (len(threads), opencv_threads) == (2, {1})
+    assert cv2.getNumThreads() == before
 
 
 def test_a_grid_swaps_classical_trainable_and_frozen_segmenters(blastocysts):
