@@ -1,21 +1,26 @@
 """The ``embryokit`` command. Each subcommand is the ``run`` of the module of its name."""
 
+import atexit
+import gc
 import importlib
 import sqlite3
 import sys
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from ._parser import build_parser
 
 __all__ = ["main"]
+
+_OBJECTS_PER_COLLECTION = 20_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = build_parser().parse_args(argv)
     # Imported only now, so that help and usage errors don't wait for scikit-learn.
-    command = importlib.import_module(f"._{arguments.command.replace('-', '_')}", __name__)
+    with _without_collecting() if argv is None else nullcontext():
+        command = importlib.import_module(f"._{arguments.command.replace('-', '_')}", __name__)
     try:
         with _cluster(getattr(arguments, "scheduler", None)):
             command.run(arguments)
@@ -28,10 +33,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Searching the libraries for garbage, then and at the exit, is a third of a short run."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    gc.enable()
+    atexit.register(gc.freeze)
+
+
 def _cluster(address: str | None) -> AbstractContextManager:
+    if address is None:
+        return nullcontext()
     from ..batch._cluster import connected
 
-    return nullcontext() if address is None else connected(address)
+    return connected(address)
 
 
 def _plainly(error: Exception) -> str:
