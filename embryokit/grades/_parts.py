@@ -14,7 +14,7 @@ from ._gardner import (
     read_gardner,
     read_letter,
 )
-from ._text import NOT_ASSESSABLE, as_cells, is_column_of, read_cells, tidy
+from ._text import NOT_ASSESSABLE, as_cells, count_texts, is_system, read_cells, tidy
 
 #: Each part of a Gardner grade, with its assessable values in order.
 GARDNER_PARTS = {"expansion": EXPANSIONS, "icm": LETTERS, "te": LETTERS}
@@ -43,7 +43,7 @@ def gardner_parts(labels: Any) -> pd.DataFrame | None:
     """
     table = _as_table(labels)
     if table.shape[1] == 1:
-        are_gardner = is_column_of(read_gardner, TELLTALE, table.iloc[:, 0])
+        are_gardner = is_system(read_gardner, TELLTALE, count_texts(table.iloc[:, 0]))
     else:
         are_gardner = table.shape[1] == 3 or _has_named_parts(table)
     return split_gardner(labels) if are_gardner else None
@@ -83,8 +83,8 @@ def split_gardner(labels: Any) -> pd.DataFrame:
         raise ValueError(
             f"Gardner grades are one column, or three: expansion, ICM and TE; got {table.shape[1]}."
         )
-    plain = [[part and part.rstrip("+-") for part in row] for row in rows]
-    return pd.DataFrame(plain, table.index, list(GARDNER_PARTS), dtype=object)
+    plain = {row: tuple(part and part.rstrip("+-") for part in row) for row in set(rows)}
+    return pd.DataFrame(list(map(plain.get, rows)), table.index, list(GARDNER_PARTS), dtype=object)
 
 
 def compose_gardner(labels: Any) -> np.ndarray:
@@ -105,8 +105,9 @@ def compose_gardner(labels: Any) -> np.ndarray:
     >>> compose_gardner(["4 a/b", "3AA-", "early blastocyst", ""]).tolist()
     ['4AB', '3AA', 'EB', None]
     """
-    rows = split_gardner(labels).to_numpy()
-    return np.array([str(GardnerGrade(*row)) if any(row) else None for row in rows], dtype=object)
+    rows = list(map(tuple, split_gardner(labels).to_numpy().tolist()))
+    spelled = {row: str(GardnerGrade(*row)) for row in set(rows) if any(row)}
+    return np.array(list(map(spelled.get, rows)), dtype=object)
 
 
 def part_probabilities(probabilities: np.ndarray, classes: Any) -> dict[str, pd.DataFrame]:

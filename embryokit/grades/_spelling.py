@@ -1,6 +1,7 @@
 """One spelling for each grade in a column."""
 
 import re
+from collections import Counter
 
 import pandas as pd
 
@@ -9,7 +10,8 @@ from ._text import (
     NOT_ASSESSABLE,
     as_decimal,
     as_number,
-    is_column_of,
+    count_texts,
+    is_system,
     is_unassessed,
     read_cells,
     refuse_date,
@@ -17,18 +19,28 @@ from ._text import (
 )
 
 _SYSTEMS = ((_gardner.read_gardner, _gardner.TELLTALE), (_iets.read_iets, _iets.TELLTALE))
+_FAILED_FORMULAS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 
 
-def respell(cells: pd.Series) -> list[str | None]:
-    """Gardner and IETS grades in their standard spelling, and others in their commonest."""
-    read_cells(refuse_date, cells)
-    texts = [text for text in map(tidy, cells) if text]
-    if 2 * sum(re.fullmatch(r"\d([.,]0)?", text) is not None for text in texts) > len(texts):
-        read_cells(_refuse_range, cells)
+def respell(cells: pd.Series) -> pd.Series:
+    """Gardner and IETS grades in their standard spelling, others in their commonest, or None.
+
+    ``2.0`` and ``2,0`` are ``2``, and ``4 aa`` is ``4AA``. A date, or a cell that cannot be read
+    in a column of Gardner or IETS grades, raises an error that names it.
+    """
+    cells = cells.mask(cells.isin(_FAILED_FORMULAS), "")
+    firsts, texts = cells.drop_duplicates(), count_texts(cells)
+    read_cells(refuse_date, firsts)
+    if 2 * sum(n for text, n in texts.items() if as_decimal(text) in range(10)) > texts.total():
+        read_cells(_refuse_range, firsts)
     for read, telltale in _SYSTEMS:
-        if is_column_of(read, telltale, cells):
-            return [grade and str(grade) for grade in read_cells(read, cells)]
-    return _commonest_spellings(cells)
+        if is_system(read, telltale, texts):
+            grades = [grade and str(grade) for grade in read_cells(read, firsts)]
+            spellings = dict(zip(firsts, grades, strict=True))
+            break
+    else:
+        spellings = _commonest_spellings(Counter(cells.tolist()))
+    return pd.Series(list(map(spellings.get, cells.tolist())), cells.index, object)
 
 
 def _refuse_range(cell: str) -> None:
@@ -36,17 +48,19 @@ def _refuse_range(cell: str) -> None:
         raise ValueError(f"{cell!r} among single numbers. Choose one, or leave it empty.")
 
 
-def _commonest_spellings(cells: pd.Series) -> list[str | None]:
-    texts = [tidy(cell) for cell in cells]
+def _commonest_spellings(cells: Counter[str]) -> dict[str, str | None]:
+    texts = {cell: text for cell in cells if (text := tidy(cell))}
     # II is 2 beside other digits, but a column of roman numerals stays as it is.
-    read = as_number if any(as_decimal(text) is not None for text in texts) else as_decimal
-    typed = pd.Series(
-        [
-            NOT_ASSESSABLE if is_unassessed(text) else cell if number is None else f"{number:.15g}"
-            for cell, text, number in zip(cells, texts, map(read, texts), strict=True)
-        ],
-        dtype=object,
-    )
-    keys = [tidy(cell).replace(" ", "") for cell in typed]
-    spelled = typed.groupby(keys).transform(lambda spellings: spellings.mode()[0])
-    return [spelling if text else None for spelling, text in zip(spelled, texts, strict=True)]
+    read = as_number if any(as_decimal(text) is not None for text in texts.values()) else as_decimal
+    keys: dict[str, str] = {}
+    uses: Counter[tuple[str, str]] = Counter()
+    for cell, text in texts.items():
+        number = read(text)
+        typed = cell if number is None else f"{number:.15g}"
+        typed = NOT_ASSESSABLE if is_unassessed(text) else typed
+        keys[cell] = tidy(typed).replace(" ", "")
+        uses[keys[cell], typed] += cells[cell]
+    commonest: dict[str, str] = {}
+    for key, typed in sorted(uses, key=lambda pair: (-uses[pair], pair)):
+        commonest.setdefault(key, typed)
+    return {cell: commonest[key] for cell, key in keys.items()}

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -19,7 +20,7 @@ _UNASSESSED = re.compile(
 # Dashes that word processors put in, and Cyrillic and Greek letters that look like A, B and C.
 _LOOKALIKES = str.maketrans("‐‑‒–—−АВСХасхΑΒ", "------ABCXacxAB")
 _ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
-_DECIMAL = re.compile(r"[+-]?\d+([.,]\d+)?")
+_DECIMAL = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]\d\d?)?")
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE = re.compile(
     rf"\d+[-/.]\d+[-/.]\d+.*|\d+[-/. ]+({_MONTH})\w*([-/. ]+\d+)?|({_MONTH})\w*[-/. ]+\d+"
@@ -40,7 +41,7 @@ def is_unassessed(text: str) -> bool:
 
 
 def as_decimal(text: str) -> float | None:
-    """The value of ``2``, ``2.0`` or ``2,0``."""
+    """The value of ``2``, ``2.0``, ``2,0`` or ``2e+00``."""
     return float(text.replace(",", ".")) if _DECIMAL.fullmatch(text) else None
 
 
@@ -76,15 +77,27 @@ def read_cell(read: Callable[[Any], Grade], cell: Any, where: str = "The cell") 
 
 
 def read_cells(read: Callable[[Any], Grade], cells: pd.Series) -> list[Grade]:
+    """The same for a column. Cells that are alike are read once."""
     column = "" if cells.name is None else f", column {cells.name!r}"
-    return [read_cell(read, cell, f"Row {row}{column}") for row, cell in cells.items()]
+    grades: dict[tuple[type, str], Grade] = {}
+    keys = []
+    for position, cell in enumerate(cells.tolist()):
+        keys.append(key := (type(cell), str(cell)))
+        if key not in grades:
+            grades[key] = read_cell(read, cell, f"Row {cells.index[position]}{column}")
+    return [grades[key] for key in keys]
 
 
-def is_column_of(read: Callable[[Any], Any], telltale: re.Pattern[str], cells: pd.Series) -> bool:
-    """Whether ``read`` takes most cells, and one of those has a form that only its system has."""
-    counts = cells.map(tidy).value_counts().drop("", errors="ignore")
-    readable = [text for text in counts.index if _takes(read, text)]
-    return any(map(telltale.search, readable)) and 2 * counts[readable].sum() >= counts.sum()
+def count_texts(cells: pd.Series) -> Counter[str]:
+    """How many cells hold each tidied text. Missing ones are left out."""
+    return Counter(filter(None, read_cells(tidy, cells)))
+
+
+def is_system(read: Callable[[Any], Any], telltale: re.Pattern[str], texts: Counter[str]) -> bool:
+    """Whether ``read`` takes most texts, and one of those has a form that only its system has."""
+    readable = [text for text in texts if _takes(read, text)]
+    n_readable = sum(texts[text] for text in readable)
+    return any(map(telltale.search, readable)) and 2 * n_readable >= texts.total()
 
 
 def _takes(read: Callable[[Any], Any], text: str) -> bool:

@@ -3,19 +3,23 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from ..grades import NOT_ASSESSABLE, compose_gardner
+from ..grades._spelling import respell
 from ._files import IMAGE_SUFFIXES, PathLike
-from ._grades import parse_grades
 from ._sheet import UNDECODED, read_labels
 from ._sources import OK
 
 NO_ROW, CONFLICTING = "no row in the sheet", "conflicting"
-_SUMMARY = r"\W*((sub|grand )?totals?|sum|mean|average|median|count|n)\b"
+_SUMMARY = re.compile(r"(?i)\W*((sub|grand )?totals?|sum|mean|average|median|count|n)\b")
+_NUMBER, _WORD = re.compile(r"\d+([.,]0+$)?"), re.compile(r"[^\W\d]+")
+_WHOLE = re.compile(r"0*(\d+)([.,]0+)?")
 
 
 @dataclass(frozen=True)
@@ -87,63 +91,74 @@ def match_labels(
         raise ValueError(f"{sheet} has no rows below its header.")
     finder = _ImageFinder(images)
     if id is None:
-        id = _choose_id_column(table.drop(columns=[*targets, *raters]), finder, sheet)
+        id, matches = _choose_id_column(table.drop(columns=[*targets, *raters]), finder, sheet)
+    else:
+        matches = finder.find(table[id])
 
     image_of = {}
-    for (row, name), found in zip(table[id].items(), finder.find(table[id]), strict=True):
+    for row, found in zip(table.index.tolist(), matches, strict=True):
         if len(found) > 1:
             raise ValueError(
-                f"Row {row} of {sheet}: {name!r} matches both {images[found[0]]} and "
+                f"Row {row} of {sheet}: {table[id][row]!r} matches both {images[found[0]]} and "
                 f"{images[found[1]]}. Add the folder or the extension."
             )
         if found:
             image_of[row] = found[0]
-    table = table.drop(_notes(table[id], table[targets[0]], list(image_of)))
+    is_matched = np.array(list(map(bool, matches)))
+    matched, others = table[is_matched], table[~is_matched]
+    if image_of and len(others):
+        others = others[~_are_notes(others, matched, id, targets[0])]
     for column in (*used, id):
-        _check_decoded(table[column], sheet)
+        _check_decoded(matched[column], sheet)
+        _check_decoded(others[column], sheet)
     if not image_of:
         raise ValueError(
             f"No value in column {id!r} of {sheet} names an image, such as {images[0]}."
         )
 
-    matched = table.loc[list(image_of)]
     grades, *votes = _read_grades(matched, targets, raters)
-    groups = None if group is None else matched[group].map(_group_key)
-    positions = pd.Series(image_of)
-    rows_of = positions.groupby(positions).groups
-    labels = [_label(list(rows_of.get(i, ())), grades, groups) for i in range(len(images))]
+    groups = [None] * len(matched) if group is None else map(cache(_group_key), matched[group])
+    rows_of = defaultdict(list)
+    for row in zip(image_of, grades.tolist(), groups, strict=True):
+        rows_of[image_of[row[0]]].append(row)
+    labels = [_label(rows_of.get(i, []), group is not None) for i in range(len(images))]
     result = pd.DataFrame(labels, columns=["grade", "group", "status"], dtype=object)
-    readings = pd.DataFrame(dict(zip(raters, votes, strict=True)) or {"grade": grades})
-    if result["grade"].dropna().map(_is_whole).all():
-        result["grade"] = pd.to_numeric(result["grade"]).astype("Int64")
-        readings = readings.apply(_as_integers)
-    places = pd.MultiIndex.from_arrays([image_of.values(), image_of], names=["image", "row"])
-    orphans = table[id].drop(list(image_of)).to_dict()
-    return MatchedLabels(result, orphans, readings.set_axis(places), bool(raters))
-
-
-def _notes(names: pd.Series, grades: pd.Series, matched: list[int]) -> list[int]:
-    """Rows of units, totals and footers: unlike the rows that match, in name and in grade."""
-    if not matched:
-        return []
-    named, graded = (
-        names.map(_pattern),
-        grades.map(_pattern).str.replace(r"[^\W\d]+", "a", regex=True),
+    readings = dict(zip(raters, votes, strict=True)) or {"grade": grades}
+    if all(map(_is_whole, result["grade"].dropna().unique())):
+        result["grade"] = _as_integers(result["grade"], "grade")
+        readings = {name: _as_integers(column, name) for name, column in readings.items()}
+    places = pd.MultiIndex.from_arrays(
+        [np.fromiter(image_of.values(), int), matched.index], names=["image", "row"]
     )
-    like_a_name = named.isin(named[matched]) | named.str.endswith(IMAGE_SUFFIXES)
-    like_a_grade = graded.isin(graded[matched]) & (grades != "")
-    is_summary = names.str.match(_SUMMARY, case=False)
-    return list(names.index[~like_a_name & (is_summary | ~like_a_grade)])
+    return MatchedLabels(
+        result, others[id].to_dict(), pd.DataFrame(readings).set_axis(places), bool(raters)
+    )
 
 
-def _pattern(cell: str) -> str:
-    return re.sub(r"\d+([.,]0+$)?", "0", cell.casefold())
+def _are_notes(rows: pd.DataFrame, matched: pd.DataFrame, id: str, target: str) -> np.ndarray:
+    """Rows of units, totals and footers: unlike the rows that match, in name and in grade."""
+    names, grades = set(map(_shape, matched[id])), set(map(_grade_shape, set(matched[target])))
+
+    def is_note(name: str, grade: str) -> bool:
+        if _shape(name) in names or name.casefold().endswith(IMAGE_SUFFIXES):
+            return False
+        return bool(_SUMMARY.match(name)) or not grade or _grade_shape(grade) not in grades
+
+    return np.array(list(map(is_note, rows[id], rows[target])))
+
+
+def _shape(cell: str) -> str:
+    return _NUMBER.sub("0", cell.casefold())
+
+
+def _grade_shape(cell: str) -> str:
+    return _WORD.sub("a", _shape(cell))
 
 
 def _read_grades(table: pd.DataFrame, targets: list[str], raters: list[str]) -> list[pd.Series]:
     """The target and each rater's column, with one spelling for each grade in all of them."""
     if len(targets) == 1:
-        grades = parse_grades(table[targets[0]])
+        grades = respell(table[targets[0]])
     else:
         # One letter alone makes no grade.
         composed = [None if "?" in str(g) else g for g in compose_gardner(table[targets])]
@@ -153,7 +168,7 @@ def _read_grades(table: pd.DataFrame, targets: list[str], raters: list[str]) -> 
     cells = pd.concat([grades.fillna(""), *(table[rater] for rater in raters)])
     # A message names a cell by its index.
     places = [f"{row}, column {name!r}" for name in (targets[0], *raters) for row in table.index]
-    spelled = parse_grades(cells.set_axis(places).rename(None)).set_axis(cells.index)
+    spelled = respell(cells.set_axis(places).rename(None)).set_axis(cells.index)
     return [spelled.iloc[start : start + len(table)] for start in range(0, len(cells), len(table))]
 
 
@@ -161,16 +176,18 @@ def _is_whole(grade: str) -> bool:
     return re.fullmatch(r"-?\d+", grade) is not None
 
 
-def _as_integers(grades: pd.Series) -> pd.Series:
+def _as_integers(grades: pd.Series, name: str) -> pd.Series:
     """Beside grades that are whole numbers, not assessable is no vote."""
-    grades = grades.mask(grades == NOT_ASSESSABLE)
-    for row, grade in grades.dropna().items():
-        if grades.name != "grade" and not _is_whole(grade):
+    numbers = {}
+    for row, grade in grades.drop_duplicates().dropna().items():
+        if _is_whole(grade):
+            numbers[grade] = int(grade)
+        elif name != "grade" and grade != NOT_ASSESSABLE:
             raise ValueError(
-                f"Row {row}, column {grades.name!r} holds {grade!r}, but the grades are whole "
+                f"Row {row}, column {name!r} holds {grade!r}, but the grades are whole "
                 "numbers. Type one, or leave the cell empty."
             )
-    return pd.to_numeric(grades.where(grades.fillna("").map(_is_whole))).astype("Int64")
+    return pd.Series(list(map(numbers.get, grades.tolist())), grades.index, "Int64")
 
 
 class _ImageFinder:
@@ -178,35 +195,54 @@ class _ImageFinder:
 
     def __init__(self, images: Sequence[PathLike]) -> None:
         self.example = images[0]
-        self.by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        for position, image in enumerate(images):
-            for ending in set(_endings(str(image))):
-                self.by_ending[ending].append(position)
+        self.paths = [_folded(str(image)) for image in images]
+        self.by_ending = cache(self._by_ending)
 
-    def find(self, names: Iterable[str]) -> list[tuple[int, ...]]:
-        """The positions of the images that each name may mean."""
-        endings = list(map(_endings, names))
+    def find(self, cells: pd.Series) -> list[Sequence[int]]:
+        """The positions of the images that each cell may name."""
+        names = cells.tolist()
+        found = {name: self._find(_folded(name)) for name in set(names)}
         # Once some of the sheet's folders are the images' own, another folder is another image.
-        if any(len(e) > 1 and e in self.by_ending for ways in endings for e in ways):
-            endings = [[e for e in ways if len(e) > 1] or ways for ways in endings]
-        return [
-            next((tuple(self.by_ending[e]) for e in ways if e in self.by_ending), ())
-            for ways in endings
-        ]
+        if any(n_folders for n_folders, _ in found.values()):
+            for name, (n_folders, _) in found.items():
+                if not n_folders and "/" in _folded(name):
+                    found[name] = 0, ()
+        return [found[name][1] for name in names]
+
+    def _find(self, path: str) -> tuple[int, Sequence[int]]:
+        """The images that share most folders with a path, and how many those are."""
+        best: tuple[int, Sequence[int]] = 0, ()
+        for n_folders in range(path.count("/") + 1):
+            images = self.by_ending(n_folders)
+            found = [images[ending] for ending in _endings(path, n_folders) if ending in images]
+            if not found:
+                break
+            best = n_folders, found[0]
+        return best
+
+    def _by_ending(self, n_folders: int) -> dict[str, list[int]]:
+        images = defaultdict(list)
+        for position, path in enumerate(self.paths):
+            for ending in _endings(path, n_folders):
+                images[ending].append(position)
+        return images
 
 
-def _endings(path: str) -> list[tuple[str, ...]]:
-    """The ways to name a file, the most exact first."""
-    text = unicodedata.normalize("NFC", " ".join(path.split())).casefold()
-    *folders, name = re.split(r"[/\\]", text)
-    stem, dot, suffix = name.rpartition(".")
-    names = [name, stem] if dot + suffix in IMAGE_SUFFIXES else [name]
-    return [(*folders[start:], n) for start in range(len(folders) + 1) for n in names]
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(path.split())).casefold().replace("\\", "/")
 
 
-def _choose_id_column(table: pd.DataFrame, finder: _ImageFinder, sheet: PathLike) -> str:
+def _endings(path: str, n_folders: int) -> tuple[str, ...]:
+    """The file's name below its last folders, with and without the extension."""
+    ending = "/".join(path.rsplit("/", n_folders + 1)[-n_folders - 1 :])
+    return (ending, ending.rpartition(".")[0]) if ending.endswith(IMAGE_SUFFIXES) else (ending,)
+
+
+def _choose_id_column(
+    table: pd.DataFrame, finder: _ImageFinder, sheet: PathLike
+) -> tuple[str, list[Sequence[int]]]:
     matches = {column: finder.find(table[column]) for column in table}
-    counts = {column: len(set(found) - {()}) for column, found in matches.items()}
+    counts = {column: len({at[0] for at in found if at}) for column, found in matches.items()}
     best = max(counts, key=counts.__getitem__, default=None)
     if best is None or counts[best] == 0:
         raise ValueError(
@@ -220,11 +256,11 @@ def _choose_id_column(table: pd.DataFrame, finder: _ImageFinder, sheet: PathLike
                 f"Columns {best!r} and {rival!r} of {sheet} both look like the images' names. "
                 "Say which is the id column (--id)."
             )
-    return best
+    return best, matches[best]
 
 
 def _check_decoded(cells: pd.Series, sheet: PathLike) -> None:
-    for row, cell in cells.items():
+    for row, cell in zip(cells.index, cells.tolist(), strict=True):
         if UNDECODED in cell:
             raise ValueError(
                 f"Row {row}, column {cells.name!r} of {sheet} is not UTF-8 text: {cell!r}. "
@@ -235,21 +271,18 @@ def _check_decoded(cells: pd.Series, sheet: PathLike) -> None:
 def _group_key(cell: str) -> str | None:
     # Merging two spellings of one patient is safe; splitting a patient would leak.
     key = unicodedata.normalize("NFC", cell).casefold().replace(" ", "")
-    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", key) or None
+    return whole[1] if (whole := _WHOLE.fullmatch(key)) else key or None
 
 
-def _label(
-    rows: list[int], grades: pd.Series, groups: pd.Series | None
-) -> tuple[str | None, str | None, str]:
+def _label(rows: list[tuple], has_groups: bool) -> tuple[str | None, str | None, str]:
+    """The grade, group and status of an image, from the number, grade and group of its rows."""
     if not rows:
         return None, None, NO_ROW
-    where = f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))}"
-    columns = {"grade": grades} if groups is None else {"grade": grades, "group": groups}
-    values = {}
-    for what, column in columns.items():
-        given = column.loc[rows].dropna().unique()
+    numbers, *columns = zip(*rows, strict=True)
+    grades, groups = ({*column} - {None} for column in columns)
+    for what, given in [("grade", grades), ("group", groups)][: 1 + has_groups]:
         if len(given) != 1:
-            fault = f"{CONFLICTING} {what}s" if len(given) else f"no {what}"
+            fault = f"{CONFLICTING} {what}s" if given else f"no {what}"
+            where = f"row{'s' * (len(rows) > 1)} {', '.join(map(str, numbers))}"
             return None, None, f"{fault} in {where}"
-        values[what] = given[0]
-    return values["grade"], values.get("group"), OK
+    return grades.pop(), next(iter(groups), None), OK
