@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._grouping import fit_with_groups
 from .._storage import VersionedMixin
 from ._familiarity import distance_limit, distances, fit_spread
 from ._matrix import checked_matrix
@@ -74,6 +73,8 @@ class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, 
 
     def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
         """Fit the estimator, with ``groups`` and ``votes`` if it takes them, and set the limits."""
+        from .._grouping import fit_with_groups  # slow to load, and predicting does without
+
         measures, quality = self._split(X, reset=True)
         self.estimator_ = fit_with_groups(
             clone(self._inner()), measures, y, groups=groups, votes=votes
@@ -134,7 +135,8 @@ class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, 
         names = self.feature_names_in_
         is_quality = (names == _OUTSIDE) | (names == _SHARPNESS)
         index = X.index if isinstance(X, pd.DataFrame) else None
-        measures = pd.DataFrame(values[:, ~is_quality], index, names[~is_quality])
+        columns = pd.Index(names[~is_quality], object)
+        measures = pd.DataFrame(values[:, ~is_quality], index, columns, copy=False)
         return measures, dict(zip(names[is_quality], values[:, is_quality].T, strict=True))
 
 

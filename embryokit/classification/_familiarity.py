@@ -1,9 +1,9 @@
 """How far a sample lies from those of training."""
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 
 from ._held_out import deal_folds
+from ._matrix import moments, standardized
 
 _N_DIRECTIONS = 100
 _SHRINKAGE = 0.85
@@ -13,19 +13,22 @@ _WILDEST = 5
 
 def fit_spread(X: np.ndarray) -> dict[str, np.ndarray]:
     """What :func:`distances` needs to know of the training samples."""
-    scaler = StandardScaler().fit(X)
-    standard = scaler.transform(X).clip(-_WILDEST, _WILDEST)
-    _, lengths, directions = np.linalg.svd(standard / np.sqrt(len(X)), full_matrices=False)
-    discounts = (
-        directions * (lengths / np.sqrt(lengths**2 + _SHRINKAGE / (1 - _SHRINKAGE)))[:, None]
-    )
-    return {"mean": scaler.mean_, "scale": scaler.scale_, "discounts": discounts[:_N_DIRECTIONS]}
+    mean, scale = moments(X)
+    standard = standardized(X, mean, scale, _WILDEST)
+    is_wide = len(X) < X.shape[1]
+    squares, vectors = np.linalg.eigh(standard @ standard.T if is_wide else standard.T @ standard)
+    squares, vectors = squares[::-1][:_N_DIRECTIONS].clip(0), vectors[:, ::-1][:, :_N_DIRECTIONS]
+    # The main directions, each as long as its singular value.
+    axes = standard.T @ vectors if is_wide else vectors * np.sqrt(squares)
+    discounts = axes / np.sqrt(squares + len(X) * _SHRINKAGE / (1 - _SHRINKAGE))
+    return {"mean": mean, "scale": scale, "discounts": discounts.T}
 
 
 def distances(X: np.ndarray, spread: dict[str, np.ndarray]) -> np.ndarray:
     """Mahalanobis distances per feature, with the correlations shrunk towards none."""
-    standard = ((X - spread["mean"]) / spread["scale"]).clip(-_WILDEST, _WILDEST)
-    squares = (standard**2).sum(axis=1) - ((standard @ spread["discounts"].T) ** 2).sum(axis=1)
+    standard = standardized(X, spread["mean"], spread["scale"], _WILDEST)
+    discounted = standard @ spread["discounts"].T
+    squares = np.vecdot(standard, standard) - np.vecdot(discounted, discounted)
     return np.sqrt(np.maximum(squares, 0) / (_SHRINKAGE * X.shape[1]))
 
 

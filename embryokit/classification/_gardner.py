@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import product
 from typing import Any, ClassVar, Self
 
@@ -9,14 +10,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import _safe_indexing, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._grouping import fit_with_groups
 from .._storage import VersionedMixin
 from ..grades import (
     GARDNER_PARTS,
@@ -57,6 +56,8 @@ class _GradeLearner(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, BaseEst
 
     def _new_estimator(self) -> Any:
         if self.estimator is None:
+            from sklearn.linear_model import LogisticRegression
+
             return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
         if not hasattr(self.estimator, "predict_proba"):
             raise ValueError(
@@ -64,6 +65,12 @@ class _GradeLearner(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, BaseEst
                 "Wrap it in CalibratedClassifierCV."
             )
         return clone(self.estimator)
+
+    @staticmethod
+    def _fit_inner(estimator: Any, X: Any, y: Any, groups: Any, votes: Any) -> Any:
+        from .._grouping import fit_with_groups  # slow to load, and predicting does without
+
+        return fit_with_groups(estimator, X, y, groups=groups, votes=votes)
 
     def _adopt_inputs_of(self, fitted: Any) -> None:
         for name in ("n_features_in_", "feature_names_in_"):
@@ -139,16 +146,13 @@ class GardnerClassifier(_GradeLearner):
             codes = _encode(parts, target)
             rows = np.flatnonzero(~np.isnan(codes))
             if len(rows):
-                self.estimators_[target] = fit_with_groups(
-                    self._new_estimator()
-                    if 1 < len(set(codes[rows])) < len(rows)
-                    else DummyClassifier(),
-                    _safe_indexing(X, rows),
+                can_learn = 1 < len(set(codes[rows])) < len(rows)
+                self.estimators_[target] = self._fit_inner(
+                    self._new_estimator() if can_learn else DummyClassifier(),
+                    X if len(rows) == len(codes) else _safe_indexing(X, rows),
                     codes[rows].astype(int),
-                    groups=None if groups is None else np.asarray(groups)[rows],
-                    votes=np.array([_encode(r, target)[rows] for r in raters]).T
-                    if raters
-                    else None,
+                    None if groups is None else np.asarray(groups)[rows],
+                    np.transpose([_encode(r, target)[rows] for r in raters]) if raters else None,
                 )
         grades, shares = zip(*_possible_grades(parts), strict=True)
         self.classes_, first = np.unique(compose_gardner(grades).astype(str), return_index=True)
@@ -159,9 +163,9 @@ class GardnerClassifier(_GradeLearner):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each whole grade, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
-        parts, joint = split_gardner(self.classes_), self.shares_
+        joint = self.shares_
         for target, fitted in self.estimators_.items():
-            codes = _encode(parts, target)
+            codes = _class_codes(tuple(self.classes_.tolist()), target)
             # A part that a grade lacks contributes a factor of 1.
             joint = joint * (
                 fitted.predict_proba(X) @ (fitted.classes_[:, None] == codes) + np.isnan(codes)
@@ -208,7 +212,7 @@ class GradeClassifier(_GradeLearner):
         """Fit. The parameters are those of :meth:`GardnerClassifier.fit`, with any grades."""
         is_gardner = y is not None and gardner_parts(y) is not None
         model = GardnerClassifier(self.estimator) if is_gardner else self._new_estimator()
-        self.estimator_ = fit_with_groups(clone(model), X, y, groups=groups, votes=votes)
+        self.estimator_ = self._fit_inner(model, X, y, groups, votes)
         self.classes_ = self.estimator_.classes_
         self._adopt_inputs_of(self.estimator_)
         return self
@@ -232,8 +236,13 @@ class GradeClassifier(_GradeLearner):
 
 def _encode(parts: pd.DataFrame, target: str) -> np.ndarray:
     """The numbers that a clone learns, or NaN for embryos that cannot teach it."""
-    values = parts["expansion" if target == "assessable" else target]
+    values = parts["expansion" if target == "assessable" else target].tolist()
     return np.array([_CODES[target].get(value, np.nan) for value in values], dtype=float)
+
+
+@lru_cache(64)
+def _class_codes(classes: tuple[str, ...], target: str) -> np.ndarray:
+    return _encode(split_gardner(list(classes)), target)
 
 
 def _possible_grades(parts: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], float]]:

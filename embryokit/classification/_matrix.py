@@ -1,4 +1,4 @@
-"""Checking a matrix of features."""
+"""Checking and standardizing a matrix of features."""
 
 from typing import Any
 
@@ -14,3 +14,19 @@ def checked_matrix(estimator: Any, X: Any, *, reset: bool = False) -> np.ndarray
     validate_data(estimator, X, skip_check_array=True, reset=reset)
     values = X.to_numpy(na_value=np.nan)
     return check_array(values, dtype=np.float64, estimator=estimator, input_name="X")
+
+
+def moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and scale of ``StandardScaler``, which takes several times as long to find them."""
+    mean = X.mean(axis=0)
+    centred = X - mean
+    scale = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(X))
+    is_rounding = scale <= len(X) * np.finfo(float).eps * np.abs(mean)
+    return mean, np.where(is_rounding, 1, scale)
+
+
+def standardized(X: np.ndarray, mean: np.ndarray, scale: np.ndarray, limit: float) -> np.ndarray:
+    """In standard deviations, of which no value has more than ``limit``."""
+    standard = X - mean
+    standard /= scale
+    return standard.clip(-limit, limit, out=standard)

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._storage import VersionedMixin
 from ..grades import grade_order
-from ._held_out import deal_folds, tuned_ridge
-from ._matrix import checked_matrix
+from ._held_out import deal_folds
+from ._matrix import checked_matrix, moments, standardized
+from ._ridge import tuned_ridges
 from ._votes import encode_votes, mean_position, spelling_key
 
 _N_FOLDS = 10
@@ -95,9 +95,8 @@ class OrdinalClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         if votes is not None:
             panel = np.c_[codes, encode_votes(votes, self.classes_, self.order, codes)]
 
-        scaler = StandardScaler().fit(X)
-        self.mean_, self.scale_ = scaler.mean_, scaler.scale_
-        X = self._standardized(X)
+        self.mean_, self.scale_ = moments(X)
+        X = standardized(X, self.mean_, self.scale_, _WILDEST)
         scales = [] if ranks is None else [ranks]
         if not scales or len(self.classes_) > 2:
             apparent = _apparent_ranks(X, codes)
@@ -121,16 +120,13 @@ class OrdinalClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return calibrated probabilities, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
-        X = self._standardized(checked_matrix(self, X))
-        return softmax(X @ self.coef_.T + self.intercept_, axis=1)
+        X = standardized(checked_matrix(self, X), self.mean_, self.scale_, _WILDEST)
+        return softmax(self.coef_ @ X.T + self.intercept_[:, None], axis=0).T
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most probable grade of each sample."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
-
-    def _standardized(self, X: np.ndarray) -> np.ndarray:
-        return ((X - self.mean_) / self.scale_).clip(-_WILDEST, _WILDEST)
 
     def _ranks(self) -> np.ndarray | None:
         """Each class's place on the scale, from 0."""
@@ -159,15 +155,16 @@ def _fit_scores(
     X: np.ndarray, panel: np.ndarray, scales: list[np.ndarray], folds: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients and held-out values of the classes' scores: by each scale, and by none."""
-    scores = []
-    for ranks in scales:
-        positions = mean_position(np.where(panel < 0, np.nan, ranks[panel]))
-        fitted = tuned_ridge(X, positions[:, None], folds)
-        scores.append([values * (ranks - ranks.mean()) for values in fitted])
+    tasks = [mean_position(np.where(panel < 0, np.nan, ranks[panel]))[:, None] for ranks in scales]
+    factors = [ranks - ranks.mean() for ranks in scales]
     if panel.max() > 1:
         counts = (panel[..., None] == np.arange(panel.max() + 1)).sum(axis=1)
-        scores.append(list(tuned_ridge(X, counts / counts.sum(axis=1, keepdims=True), folds)))
-    coef, held_out = map(np.array, zip(*scores, strict=True))
+        tasks.append(counts / counts.sum(axis=1, keepdims=True))
+        factors.append(1)
+    coef, held_out = (
+        np.array([values * factor for values, factor in zip(kind, factors, strict=True)])
+        for kind in zip(*tuned_ridges(X, tasks, folds), strict=True)
+    )
     return coef, held_out
 
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,3 +72,19 @@ def test_it_offers_what_its_estimator_does(model):
     gardner = AbstainingClassifier(GradeClassifier(OrdinalClassifier())).fit(X, grades)
     assert gardner.predict_part_proba(X[5:])["icm"].index[0] == 5
     assert gardner.score(X, grades) > 0.8
+
+
+def test_importing_loads_nothing_that_only_fitting_needs_and_compiles_nothing():
+    code = (
+        "from embryokit.classification import AbstainingClassifier, GradeClassifier\n"
+        "import sys; print(*sys.modules)\n"
+        "from numba.core.event import install_recorder\n"
+        "with install_recorder('numba:compile') as compiled:\n"
+        "    from embryokit.classification import GAMLPClassifier\n"
+        "from embryokit.classification._transfer import _tansig\n"
+        "assert not compiled.buffer and not _tansig.signatures"
+    )
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    fitting = {f"sklearn.{name}" for name in ("ensemble", "svm", "linear_model", "model_selection")}
+    assert "embryokit.classification._ordinal" in loaded
+    assert not loaded & {*fitting, "numba", "embryokit.classification._gamlp"}
