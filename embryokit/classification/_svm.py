@@ -1,21 +1,28 @@
 """An RBF support vector machine that tunes and calibrates itself."""
 
+from itertools import product
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import ParameterGrid
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import check_scalar
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._storage import VersionedMixin
 from ._held_out import deal_folds
+from ._jobs import count_workers
+
+# Up to here a whole kernel matrix is no larger than the 200 MB that libsvm keeps of it.
+_MOST_PRECOMPUTED = 5000
 
 
 class TunedSVMClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
@@ -32,6 +39,8 @@ class TunedSVMClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
     gammas : sequence of float, default=(0.01, 0.001, 0.1)
         The kernel widths to try. The first of each is the oocyte paper's choice.
     n_folds : int, default=5
+    n_jobs : int, optional
+        How many inner folds to fit at once, in threads.
 
     Attributes
     ----------
@@ -55,15 +64,22 @@ class TunedSVMClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
     __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
-        self, Cs: Any = (1, 0.1, 10, 100), gammas: Any = (0.01, 0.001, 0.1), *, n_folds: int = 5
+        self,
+        Cs: Any = (1, 0.1, 10, 100),
+        gammas: Any = (0.01, 0.001, 0.1),
+        *,
+        n_folds: int = 5,
+        n_jobs: int | None = None,
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas
         self.n_folds = n_folds
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Tune, calibrate and fit. Samples of one of the ``groups`` stay in one inner fold."""
         check_scalar(self.n_folds, "n_folds", Integral, min_val=2)
+        Cs, gammas = _positive(self.Cs, "Cs"), _positive(self.gammas, "gammas")
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -71,22 +87,11 @@ class TunedSVMClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
             raise ValueError("Training needs at least two classes; got 1 class.")
         folds = deal_folds(codes, groups, self.n_folds)
         folds = [held for held in folds if len(set(codes[~held])) == len(self.classes_)]
-
-        def held_out(params: dict[str, float]) -> tuple[int, np.ndarray]:
-            """The number right, and the margins: in-sample only where a class cannot be spared."""
-            n_right, margins = 0, _margins(SVC(**params).fit(X, codes), X)
-            for held in folds:
-                svm = SVC(**params).fit(X[~held], codes[~held])
-                n_right += int(np.sum(svm.predict(X[held]) == codes[held]))
-                margins[held] = _margins(svm, X[held])
-            return n_right, margins
-
-        grid = ParameterGrid(
-            {"C": np.ravel(self.Cs).tolist(), "gamma": np.ravel(self.gammas).tolist()}
-        )
-        trials = [(*held_out(params), params) for params in grid]
-        _, margins, self.best_params_ = max(trials, key=lambda trial: trial[0])
+        self.best_params_, margins = _search(X, codes, folds, Cs, gammas, self.n_jobs)
         self.svm_ = SVC(**self.best_params_).fit(X, codes)
+        # In-sample only where a class cannot be spared.
+        if (unheld := np.isnan(margins[:, 0])).any():
+            margins[unheld] = _margins(self.svm_, X[unheld])
         self.calibrator_ = make_pipeline(StandardScaler(), LogisticRegression()).fit(margins, codes)
         return self
 
@@ -100,6 +105,54 @@ class TunedSVMClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         """Return the likeliest class."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+
+def _positive(values: Any, name: str) -> list[float]:
+    numbers = np.ravel(values)
+    if not numbers.size or numbers.dtype.kind not in "iuf" or not np.all(numbers > 0):
+        raise ValueError(f"{name} must hold one or more positive numbers; got {values!r}.")
+    return numbers.tolist()
+
+
+def _search(
+    X: np.ndarray,
+    codes: np.ndarray,
+    folds: list[np.ndarray],
+    Cs: list[float],
+    gammas: list[float],
+    n_jobs: int | None,
+) -> tuple[dict[str, float], np.ndarray]:
+    """The best setting and its held-out margins, which are NaN for rows in no fold."""
+    trials = list(product(range(len(gammas)), folds))
+    found = Parallel(count_workers(n_jobs), prefer="threads", pre_dispatch="all")(
+        delayed(_held_out_margins)(X, codes, held, Cs, gammas[column]) for column, held in trials
+    )
+    n_margins = codes.max() + 1 if codes.max() > 1 else 1
+    margins = np.full((len(Cs), len(gammas), len(X), n_margins), np.nan)
+    n_right = np.zeros((len(Cs), len(gammas)), int)
+    for (column, held), values in zip(trials, found, strict=True):
+        margins[:, column, held] = values
+        n_right[:, column] += (_votes_winner(values) == codes[held]).sum(axis=1)
+    row, column = divmod(int(n_right.argmax()), len(gammas))
+    return {"C": Cs[row], "gamma": gammas[column]}, margins[row, column]
+
+
+def _held_out_margins(
+    X: np.ndarray, codes: np.ndarray, held: np.ndarray, Cs: list[float], gamma: float
+) -> np.ndarray:
+    """For each cost, the margins of the held rows under an SVM of the others."""
+    known, new, kernel = X[~held], X[held], "rbf"
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        if len(known) <= _MOST_PRECOMPUTED:
+            known, new = rbf_kernel(known, gamma=gamma), rbf_kernel(new, known, gamma)
+            kernel = "precomputed"
+        svms = (SVC(C=C, kernel=kernel, gamma=gamma).fit(known, codes[~held]) for C in Cs)
+        return np.array([_margins(svm, new) for svm in svms])
+
+
+def _votes_winner(margins: np.ndarray) -> np.ndarray:
+    """What ``SVC.predict`` gives. Of several classes, a margin rounds to the number of votes."""
+    return margins[..., 0] >= 0 if margins.shape[-1] == 1 else margins.round().argmax(axis=-1)
 
 
 def _margins(svm: SVC, X: np.ndarray) -> np.ndarray:
