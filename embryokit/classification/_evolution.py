@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
+from joblib import Parallel, delayed
 
 from ._breeding import Preset, breed
 from ._genome import N_GENES, Architecture, Genome
+from ._jobs import count_workers
 from ._stopping import Limits, Progress, median_pace
 from ._training import Trained
 
@@ -15,6 +16,8 @@ Train = Callable[[Architecture, int, Limits], Trained]
 
 # With pruning, this many networks train in full before the rest, to set the first pace.
 _N_PACEMAKERS = 8
+# Enough to even out the load. Sending each network alone costs a tenth of training it.
+_BATCHES_PER_WORKER = 6
 
 
 def evolve(
@@ -38,7 +41,9 @@ def evolve(
     best: list[Trained] = []
     earlier: list[Progress] = []
     newcomers = rng.random((size, N_GENES))
-    with Parallel(n_jobs=n_jobs) as parallel:
+    n_workers = count_workers(n_jobs)
+    batch_size = max(1, size // (_BATCHES_PER_WORKER * n_workers))
+    with Parallel(n_workers, batch_size=batch_size, pre_dispatch="all") as parallel:
 
         def train_together(chromosomes: np.ndarray) -> list[tuple[np.ndarray, Trained]]:
             # The pace comes only from finished batches, so n_jobs cannot change it.
@@ -50,7 +55,10 @@ def evolve(
                 seed = int(rng.integers(2**32))
                 limits = Limits(np.inf if i < n_exempt else deadline, pace)
                 tasks.append((genome.express(chromosome), seed, limits))
-            results = parallel(delayed(_train_in_time)(train, *task) for task in tasks)
+            # The largest first, so that no worker is left alone with one at the end.
+            turns = np.argsort([-sum(task[0]["hidden_layer_sizes"]) for task in tasks])
+            found = parallel(delayed(_train_in_time)(train, *tasks[turn]) for turn in turns)
+            results = (found[place] for place in turns.argsort())
             trained = [pair for pair in zip(chromosomes, results, strict=True) if pair[1]]
             earlier.extend(network.progress for _, network in trained)
             return trained

@@ -31,6 +31,7 @@ from ._training import Batch, Trained, build_network, fine_tune, train
 from ._transfer import TRANSFERS
 
 _N_MEMBERS = 3
+_TRAINABLE = tuple(name for name in TRANSFERS if name != "hardlim")
 # Scaled inputs are cut off here, so that one wild value cannot overflow or decide the fitness.
 _FARTHEST_INPUT = 10
 
@@ -59,7 +60,7 @@ class GAMLPClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         The fewest and most neurons in a hidden layer.
     transfers : list of str, default=None
         Some of ``"logsig"``, ``"tansig"``, ``"purelin"``, ``"hardlim"``, ``"tribas"``,
-        ``"radbas"`` and ``"satlin"``. None means all.
+        ``"radbas"`` and ``"satlin"``. None means all but ``"hardlim"``, which has no gradient.
     trainers : list of str, default=None
         Some of ``"traingd"``, ``"traingdm"``, ``"traingdx"``, ``"trainrp"``, ``"trainscg"``,
         ``"traincgf"``, ``"traincgp"`` and ``"traincgb"``. None means the preset's.
@@ -76,7 +77,8 @@ class GAMLPClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         Seconds after which the search ends with the best so far. The first three networks are
         always trained. A search that the clock ends is not reproducible.
     n_jobs : int, default=None
-        Networks trained at once. The result does not depend on it.
+        Processes that train networks; one inside a parallel search. The result does not depend
+        on it.
     random_state : int, RandomState or None, default=None
         Seeds the split, the search and every network.
     verbose : bool, default=False
@@ -304,7 +306,7 @@ class GAMLPClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         return Genome(
             n_layers=_span(self.n_layers, "n_layers", MAX_LAYERS),
             n_neurons=_span(self.n_neurons, "n_neurons"),
-            transfers=_names(self.transfers, "transfers", TRANSFERS) or tuple(TRANSFERS),
+            transfers=_names(self.transfers, "transfers", TRANSFERS) or _TRAINABLE,
             trainers=_names(self.trainers, "trainers", TRAINERS) or preset.trainers,
             learning_rates=preset.learning_rates,
         )

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ._transfer import TRANSFERS
+from ._transfer import TRANSFERS, Transfer
 
 
 def as_inputs(X: np.ndarray, dtype: type) -> np.ndarray:
@@ -32,17 +32,22 @@ class Network:
         inputs: np.ndarray,
         members: np.ndarray | None = None,
     ) -> None:
-        dtype, n_samples = inputs.dtype, inputs.shape[1]
+        dtype = inputs.dtype
         self._transfers = [TRANSFERS[name] for name in transfers]
         self._shapes = [(units, fed + 1) for fed, units in pairwise([len(inputs) - 1, *sizes])]
         self._weights = np.empty(sum(units * fed for units, fed in self._shapes), dtype)
         self._gradient = np.empty_like(self._weights)
-        self._matrices = self._split(self._weights)
-        self._gradient_matrices = self._split(self._gradient)
-
-        self._inputs = [inputs, *(np.ones((units + 1, n_samples), dtype) for units in sizes)]
-        self._outputs = [padded[:-1] for padded in self._inputs[1:]]
-        self._slopes = [np.empty_like(output) for output in self._outputs]
+        self._layers: list[_Layer] = []
+        views = zip(self._split(self._weights), self._split(self._gradient), strict=True)
+        factors: list[tuple[np.ndarray, np.ndarray]] = []
+        for pair, name, units, n_next in zip(views, transfers, sizes, [*sizes[1:], 0], strict=True):
+            factors.append(pair)
+            # Folding a linear layer into the next saves work, unless it is a bottleneck.
+            if not (
+                name == "purelin" and 0 < len(inputs) * n_next < units * (len(inputs) + n_next)
+            ):
+                self._layers.append(_Layer(factors, TRANSFERS[name], inputs))
+                inputs, factors = self._layers[-1].padded_output, []
         self._no, self._yes = self._transfers[-1].output
         if members is not None:
             self._targets = np.where(members, self._yes, self._no).astype(dtype)
@@ -75,11 +80,8 @@ class Network:
 
     def _forward(self, weights: np.ndarray) -> np.ndarray:
         self._weights[:] = weights
-        for matrix, transfer, fed, output, slope in zip(
-            self._matrices, self._transfers, self._inputs, self._outputs, self._slopes, strict=False
-        ):
-            np.dot(matrix, fed, out=output)
-            transfer.apply(output.ravel(), slope.ravel())
+        for layer in self._layers:
+            output = layer.forward()
         return output
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
@@ -94,9 +96,48 @@ class Network:
     def gradient(self) -> np.ndarray:
         """The gradient of the latest ``loss``. Line searches often have no use for it."""
         delta = self._errors * (2 / self._errors.size)
-        for layer in reversed(range(len(self._matrices))):
-            delta *= self._slopes[layer]
-            np.dot(delta, self._inputs[layer].T, out=self._gradient_matrices[layer])
-            if layer:
-                delta = self._matrices[layer][:, :-1].T @ delta
+        for layer in self._layers[:0:-1]:
+            layer.backward(delta)
+            delta = layer.matrix[:, :-1].T @ delta
+        self._layers[0].backward(delta)
         return self._gradient.copy()
+
+
+class _Layer:
+    """A weight matrix and its transfer, with any linear layers before it folded in.
+
+    ``factors`` holds the weights of each, and where their gradients go.
+    """
+
+    def __init__(
+        self, factors: list[tuple[np.ndarray, np.ndarray]], transfer: Transfer, inputs: np.ndarray
+    ) -> None:
+        self._factors, self._apply, self._inputs = factors, transfer.apply, inputs
+        self.padded_output = np.ones((len(factors[-1][0]) + 1, inputs.shape[1]), inputs.dtype)
+        self._output = self.padded_output[:-1]
+        self._slopes = np.empty_like(self._output)
+        self._flat = self._output.ravel(), self._slopes.ravel()
+        # The product so far before each further factor, over a row that passes the ones on.
+        self._products = [np.zeros((m.shape[1], len(inputs)), m.dtype) for m, _ in factors[1:]]
+        for product in self._products:
+            product[-1, -1] = 1
+
+    def forward(self) -> np.ndarray:
+        self.matrix = self._factors[0][0]
+        for (weights, _), product in zip(self._factors[1:], self._products, strict=True):
+            product[:-1] = self.matrix
+            self.matrix = weights @ product
+        self.matrix.dot(self._inputs, self._output)
+        self._apply(*self._flat)
+        return self._output
+
+    def backward(self, delta: np.ndarray) -> None:
+        """Fill in the gradients. ``delta``, that of the output, becomes that of the net input."""
+        delta *= self._slopes
+        slope = delta.dot(self._inputs.T)
+        for (weights, gradient), product in zip(
+            self._factors[:0:-1], self._products[::-1], strict=True
+        ):
+            slope.dot(product.T, gradient)
+            slope = weights[:, :-1].T @ slope
+        self._factors[0][1][:] = slope

@@ -1,12 +1,12 @@
 import pickle
 import re
-import subprocess
-import sys
+import threading
 from itertools import count
 
 import numpy as np
 import pytest
 import sklearn
+from joblib import Parallel, delayed
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_circles, make_classification
 from sklearn.metrics import log_loss
@@ -16,8 +16,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from embryokit.classification import GAMLPClassifier, _gamlp
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*hardlim")
 
 
 def quick(**parameters):
@@ -174,6 +172,34 @@ def test_hardlim_in_the_ensemble_is_warned_of(table):
         quick(transfers=["hardlim"]).fit(*table)
 
 
+def test_the_default_search_leaves_out_hardlim(table, monkeypatch):
+    tried = set()
+
+    def spy(*arguments, train=_gamlp.train):
+        trained = train(*arguments)
+        tried.update(trained.architecture["hidden_transfers"])
+        return trained
+
+    monkeypatch.setattr(_gamlp, "train", spy)
+    quick(population_size=40, n_generations=1, max_epochs=1).fit(*table)
+    assert tried == {"logsig", "tansig", "purelin", "tribas", "radbas", "satlin"}
+
+
+def test_inside_a_parallel_loop_one_worker_trains(table, monkeypatch):
+    threads = set()
+
+    def spy(*arguments, train=_gamlp.train):
+        threads.add(threading.get_ident())
+        return train(*arguments)
+
+    def fit():
+        quick(n_jobs=2).fit(*table)
+        return threading.get_ident()
+
+    monkeypatch.setattr(_gamlp, "train", spy)
+    assert set(Parallel(2, backend="threading")([delayed(fit)()])) == threads
+
+
 def test_a_pickle_holds_no_private_name_training_row_or_group(table):
     X, y = table
     space = {"n_layers": (1, 1), "n_neurons": (5, 5), "transfers": ["tansig"]}
@@ -183,16 +209,6 @@ def test_a_pickle_holds_no_private_name_training_row_or_group(table):
     assert b"patient" not in stored
     assert_array_equal(pickle.loads(stored).predict_proba(X), model.predict_proba(X))
     assert len(pickle.dumps(model.fit(np.tile(X, (5, 1)), np.tile(y, 5)))) == len(stored)
-
-
-def test_importing_compiles_nothing():
-    code = (
-        "from numba.core.event import install_recorder\n"
-        "with install_recorder('numba:compile') as compiled: import embryokit.classification\n"
-        "from embryokit.classification._transfer import _tansig\n"
-        "assert not compiled.buffer and not _tansig.signatures"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize(

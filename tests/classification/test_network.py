@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 from embryokit.classification._network import Network, as_inputs
@@ -57,6 +58,19 @@ def test_gradient_matches_finite_differences(name, layer):
     gradient = network.gradient()
     assert_allclose(gradient, differences, atol=1e-5)
     assert gradient[:25].any() == (name != "hardlim")
+
+
+@pytest.mark.parametrize("sizes", [(5, 6, 7, 3), (9, 1, 9, 3)], ids=["folded", "bottleneck"])
+def test_linear_layers_in_a_row(sizes):
+    network, weights, X, _ = small_network(sizes, ["purelin"] * 3 + ["logsig"])
+    rest = weights = weights / 4
+    for units in sizes:
+        matrix, rest = np.split(rest, [units * (X.shape[1] + 1)])
+        X = np.c_[X, np.ones(20)] @ matrix.reshape(units, -1).T
+    assert_allclose(network.scores(weights), expit(X), atol=1e-5)
+    slopes = approx_fprime(weights, network.loss)
+    network.loss(weights)
+    assert_allclose(network.gradient(), slopes, atol=1e-6)
 
 
 @pytest.mark.parametrize(
