@@ -1,6 +1,6 @@
 """A model's agreement with raters, beside theirs with each other and with themselves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,19 +8,15 @@ import pandas as pd
 from sklearn.utils import check_consistent_length
 
 from ..grades import gardner_parts, split_gardner
-from ..metrics import fleiss_kappa, pairwise_agreement
+from ..metrics._agreement import agreement_scores, agreement_terms, count_grades
 from ._bootstrap import bootstrap_intervals
 from ._scales import as_grades
 
 ALL = "all"
-_SCORES = {"agreement": pairwise_agreement, "kappa": fleiss_kappa}
 _COLUMNS = [
     *("part", "comparison", "rater", "n"),
-    *(f"{score}{end}" for score in _SCORES for end in ("", "_low", "_high")),
+    *(f"{score}{end}" for score in ("agreement", "kappa") for end in ("", "_low", "_high")),
 ]
-
-# Rows of ratings, and the sample that each is of.
-Panel = tuple[np.ndarray, np.ndarray]
 
 
 def rater_agreement(
@@ -61,16 +57,27 @@ def rater_agreement(
     votes = named_votes(votes)
     repeats = votes[:0] if repeats is None else repeats
     tables = [pd.DataFrame({"model": list(predicted)}), votes, repeats]
-    groups = np.arange(len(votes)) if groups is None else np.asarray(groups)
+    samples = np.arange(len(votes))
+    groups = samples if groups is None else np.asarray(groups)
+    images = pd.factorize(repeats.index, use_na_sentinel=False)[0]
+    # Whose grades each row compares: a name, and that rater's columns of votes and of repeats.
+    raters = [(ALL, np.ones(votes.shape[1], bool), np.ones(repeats.shape[1], bool))]
+    if votes.shape[1] > 1:
+        raters += [(str(one), votes.columns == one, repeats.columns == one) for one in votes]
     rows = []
-    for part, (model, voted, repeated) in _by_part(tables):
-        for (comparison, rater), (ratings, samples) in _panels(model[0], voted, repeated):
-            is_paired = pd.notna(ratings).sum(axis=1) > 1
-            if is_paired.any():
-                ratings, samples = ratings[is_paired], samples[is_paired]
-                units = samples if comparison == "intra-rater" else groups[samples]
-                figures = _figures(ratings, samples, units)
-                rows.append([part, comparison, rater, len(set(samples)), *figures])
+    for part, n_grades, (model, voted, repeated) in _coded_parts(tables):
+        for rater, own, own_repeats in raters:
+            among = [voted] if rater == ALL else _pairs(voted[:, own], voted[:, ~own])
+            comparisons = {
+                "model-rater": (_pairs(model, voted[:, own]), samples, groups),
+                "inter-rater": (among, samples, groups),
+                "intra-rater": (repeated.T[own_repeats, :, None], images, np.unique(images)),
+            }
+            for comparison, (panels, positions, units) in comparisons.items():
+                terms = _mean_terms(panels, positions, n_grades)
+                if (is_paired := terms[:, 0] > 0).any():
+                    figures = _figures(terms[is_paired], units[is_paired])
+                    rows.append([part, comparison, rater, int(is_paired.sum()), *figures])
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -82,48 +89,34 @@ def named_votes(votes: Any) -> pd.DataFrame:
     return pd.DataFrame(np.asarray(votes, object)).rename(columns=lambda i: f"rater {i + 1}")
 
 
-def _by_part(tables: list[pd.DataFrame]) -> Iterator[tuple[str, list[pd.DataFrame]]]:
-    """The tables in one spelling, and then with each part of Gardner grades in their place."""
+def _coded_parts(tables: list[pd.DataFrame]) -> Iterator[tuple[str, int, list[np.ndarray]]]:
+    """For the grade and each part of it: the number of values, and the tables as their codes."""
     cells = as_grades(np.concatenate([table.to_numpy(object).ravel() for table in tables]))
-    parts = {} if gardner_parts(cells) is None else dict(split_gardner(cells).items())
+    which, grades = pd.factorize(cells)
+    parts = {} if gardner_parts(cells) is None else dict(split_gardner(grades).items())
     ends = np.cumsum([table.size for table in tables])[:-1]
-    for part, values in {"grade": cells, **parts}.items():
-        pieces = zip(np.split(values.to_numpy(object), ends), tables, strict=True)
-        filled = [pd.DataFrame(v.reshape(t.shape), t.index, t.columns, object) for v, t in pieces]
-        yield part, [filled[0].set_axis([0], axis=1), *filled[1:]]
+    for part, values in {"grade": grades, **parts}.items():
+        codes, known = pd.factorize(values)
+        pieces = zip(np.split(np.r_[codes, -1][which], ends), tables, strict=True)
+        yield part, len(known), [piece.reshape(table.shape) for piece, table in pieces]
 
 
-def _panels(
-    model: pd.Series, votes: pd.DataFrame, repeats: pd.DataFrame
-) -> Iterator[tuple[tuple[str, str], Panel]]:
-    yield ("model-rater", ALL), _against(model, votes)
-    yield ("inter-rater", ALL), (votes.to_numpy(), np.arange(len(votes)))
-    yield ("intra-rater", ALL), _sittings(repeats)
-    for rater in votes if votes.shape[1] > 1 else ():
-        yield ("model-rater", str(rater)), _against(model, votes[[rater]])
-        yield ("inter-rater", str(rater)), _against(votes[rater], votes.drop(columns=rater))
-        yield ("intra-rater", str(rater)), _sittings(repeats.filter([rater]))
+def _pairs(one: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
+    return [np.c_[one, other] for other in others.T]
 
 
-def _against(one: pd.Series, others: pd.DataFrame) -> Panel:
-    samples = np.arange(len(one)).repeat(others.shape[1])
-    return np.c_[one.to_numpy()[samples], others.to_numpy().ravel()], samples
+def _mean_terms(panels: Iterable[np.ndarray], images: np.ndarray, n_grades: int) -> np.ndarray:
+    """Each image's terms of agreement, averaged over the panels in which it has a pair of grades.
+
+    A panel has a row of codes for each entry of ``images``.
+    """
+    n_images = images.max(initial=-1) + 1
+    total = np.zeros((n_images, n_grades + 2))
+    for codes in panels:
+        total += agreement_terms(count_grades(images[:, None], codes, (n_images, n_grades)))
+    return total / np.maximum(total[:, :1], 1)
 
 
-def _sittings(repeats: pd.DataFrame) -> Panel:
-    """A row for each image and rater, with the grades of that rater's sittings."""
-    images = pd.factorize(repeats.index)[0]
-    sitting = pd.Series(images).groupby(images).cumcount().to_numpy()
-    shape = images.max(initial=-1) + 1, repeats.shape[1], sitting.max(initial=0) + 1
-    ratings = np.full(shape, None)
-    ratings[images, :, sitting] = repeats.to_numpy()
-    return ratings.reshape(-1, shape[2]), np.arange(shape[0]).repeat(shape[1])
-
-
-def _figures(ratings: np.ndarray, samples: np.ndarray, units: np.ndarray) -> list[float]:
-    evenly = 1 / np.bincount(samples)[samples]
-
-    def statistic(weights: np.ndarray) -> dict[str, np.ndarray]:
-        return {k: score(ratings, sample_weight=weights * evenly) for k, score in _SCORES.items()}
-
-    return [x for figures in bootstrap_intervals(statistic, units).values() for x in figures]
+def _figures(terms: np.ndarray, units: np.ndarray) -> list[float]:
+    intervals = bootstrap_intervals(lambda weights: agreement_scores(weights @ terms), units)
+    return [figure for figures in intervals.values() for figure in figures]

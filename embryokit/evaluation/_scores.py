@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..metrics import calibration_error
-from ..metrics._grading import share
+from ..metrics._grading import mean_of_defined, share
 from ._bootstrap import Statistic, bootstrap_intervals
 from ._scales import Scale, as_grades, part_scales
 
@@ -127,7 +127,7 @@ def _all_scores(scale: Scale, weights: np.ndarray) -> Scores:
             [_auc(scale.true == i, p, weights) for i, p in enumerate(scale.probabilities.T)]
         ),
     }
-    scores[("auc",)] = _mean_of_defined(by_class["auc"])
+    scores[("auc",)] = mean_of_defined(by_class["auc"])
     for i, label in enumerate(scale.classes):
         scores |= {("per_class", str(label), k): v[:, i] for k, v in by_class.items()}
     return scores
@@ -142,7 +142,7 @@ def _overall_scores(scale: Scale, weights: np.ndarray) -> Scores:
     return {
         ("accuracy",): accuracy,
         ("majority_accuracy",): share(true[:, is_true.sum(axis=0).argmax()], total),
-        ("balanced_accuracy",): _mean_of_defined(share(hits, true)),
+        ("balanced_accuracy",): mean_of_defined(share(hits, true)),
         ("kappa",): share(accuracy - chance, 1 - chance),
         ("calibration_error",): calibration_error(
             scale.true, scale.given, labels=range(n_classes), sample_weight=weights
@@ -175,7 +175,3 @@ def _auc(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np
 def _sums(weights: np.ndarray, bins: np.ndarray, n_bins: int) -> np.ndarray:
     places = np.arange(len(bins)), bins
     return weights @ csr_array((np.ones(len(bins)), places), shape=(len(bins), n_bins))
-
-
-def _mean_of_defined(scores: np.ndarray) -> np.ndarray:
-    return share(np.nansum(scores, axis=1), (~np.isnan(scores)).sum(axis=1))

@@ -18,7 +18,7 @@ def pairwise_agreement(ratings: Any, *, sample_weight: Any = None) -> Any:
     >>> pairwise_agreement([["A", "A", None], ["A", "B", None]])
     0.5
     """
-    return _agreement(ratings, sample_weight)[0]
+    return _scores(ratings, sample_weight)["agreement"]
 
 
 def fleiss_kappa(ratings: Any, *, sample_weight: Any = None) -> Any:
@@ -39,22 +39,42 @@ def fleiss_kappa(ratings: Any, *, sample_weight: Any = None) -> Any:
     >>> round(fleiss_kappa([[1, 1, None], [2, 2, 2], [1, 2, None], [2, None, None]]), 2)
     0.33
     """
-    observed, chance = _agreement(ratings, sample_weight)
-    return share(observed - chance, np.round(1 - chance, 12))
+    return _scores(ratings, sample_weight)["kappa"]
 
 
-def _agreement(ratings: Any, sample_weight: Any) -> tuple[Any, Any]:
-    """The observed agreement, and that of raters who draw grades at their pooled rates."""
-    cells = np.asarray(ratings, dtype=object)
+def agreement_terms(counts: np.ndarray) -> np.ndarray:
+    """From each sample's count of each grade, the terms whose sums give the scores.
+
+    They are 1, the share of its pairs of ratings that agree, and the share of each grade; or all
+    zero for a sample without a pair.
+    """
+    counts = counts.T.astype(float, order="C")
+    panel = counts.sum(axis=0)
+    agreeing = (np.square(counts).sum(axis=0) - panel) / np.maximum(panel - 1, 1)
+    return (np.vstack([panel, agreeing, counts]) * ((panel > 1) / np.maximum(panel, 1))).T
+
+
+def agreement_scores(sums: np.ndarray) -> dict[str, Any]:
+    """The ``agreement`` and ``kappa`` from sums of :func:`agreement_terms`, along the last axis."""
+    observed = share(sums[..., 1], sums[..., 0])
+    # That of raters who draw grades at their pooled rates.
+    chance = share(np.square(sums[..., 2:]).sum(axis=-1), np.square(sums[..., 0]))
+    return {"agreement": observed, "kappa": share(observed - chance, np.round(1 - chance, 12))}
+
+
+def count_grades(rows: np.ndarray, codes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """How often each row has each code, as an array of ``shape``. The code -1 is no rating."""
+    n_rows, n_grades = shape
+    counts = np.bincount(((codes + 1) * n_rows + rows).ravel(), minlength=(n_grades + 1) * n_rows)
+    return counts[n_rows:].reshape(n_grades, n_rows).T
+
+
+def _scores(ratings: Any, sample_weight: Any) -> dict[str, Any]:
+    # From a list, NumPy would turn a NaN among letters into the grade "nan".
+    cells = np.asarray(ratings, dtype=None if hasattr(ratings, "shape") else object)
     if cells.ndim != 2:
         raise ValueError(f"ratings must have shape (n_samples, n_raters); got {cells.shape}.")
-    codes, grades = pd.factorize(cells.ravel())
-    counts = (codes.reshape(*cells.shape, 1) == np.arange(len(grades))).sum(axis=1)
-    panel = counts.sum(axis=1)
-    is_paired = panel > 1
-    counts, panel = counts[is_paired], panel[is_paired]
-    weights = as_weights(sample_weight, len(cells))[..., is_paired]
-    total = weights.sum(axis=-1)
-    agreeing = (counts * (counts - 1)).sum(axis=1) / (panel * (panel - 1))
-    rates = weights @ (counts / panel[:, None])
-    return share(weights @ agreeing, total), share((rates**2).sum(axis=-1), total**2)
+    codes, grades = pd.factorize(cells.T.ravel())
+    shape = len(cells), len(grades)
+    counts = count_grades(np.arange(len(cells)), codes.reshape(cells.T.shape), shape)
+    return agreement_scores(as_weights(sample_weight, len(cells)) @ agreement_terms(counts))

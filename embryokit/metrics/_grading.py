@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_consistent_length, check_scalar
+from sklearn.utils import check_scalar
 
 _LONGEST_SCALE = 10
 
@@ -42,8 +42,9 @@ def calibration_error(
     """
     confidence, is_right, bins = confidence_bins(y_true, y_proba, labels, n_bins)
     weights = as_weights(sample_weight, len(bins))
-    gaps = weights @ (np.eye(n_bins)[bins] * (is_right - confidence)[:, None])
-    return share(np.abs(gaps).sum(axis=-1), weights.sum(axis=-1))
+    terms = np.zeros((len(bins), n_bins))
+    terms[np.arange(len(bins)), bins] = is_right - confidence
+    return share(np.abs(weights @ terms).sum(axis=-1), weights.sum(axis=-1))
 
 
 def serious_error_rate(
@@ -64,15 +65,16 @@ def serious_error_rate(
     >>> serious_error_rate([1, 1, 2, 3], [3, 2, 2, 3])
     0.25
     """
-    check_consistent_length(y_true, y_pred)
-    grades = pd.Series([*y_true, *y_pred])
-    scale = whole_scale(sorted(grades.unique())) if labels is None else list(labels)
+    (true, true_grades), (predicted, predicted_grades) = map(_factorized, (y_true, y_pred))
+    _check_lengths(true, predicted)
+    grades = {*true_grades, *predicted_grades}
+    scale = whole_scale(list(grades)) if labels is None else list(labels)
     if scale is None:
         raise ValueError("The order of these grades is unknown: list them in order as labels.")
-    ranks = pd.Index(scale).get_indexer(grades)
-    if (ranks < 0).any():
-        raise ValueError(f"The grade {grades[ranks < 0].tolist()[0]!r} is not among the labels.")
-    true, predicted = ranks.reshape(2, -1)
+    if unknown := grades.difference(scale):
+        raise ValueError(f"The grade {min(unknown, key=str)!r} is not among the labels.")
+    true = np.array(list(map(scale.index, true_grades)))[true]
+    predicted = np.array(list(map(scale.index, predicted_grades)))[predicted]
     weights = as_weights(sample_weight, len(true))
     return share(weights @ (np.abs(true - predicted) >= 2), weights.sum(axis=-1))
 
@@ -96,21 +98,22 @@ def confidence_bins(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each sample's highest probability, whether its class is right, and its bin."""
     check_scalar(n_bins, "n_bins", Integral, min_val=1)
-    check_consistent_length(y_true, y_proba)
     truth, probabilities = np.asarray(y_true), np.asarray(y_proba, float)
+    _check_lengths(truth, probabilities)
     if probabilities.ndim == 1:
         probabilities = np.c_[1 - probabilities, probabilities]
-    labels = np.unique(truth) if labels is None else np.asarray(labels)
+    labels = np.sort(pd.unique(truth)) if labels is None else np.asarray(labels)
     if probabilities.shape[1] != len(labels):
         raise ValueError(
             f"There are {probabilities.shape[1]} columns of probabilities but {len(labels)} "
             "classes. Pass the class of each column as labels."
         )
-    if not np.all((probabilities >= 0) & (probabilities <= 1 + 1e-6)):
+    if not 0 <= probabilities.min() <= probabilities.max() <= 1 + 1e-6:
         raise ValueError("Probabilities lie between 0 and 1.")
-    confidence = probabilities.max(axis=1)
+    likeliest = probabilities.argmax(axis=1)
+    confidence = probabilities[np.arange(len(truth)), likeliest]
     bins = np.minimum((confidence * n_bins).astype(int), n_bins - 1)
-    return confidence, labels[probabilities.argmax(axis=1)] == truth, bins
+    return confidence, labels[likeliest] == truth, bins
 
 
 def as_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
@@ -121,3 +124,20 @@ def share(part: Any, whole: Any) -> Any:
     """``part / whole``: NaN where the whole is zero, and a float for scalars."""
     ratio = np.divide(part, np.where(np.equal(whole, 0), np.nan, whole))
     return ratio if ratio.ndim else float(ratio)
+
+
+def mean_of_defined(scores: np.ndarray) -> Any:
+    """As ``nanmean`` over the last axis, without a warning where all are NaN."""
+    return share(np.nansum(scores, axis=-1), (~np.isnan(scores)).sum(axis=-1))
+
+
+def _factorized(grades: Any) -> tuple[np.ndarray, list[Any]]:
+    codes, distinct = pd.factorize(np.asarray(grades).ravel())
+    if (codes < 0).any():
+        raise ValueError(f"The grade at position {codes.argmin()} is missing.")
+    return codes, distinct.tolist()
+
+
+def _check_lengths(truth: np.ndarray, predictions: np.ndarray) -> None:
+    if not 0 < len(truth) == len(predictions):
+        raise ValueError(f"There are {len(truth)} true grades and {len(predictions)} predictions.")

@@ -2,20 +2,48 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from .._specimen import RegionMap
 from ..regions import PARENTS, UNLABELLED, merge_regions
 
 
-def match_regions(
-    truth: RegionMap, predicted: RegionMap, ignore_background: bool = False
-) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
-    """The names that the two maps are compared on, and both masks as int16 in that coding.
+class Match(NamedTuple):
+    """Two masks, and for each a table from its values to positions in ``names``.
 
-    True pixels that count in no score are -1.
+    True values that count in no score become -1.
     """
+
+    names: tuple[str, ...]
+    true_codes: np.ndarray
+    found_codes: np.ndarray
+    true: np.ndarray
+    found: np.ndarray
+
+    def masks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Both masks as int16, in the common coding."""
+        return _recoded(self.true, self.true_codes), _recoded(self.found, self.found_codes)
+
+    def confusion(self) -> np.ndarray:
+        """Pixel counts, with the truth in rows. Masks have few runs, so these are counted."""
+        true, found, size = self.true.ravel(), self.found.ravel(), len(self.names)
+        is_last = np.ones(len(true), bool)
+        np.not_equal(true[:-1], true[1:], out=is_last[:-1])
+        is_last[:-1] |= found[:-1] != found[1:]
+        ends = np.flatnonzero(is_last)
+        lengths = ends + 1
+        lengths[1:] -= ends[:-1] + 1
+        # A spare first row takes the pixels that are -1.
+        rows = (self.true_codes.astype(int) + 1) * size
+        cells = rows.take(true[ends]) + self.found_codes.take(found[ends])
+        return np.bincount(cells, lengths, (size + 1) * size)[size:].astype(int).reshape(size, size)
+
+
+def match_regions(truth: RegionMap, predicted: RegionMap, ignore_background: bool = False) -> Match:
+    """The names that the two maps are compared on, and the way from each mask to them."""
     for regions in (truth, predicted):
         if not isinstance(regions, RegionMap):
             raise TypeError(
@@ -24,8 +52,13 @@ def match_regions(
             )
     if truth.mask.shape != predicted.mask.shape:
         raise ValueError(f"Masks differ in shape: {truth.mask.shape} and {predicted.mask.shape}.")
-    names, true_values, found_values = _coding(truth.names, predicted.names, ignore_background)
-    return names, true_values.take(truth.mask), found_values.take(predicted.mask)
+    coding = _coding(truth.names, predicted.names, ignore_background)
+    return Match(*coding, truth.mask, predicted.mask)
+
+
+def _recoded(mask: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    # NumPy would first widen the mask to 64 bits.
+    return cv2.LUT(mask, np.resize(codes, 256)) if mask.dtype == np.uint8 else codes.take(mask)
 
 
 @lru_cache(maxsize=32)

@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from .._specimen import RegionMap
 from .._validation import check_option
 from ._boundaries import boundary_f1_by_value
-from ._matching import match_regions
+from ._grading import mean_of_defined
+from ._matching import Match, match_regions
 
 BACKGROUND_RULES = ("exclude", "include", "ignore")
-
-_Pair = tuple[tuple[str, ...], np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,23 +86,27 @@ def segmentation_scores(
     (0.75, 0.75, 1.0)
     """
     counts, borders = [], []
-    for pair in _pairs(truth, predicted, background):
-        counts.append(_count(pair))
-        borders.append(_boundary_scores(pair, tolerance))
-    confusion = _pool(counts)
-    by_region = _overlap_scores(confusion, background)
-    by_image = pd.DataFrame(borders, columns=by_region.index)
-    areas = confusion.sum(axis=1)[by_region.index]
+    for match in _matches(truth, predicted, background):
+        counts.append((match.names, match.confusion()))
+        borders.append(boundary_f1_by_value(*match.masks(), len(match.names), tolerance))
+    names, confusion = _pool(counts)
+    by_image = np.full((len(borders), len(names)), np.nan)
+    for row, (own, _), scores in zip(by_image, counts, borders, strict=True):
+        row[list(map(names.index, own))] = scores
+    kept = slice(background != "include", None)
+    by_image, areas = by_image[:, kept], confusion.sum(axis=1)[kept]
     if not areas.any():
         raise ValueError("The true masks mark no region, so there is nothing to score.")
+    by_region = {name: values[kept] for name, values in _overlap_scores(confusion).items()}
+    by_region["boundary_f1"] = mean_of_defined(by_image.T)
     return SegmentationScores(
-        global_accuracy=float(np.trace(confusion) / confusion.to_numpy().sum()),
-        mean_accuracy=float(by_region["tpr"].mean()),
-        mean_iou=float(by_region["iou"].mean()),
-        weighted_iou=float((by_region["iou"] * areas).sum() / areas.sum()),
-        boundary_f1=float(by_image.mean(axis=1).mean()),
-        by_region=by_region.assign(boundary_f1=by_image.mean()),
-        confusion=confusion,
+        global_accuracy=float(np.trace(confusion) / confusion.sum()),
+        mean_accuracy=mean_of_defined(by_region["tpr"]),
+        mean_iou=mean_of_defined(by_region["iou"]),
+        weighted_iou=float(np.nansum(by_region["iou"] * areas) / areas.sum()),
+        boundary_f1=mean_of_defined(mean_of_defined(by_image)),
+        by_region=pd.DataFrame(by_region, pd.Index(names[kept], name="region")),
+        confusion=_as_table(names, confusion),
     )
 
 
@@ -122,7 +124,7 @@ def pixel_confusion_matrix(
     >>> pixel_confusion_matrix([truth], [found]).loc["icm"].to_dict()
     {'background': 1, 'icm': 1}
     """
-    return _pool(map(_count, _pairs(truth, predicted, "include")))
+    return _as_table(*_confusion(truth, predicted))
 
 
 def boundary_f1(
@@ -162,8 +164,9 @@ def iou_by_region(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) ->
     >>> iou_by_region([truth], [found])
     {'te': 0.5, 'icm': 1.0}
     """
-    scores = _overlap_scores(pixel_confusion_matrix(truth, predicted), "exclude")
-    return scores["iou"].dropna().to_dict()
+    names, confusion = _confusion(truth, predicted)
+    scores = zip(names[1:], _overlap_scores(confusion)["iou"][1:].tolist(), strict=True)
+    return {name: iou for name, iou in scores if not np.isnan(iou)}
 
 
 def mean_iou(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) -> float:
@@ -174,9 +177,9 @@ def mean_iou(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) -> floa
     return sum(scores.values()) / len(scores)
 
 
-def _pairs(
+def _matches(
     truth: Iterable[RegionMap], predicted: Iterable[RegionMap], background: str
-) -> Iterator[_Pair]:
+) -> Iterator[Match]:
     check_option(background, "background", BACKGROUND_RULES)
     if isinstance(truth, RegionMap) or isinstance(predicted, RegionMap):
         raise TypeError("Scores take one RegionMap for each image: pass [truth], [predicted].")
@@ -187,45 +190,33 @@ def _pairs(
         yield match_regions(true, found, background == "ignore")
 
 
-def _count(pair: _Pair) -> tuple[tuple[str, ...], np.ndarray]:
-    names, true, found = pair
-    return names, _count_pixels(true, found, len(names))
+def _confusion(
+    truth: Iterable[RegionMap], predicted: Iterable[RegionMap]
+) -> tuple[list[str], np.ndarray]:
+    return _pool([(m.names, m.confusion()) for m in _matches(truth, predicted, "include")])
 
 
-@njit(cache=True, nogil=True)
-def _count_pixels(true: np.ndarray, found: np.ndarray, n_values: int) -> np.ndarray:
-    # The spare last row takes the pixels that are -1.
-    counts = np.zeros((n_values + 1, n_values), np.int64)
-    for y in range(true.shape[0]):
-        for x in range(true.shape[1]):
-            counts[true[y, x], found[y, x]] += 1
-    return counts[:-1]
-
-
-def _boundary_scores(pair: _Pair, tolerance: float | None) -> dict[str, float]:
-    names, true, found = pair
-    return dict(zip(names, boundary_f1_by_value(true, found, len(names), tolerance), strict=True))
-
-
-def _pool(counts: Iterable[tuple[tuple[str, ...], np.ndarray]]) -> pd.DataFrame:
-    counts = list(counts)
+def _pool(counts: list[tuple[tuple[str, ...], np.ndarray]]) -> tuple[list[str], np.ndarray]:
+    """All names, and the sum of confusion matrices that each have some of them."""
     if not counts:
         raise ValueError("There are no masks to score.")
-    all_names = list(dict.fromkeys(name for names, _ in counts for name in names))
-    total = np.zeros((len(all_names), len(all_names)), np.int64)
-    for names, matrix in counts:
-        places = [all_names.index(name) for name in names]
-        total[np.ix_(places, places)] += matrix
-    return pd.DataFrame(
-        total, pd.Index(all_names, name="true"), pd.Index(all_names, name="predicted")
-    )
+    names = list(dict.fromkeys(name for own, _ in counts for name in own))
+    total = np.zeros((len(names), len(names)), np.int64)
+    for own, matrix in counts:
+        places = np.array(list(map(names.index, own)))
+        total[places[:, None], places] += matrix
+    return names, total
 
 
-def _overlap_scores(confusion: pd.DataFrame, background: str) -> pd.DataFrame:
-    counts = confusion.to_numpy()
-    right, true, found = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
+def _as_table(names: list[str], confusion: np.ndarray) -> pd.DataFrame:
+    index = pd.Index(names, name="true")
+    return pd.DataFrame(confusion, index, index.rename("predicted"))
+
+
+def _overlap_scores(confusion: np.ndarray) -> dict[str, np.ndarray]:
+    right, true, found = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
     with np.errstate(invalid="ignore"):
-        scores = {
+        return {
             "tpr": right / true,
             "fnr": (true - right) / true,
             "ppv": right / found,
@@ -233,5 +224,3 @@ def _overlap_scores(confusion: pd.DataFrame, background: str) -> pd.DataFrame:
             "iou": right / (true + found - right),
             "dice": 2 * right / (true + found),
         }
-    table = pd.DataFrame(scores, confusion.index.rename("region"))
-    return table if background == "include" else table.iloc[1:]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._arrays._contrast import stretch
+from .._pixels import single_plane
 from .._specimen import RegionMap, Specimen
 from .._validation import check_option
 from ..base import load_sample
@@ -14,6 +15,7 @@ from ..base._segmenter import segment_with_truth, truth_and_prediction
 from ..metrics import pixel_confusion_matrix
 from ..metrics._matching import match_regions
 from ..regions import UNLABELLED
+from ._literal import literal
 from ._overlay import region_colours
 
 _TINT = 0.45
@@ -80,9 +82,8 @@ class SegmentationDisplay:
     ) -> Self:
         """Plot an image, path or Specimen with regions already found. See :meth:`plot`."""
         specimen = load_sample(image)
-        return cls(specimen.image, predicted, truth=truth or specimen.annotation).plot(
-            **plot_params
-        )
+        display = cls(specimen.image, predicted, truth=truth or specimen.annotation)
+        return display.plot(**plot_params)
 
     def plot(self, *, figure: Any = None) -> Self:
         """Draw the panels in a row. The differences are those that the scores count.
@@ -95,9 +96,7 @@ class SegmentationDisplay:
         import matplotlib.pyplot as plt
         from matplotlib.patches import Patch
 
-        image = Specimen(self.image, labels=self.predicted, annotation=self.truth).image
-        if image.ndim != 2:
-            raise ValueError(f"The image is a stack of {len(image)} planes: fuse it first.")
+        image = single_plane(Specimen(self.image, self.predicted, self.truth).image)
         maps = {"Truth": self.truth, "Prediction": self.predicted}
         shown = {title: regions for title, regions in maps.items() if regions}
         names = dict.fromkeys(name for regions in shown.values() for name in regions.names)
@@ -214,7 +213,7 @@ class PixelConfusionDisplay:
 
 
 def _differences(truth: RegionMap, predicted: RegionMap) -> RegionMap:
-    _, true, found = match_regions(truth, predicted)
+    true, found = match_regions(truth, predicted).masks()
     kinds = np.select([true < 0, true == found, found == 0, true == 0], [4, 0, 1, 2], 3)
     return RegionMap(kinds, ["background", *_ERRORS, UNLABELLED])
 
@@ -229,4 +228,4 @@ def _tinted(
 
 def _plain(name: str) -> str:
     """A name as text that matplotlib neither hides nor reads as mathematics."""
-    return name.replace("_", " ").replace("$", r"\$")
+    return literal(name.replace("_", " "))
