@@ -7,80 +7,154 @@ No outline of the ICM is used, so a segmenter's mistake there costs nothing.
 import math
 
 import cv2
+import numba
 import numpy as np
+from numba.extending import register_jitable
 
-from .._arrays._contrast import magnitude, quantile
-from .._arrays._masks import crop_mask
-from ._view import RADIUS, View, distance_within, gradient, largest_piece
+from ._pieces import box_of, largest_pieces
+from ._view import RADIUS, SIDE, View, blur, gradient_products
 
 # Per cent of the way from the darkest grey to that of the cavity.
 _LEVELS = (15, 30, 45, 60, 75, 90)
 _EXCESS_LEVELS = (25, 50, 70)
+_MASKS = (*(f"dark{n}" for n in _LEVELS), *(f"darker{n}" for n in _EXCESS_LEVELS))
+_MEASURES = (
+    *("extent", "size", "share", "solidity", "circularity"),
+    *("thickness", "edge", "weakest_edge", "border"),
+)
+MASS_NAMES = tuple(f"{mask}_{measure}" for mask in _MASKS for measure in _MEASURES)
+
 _SPECK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _N_RINGS = 8
-_RING_DEPTHS = 0.025 + 0.05 * np.arange(_N_RINGS + 1)
+_FIRST_DEPTH, _RING_WIDTH = 0.025, 0.05
+_RING_SCALES = (1 - _FIRST_DEPTH - _RING_WIDTH * np.arange(_N_RINGS)).astype(np.float32)
+# The depths at which the part that is searched, the part where borders count, and the middle begin.
+_BODY, _INTERIOR, _MIDDLE = np.float32([0.06, 0.14, 0.4])
 
 
-def mass_measures(view: View) -> dict[str, float]:
-    box, _ = crop_mask(view.cells)
-    shade, body, interior = view.shade[box], view.depth[box] > 0.06, view.depth[box] > 0.14
-    steepness = magnitude(*gradient(shade))
-    darkest, clear = (quantile(shade[body], share) for share in (0.02, 0.75))
-    masks = {f"dark{n}": shade < darkest + n / 100 * (clear - darkest) for n in _LEVELS}
-    # The wall is dark all round, and would join every mass that lies against it.
-    excess = _usual_shade(view)[box] - shade
-    most = quantile(excess[body], 0.98)
-    masks |= {f"darker{n}": excess > (1 - n / 100) * most for n in _EXCESS_LEVELS}
-    return {
-        f"{level}_{name}": value
-        for level, mask in masks.items()
-        for name, value in _describe(mask & body, interior, steepness).items()
-    }
+def mass_measures(view: View) -> np.ndarray:
+    """The values of ``MASS_NAMES``. The masks are worked on together, as one tall picture."""
+    shade = blur(view.image, 1)
+    rings = view.surface.unroll(shade, _RING_SCALES).T.copy()
+    (rows, columns), cells = box_of(view.cells)
+    height, width = cells.shape
+    masks = np.zeros((2, len(_MASKS), height, width), np.uint8)
+    dark, mass = masks.reshape(2, -1, width)
+    spare = np.empty((4, SIDE * SIDE), np.float32)
+    _threshold(shade, view.depth, rows.start, columns.start, rings, masks[0], spare)
+
+    solid = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _SPECK).reshape(-1, height, width)
+    contours, shapes = largest_pieces(solid)
+    if len(contours) < len(_MASKS):
+        has_piece = solid.any(axis=(1, 2), keepdims=True)
+        contours, shapes = largest_pieces(np.where(has_piece, solid, masks[0]))
+    cv2.drawContours(mass, contours, -1, 1, cv2.FILLED)
+    mass &= dark
+    distance = cv2.distanceTransform(mass, cv2.DIST_L2, 5).reshape(len(_MASKS), -1)
+
+    found = np.empty((len(_MASKS), len(_MEASURES)))
+    found[:, 3:5], found[:, 5] = shapes, distance.max(axis=1) / RADIUS
+    is_interior = (view.depth[rows, columns] > _INTERIOR).ravel()
+    products = gradient_products(shade)[rows, columns]
+    squares = (products[..., 0] + products[..., 1]).ravel()
+    is_edge = np.zeros(len(squares), np.uint8)
+    _describe(masks.ravel(), width, is_interior, squares, is_edge, spare[0], found)
+    return found
 
 
-def _usual_shade(view: View) -> np.ndarray:
-    """At each pixel, the grey of the clearer part of the tissue at the same depth."""
-    rings = view.surface.unroll(view.shade, (1 - _RING_DEPTHS[:-1]).astype(np.float32))
-    usual = np.sort(rings, axis=0)[int(0.65 * len(rings))]
-    middle = quantile(view.shade[view.depth >= min(0.4, view.depth.max())], 0.7)
-    return np.interp(view.depth, _RING_DEPTHS, [*usual, middle])
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _threshold(
+    shade: np.ndarray,
+    depth: np.ndarray,
+    top: int,
+    left: int,
+    rings: np.ndarray,
+    dark: np.ndarray,
+    spare: np.ndarray,
+) -> None:
+    """Draw the masks of a box on ``dark``, leaving its frame empty."""
+    _, height, width = dark.shape
+    greys, middle, excess, usual = spare[0], spare[1], spare[2], spare[3]
+    n = n_middle = np.int64(0)
+    deepest = np.float32(0)
+    for y in range(top + 1, top + height - 1):
+        for x in range(left + 1, left + width - 1):
+            if depth[y, x] > _BODY:
+                greys[n], excess[n], n = shade[y, x], depth[y, x], n + 1
+                if deepest < _MIDDLE and depth[y, x] > deepest:
+                    deepest, n_middle = min(depth[y, x], _MIDDLE), 0
+                if depth[y, x] >= deepest:
+                    middle[n_middle], n_middle = shade[y, x], n_middle + 1
+    darkest, clear = _quantile(greys, n, 0.02), _quantile(greys, n, 0.75)
+
+    # The wall is dark all round, and would join every mass that lies against it. So the excess is
+    # over the grey of the clearer part of the tissue at the same depth.
+    for ring in range(_N_RINGS):
+        usual[ring] = _quantile(rings[ring], rings.shape[1], 0.65)
+    usual[_N_RINGS] = usual[_N_RINGS + 1] = _quantile(middle, n_middle, 0.7)
+    for i in range(n):
+        place = min((excess[i] - _FIRST_DEPTH) * (1 / _RING_WIDTH), _N_RINGS)
+        ring = int(place)
+        excess[i] = usual[ring] + (place - ring) * (usual[ring + 1] - usual[ring]) - greys[i]
+    most = _quantile(excess, n, 0.98)
+
+    n = 0
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            if depth[top + y, left + x] > _BODY:
+                grey, over, n = greys[n], excess[n], n + 1
+                for k in range(len(_LEVELS)):
+                    dark[k, y, x] = grey < darkest + _LEVELS[k] / 100 * (clear - darkest)
+                for k in range(len(_EXCESS_LEVELS)):
+                    dark[len(_LEVELS) + k, y, x] = over > (1 - _EXCESS_LEVELS[k] / 100) * most
 
 
-def _describe(dark: np.ndarray, interior: np.ndarray, steepness: np.ndarray) -> dict[str, float]:
-    solid = cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, _SPECK)
-    piece = largest_piece(solid if solid.any() else dark)
-    mass = np.zeros_like(solid)
-    shape = piece_shape(piece)
-    if piece is not None:
-        cv2.drawContours(mass, [piece], 0, 1, cv2.FILLED)
-    mass = mass.view(bool) & dark
-    n_dark, n_mass = int(np.count_nonzero(dark)), int(np.count_nonzero(mass))
-    is_edge = _border(mass) & interior
-    edge = steepness[is_edge] if is_edge.any() else np.zeros(1)
-    disc = math.pi * RADIUS**2
-    return {
-        "extent": math.sqrt(n_dark / disc),
-        "size": math.sqrt(n_mass / disc),
-        "share": n_mass / max(n_dark, 1),
-        "solidity": shape["solidity"],
-        "circularity": shape["circularity"],
-        "thickness": float(distance_within(mass).max()),
-        "edge": math.log(edge.mean() + 0.1),
-        "weakest_edge": math.log(quantile(edge, 0.2) + 0.1),
-        "border": math.sqrt(np.count_nonzero(_border(dark) & interior) / RADIUS),
-    }
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _describe(
+    masks: np.ndarray,
+    width: int,
+    is_interior: np.ndarray,
+    squares: np.ndarray,
+    is_edge: np.ndarray,
+    edge: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Fill in the measures of area and border, from flat maps. ``squares`` are the gradient's."""
+    size, disc = len(squares), math.pi * RADIUS**2
+    for k in range(len(found)):
+        dark, mass = masks[k * size :], masks[(len(found) + k) * size :]
+        n_dark = n_mass = n_border = np.int32(0)
+        for i in range(size - 2 * width - 2):
+            at, darks, masses = np.uint64(i + width + 1), 0, 0
+            for down in range(3):
+                for right in range(3):
+                    darks += dark[np.uint64(i + down * width + right)]
+                    masses += mass[np.uint64(i + down * width + right)]
+            n_dark, n_mass = np.int32(n_dark + dark[at]), np.int32(n_mass + mass[at])
+            n_border = np.int32(n_border + ((np.uint8(darks - 1) < 8) & is_interior[at]))
+            is_edge[at] = (np.uint8(masses - 1) < 8) & is_interior[at]
+        n_edge, total = np.int64(0), 0.0
+        for i in range(size):
+            if is_edge[i]:
+                edge[n_edge] = math.sqrt(squares[i])
+                n_edge, total = n_edge + 1, total + edge[n_edge]
+        found[k, 0], found[k, 1] = math.sqrt(n_dark / disc), math.sqrt(n_mass / disc)
+        found[k, 2] = n_mass / max(n_dark, 1)
+        found[k, 6] = math.log(total / max(n_edge, 1) + 0.1)
+        found[k, 7] = math.log(_quantile(edge, n_edge, 0.2) + 0.1)
+        found[k, 8] = math.sqrt(n_border / RADIUS)
 
 
-def piece_shape(contour: np.ndarray | None) -> dict[str, float]:
-    """The solidity and circularity of a contour; 0 if it encloses nothing."""
-    area = 0 if contour is None else cv2.contourArea(contour)
-    if area == 0:
-        return {"solidity": 0.0, "circularity": 0.0}
-    return {
-        "solidity": area / cv2.contourArea(cv2.convexHull(contour)),
-        "circularity": 4 * math.pi * area / cv2.arcLength(contour, True) ** 2,
-    }
+@register_jitable
+def _quantile(values: np.ndarray, n: int, share: float) -> float:
+    """The value that ``share`` of the first ``n`` lie below, or 0 if there are none.
 
-
-def _border(mask: np.ndarray) -> np.ndarray:
-    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_GRADIENT, None).view(bool)
+    By bisection, as counting vectorizes, and Numba takes seconds to compile a partition.
+    """
+    low, step = -4096.0, 4096.0
+    for _ in range(40):
+        limit, below = np.float32(low + step), np.int32(0)
+        for i in range(n):
+            below = np.int32(below + (values[i] < limit))
+        low, step = low + step if below <= share * n else low, step / 2
+    return np.float32(low) if n else np.float32(0)

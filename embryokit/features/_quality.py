@@ -11,10 +11,13 @@ from .._arrays._resize import shrink_quickly
 from .._pixels import as_uint8
 from .._specimen import RegionMap, Specimen
 from ..base import FeatureExtractor
+from ._pieces import Hull, box_of, filled, hull_of
 from ._regions import labels_of
-from ._view import blur, centre_and_radius, embryo_box, filled, hull_of
+from ._view import blur
 
 _RADIUS = 112
+# As a share of the embryo's size. Nearer to the frame, a border counts as running along it.
+_MARGIN = 0.02
 _STEPS = np.linspace(-1, 1, 41)
 _DISC = np.array([(x, y) for x in _STEPS for y in _STEPS if x * x + y * y <= 1])
 
@@ -39,37 +42,42 @@ def quality_features(image: np.ndarray, regions: RegionMap | None = None) -> dic
     >>> quality_features(make_blastocysts(1, random_state=0)[0][0].image)["outside"]
     0.0
     """
-    box, labels = embryo_box(labels_of(Specimen(image, regions)))
-    border = hull_of(labels)
-    corner = np.array([box[1].start, box[0].start])
+    box, labels = box_of(labels_of(Specimen(image, regions)).mask)
+    hull = hull_of(labels)
     return {
-        "outside": _share_outside(border + corner, np.array(image.shape[::-1])),
-        "sharpness": _sharpness(as_uint8(image)[box], border),
+        "outside": _share_outside(hull, box, image.shape),
+        "sharpness": _sharpness(as_uint8(image)[box], hull),
     }
 
 
-def _share_outside(border: np.ndarray, frame: np.ndarray) -> float:
+def _share_outside(hull: Hull, box: tuple[slice, slice], shape: tuple[int, ...]) -> float:
     """Of the circle through the part of the border that does not run along the frame."""
-    margin = 0.02 * np.ptp(border, axis=0).max()
+    rows, columns = box
+    room = min(rows.start, columns.start, shape[0] - rows.stop, shape[1] - columns.stop)
+    if room > _MARGIN * max(shape):
+        return 0.0
+    border, frame = hull.border + np.array([columns.start, rows.start]), np.array(shape[::-1])
+    margin = _MARGIN * np.ptp(border, axis=0).max()
     is_free = ((border > margin) & (border < frame - 1 - margin)).all(axis=1)
     if is_free.all():
         return 0.0
     if is_free.sum() < 5:
         return 1.0
-    free = border[is_free].astype(float)
+    free = border[is_free]
     *centre, rest = np.linalg.lstsq(np.c_[2 * free, np.ones(len(free))], (free**2).sum(axis=1))[0]
     disc = centre + math.sqrt(max(rest + np.dot(centre, centre), 0)) * _DISC
     return float(((disc < 0) | (disc > frame)).any(axis=1).mean())
 
 
-def _sharpness(pixels: np.ndarray, border: np.ndarray) -> float:
+def _sharpness(pixels: np.ndarray, hull: Hull) -> float:
     """Fine detail against coarser detail. The very finest is left out, being mostly noise."""
-    centre, radius = centre_and_radius(border)
+    border, centre, radius = hull
     factor = _RADIUS / radius
     image = shrink_quickly(pixels, factor).astype(np.float32)
     inside = filled((centre + 0.85 * (border - centre)) * factor, image.shape)
     smooth = [blur(image, sigma) for sigma in (0.7, 1.4, 2.8)]
-    fine, coarse = (cv2.mean(cv2.absdiff(*pair), inside)[0] + 1e-3 for pair in pairwise(smooth))
+    floor = 1e-3 * cv2.countNonZero(inside)
+    fine, coarse = (cv2.norm(*pair, cv2.NORM_L1, inside) + floor for pair in pairwise(smooth))
     return math.log(fine / coarse)
 
 

@@ -1,151 +1,148 @@
 """An embryo at a standard size and contrast, with nothing of its surroundings."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
+import numba
 import numpy as np
 
 from .._arrays._polar import Outline
 from .._arrays._resize import halve, shrink_quickly
 from .._pixels import as_uint8
-from .._specimen import RegionMap
+from .._specimen import BLASTOCYST_REGIONS, RegionMap
 from ..exceptions import UnusableImageError
+from ._pieces import box_of, filled, hull_of
 
-RADIUS = 40  # of the cells, in all maps but the fine one
+RADIUS = 40  # of the cells, in all maps but the fine ones
 SIDE = 112
 SHAPE = (SIDE, SIDE)
 N_ANGLES = 128
 # In radii of the cells. What is wider is a sliver, or a zona with next to nothing in it.
 _WIDEST = 10
+_JUST_INSIDE = np.array([0.98], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     """Square maps centred on the cells. Greys count standard deviations from the cells' mean."""
 
-    fine: np.ndarray  # at twice the size of the others
+    fine: np.ndarray  # at twice the size
+    denoised: np.ndarray  # likewise
+    image: np.ndarray
     surface: Outline
-    regions: RegionMap
+    cells: np.ndarray
+    depth: np.ndarray  # below the cells' surface, as a share of their radius
+    within_icm: np.ndarray  # likewise, below the ICM's
+    regions: dict[str, np.ndarray]  # a blastocyst's, empty if the segmenter does not know them
     zona_thickness: np.ndarray  # in each direction, as a share of the cells' radius
-
-    @cached_property
-    def image(self) -> np.ndarray:
-        return halve(self.fine)
-
-    @cached_property
-    def shade(self) -> np.ndarray:
-        return blur(self.image, 1)
-
-    @cached_property
-    def cells(self) -> np.ndarray:
-        return self.surface.mask(SHAPE)
-
-    @cached_property
-    def depth(self) -> np.ndarray:
-        """Below the cells' surface, as a share of their radius."""
-        return distance_within(self.cells)
-
-    def region(self, name: str) -> np.ndarray:
-        """The mask of a region, which is empty if the segmenter does not know it."""
-        return self.regions.region(name) if name in self.regions.names else np.zeros(SHAPE, bool)
 
 
 def standard_view(image: np.ndarray, regions: RegionMap) -> View:
     """Cut the embryo out of a grey image."""
-    box, labels = embryo_box(regions)
-    embryo_border = cell_border = hull_of(labels)
+    box, labels = box_of(regions.mask)
+    embryo = cells = hull_of(labels)
     if "zona" in regions.names:
-        cell_border = hull_of(labels * (labels != regions.names.index("zona")))
-    centre, radius = centre_and_radius(cell_border)
-    if np.ptp(embryo_border, axis=0).max() > _WIDEST * radius:
+        # 0 in the background and in the zona alone.
+        cells = hull_of(np.minimum(labels, labels ^ regions.names.index("zona")))
+    if max(cv2.boundingRect(embryo.border)[2:]) - 1 > _WIDEST * cells.radius:
         raise UnusableImageError("no embryo found")
-    factor = 2 * RADIUS / radius
-    surface, outside = (Outline.through(b, centre, N_ANGLES) for b in (cell_border, embryo_border))
+    factor = 2 * RADIUS / cells.radius
+    surface, outside = (Outline.through(h.border, cells.centre, N_ANGLES) for h in (cells, embryo))
 
-    pixels = as_uint8(image)[box]
-    medium = int(np.median(outside.unroll(pixels, np.array([0.98], np.float32))))
-    alone = np.full(pixels.shape, medium, np.uint8)
-    cv2.copyTo(pixels, filled(embryo_border, pixels.shape), alone)
-    small = shrink_quickly(alone, factor).astype(np.float32) - medium
-    shift = np.rint(SIDE - (centre + 0.5) * factor)
-    fine = cv2.warpAffine(small, np.c_[np.eye(2), shift], (2 * SIDE,) * 2, flags=cv2.INTER_NEAREST)
-
-    to_view = np.c_[factor / 2 * np.eye(2), (shift + factor / 2 - 1) / 2]
-    mask = cv2.warpAffine(labels, to_view, SHAPE, flags=cv2.INTER_NEAREST)
+    alone, medium = _isolate(as_uint8(image), box, embryo.border, outside)
+    shift = np.rint(SIDE - (cells.centre + 0.5) * factor)
     in_view = surface.resized(factor / 2).shifted(shift / 2)
-    cells = in_view.resized(2).mask(fine.shape).view(np.uint8)
-    mean, spread = (value.item() for value in cv2.meanStdDev(fine, mask=cells))
+    right, down = map(int, shift.tolist())
+    fine = np.empty((2 * SIDE, 2 * SIDE), np.float32)
+    inside = in_view.resized(2).mask(fine.shape)
+    _standardize(shrink_quickly(alone, factor), medium, right, down, inside, fine)
+
+    scale, corner = factor / 2, factor / 4 - 0.5
+    to_view = np.array([[scale, 0, corner + right / 2], [0, scale, corner + down / 2]])
+    masks = _split(cv2.warpAffine(labels, to_view, SHAPE, flags=cv2.INTER_NEAREST), regions.names)
+    in_view = in_view.smoothed(16)
+    inside = in_view.mask(SHAPE)
     return View(
-        (fine - mean) / max(spread, 0.5),
-        in_view.smoothed(16),
-        RegionMap(mask, regions.names),
-        (outside.radii - surface.radii) / radius,
+        fine,
+        blur(fine, 0.8),
+        halve(fine),
+        in_view,
+        inside,
+        distance_within(inside),
+        distance_within(masks["icm"]),
+        masks,
+        (outside.radii - surface.radii) / cells.radius,
     )
 
 
-def embryo_box(regions: RegionMap) -> tuple[tuple[slice, slice], np.ndarray]:
-    """The embryo's bounding box, and the labels in it as uint8."""
-    labels = np.ascontiguousarray(regions.mask, np.uint8)
-    left, top, width, height = cv2.boundingRect(labels)
-    box = np.s_[top : top + max(height, 1), left : left + max(width, 1)]
-    return box, labels[box]
+def _isolate(
+    image: np.ndarray, box: tuple[slice, slice], border: np.ndarray, outline: Outline
+) -> tuple[np.ndarray, int]:
+    """The box, with the median grey of the embryo's rim all round the embryo, and that grey."""
+    rim = outline.shifted(np.array([box[1].start, box[0].start])).unroll(image, _JUST_INSIDE)
+    medium = int(statistics.median(rim.ravel().tolist()))
+    pixels = image[box]
+    alone = np.full(pixels.shape, medium, np.uint8)
+    return cv2.copyTo(pixels, filled(border, pixels.shape), alone), medium
 
 
-def hull_of(mask: np.ndarray) -> np.ndarray:
-    """Evenly spaced points (x, y) on the convex hull of a uint8 mask, stray specks aside."""
-    pieces, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    areas = list(map(cv2.contourArea, pieces))
-    if max(areas, default=0) < 25:
-        raise UnusableImageError("no embryo found")
-    least = 0.02 * max(areas)
-    kept = [piece for piece, area in zip(pieces, areas, strict=True) if area > least]
-    corners = cv2.convexHull(np.concatenate(kept))
-    x, y = np.r_[corners[:, 0], corners[0]].T
-    along = np.r_[0, np.hypot(np.diff(x), np.diff(y)).cumsum()]
-    steps = np.linspace(0, along[-1], N_ANGLES, endpoint=False)
-    return np.stack([np.interp(steps, along, x), np.interp(steps, along, y)], 1, dtype=np.float32)
+def _split(labels: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
+    wanted = BLASTOCYST_REGIONS[1:]
+    numbers = np.array([names.index(name) if name in names else 255 for name in wanted], np.uint8)
+    return dict(zip(wanted, labels == numbers[:, None, None], strict=True))
 
 
-def filled(border: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The uint8 mask of a convex polygon."""
-    return cv2.fillConvexPoly(np.zeros(shape, np.uint8), np.rint(border).astype(np.int32), 1)
-
-
-def centre_and_radius(border: np.ndarray) -> tuple[np.ndarray, float]:
-    """Of the disc that has a polygon's centroid and area."""
-    moments = cv2.moments(border)
-    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-    return centre, math.sqrt(moments["m00"] / math.pi)
-
-
-def largest_piece(mask: np.ndarray) -> np.ndarray | None:
-    """The contour of a bool mask's largest piece."""
-    pieces, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return max(pieces, key=cv2.contourArea, default=None)
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _standardize(
+    pixels: np.ndarray, medium: int, right: int, down: int, cells: np.ndarray, out: np.ndarray
+) -> None:
+    """Move the pixels onto a ground of ``medium``, and give the cells mean 0 and spread 1."""
+    count = total = squares = 0.0
+    for y in range(2 * SIDE):
+        for x in range(2 * SIDE):
+            out[y, x] = medium
+        if 0 <= y - down < len(pixels):
+            for x in range(max(right, 0), min(right + pixels.shape[1], 2 * SIDE)):
+                out[y, np.uint64(x)] = pixels[y - down, np.uint64(x - right)]
+        for x in range(2 * SIDE):
+            grey = out[y, x] * cells[y, x]
+            count, total, squares = count + cells[y, x], total + grey, squares + grey * grey
+    mean = total / count
+    gain = 1 / math.sqrt(max(squares / count - mean * mean, 0.25))
+    for y in range(2 * SIDE):
+        for x in range(2 * SIDE):
+            out[y, x] = (out[y, x] - mean) * gain
 
 
 def distance_within(mask: np.ndarray) -> np.ndarray:
     """From each pixel of a bool mask to its edge, as a share of the cells' radius."""
-    distance = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5)
-    return np.minimum(distance, SIDE) / RADIUS
+    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5) / RADIUS
 
 
-def blur(image: np.ndarray, sigma: float) -> np.ndarray:
+def blur(image: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.ndarray:
     size = 2 * math.ceil(2.5 * sigma) + 1
-    return cv2.GaussianBlur(image, (size, size), sigma)
+    return cv2.GaussianBlur(image, (size, size), sigma, out)
 
 
-def gradient(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)
+def gradient_products(image: np.ndarray) -> np.ndarray:
+    """The products xx, yy and xy of Sobel's gradient in a map, as channels."""
+    products = np.empty((*SHAPE, 3), np.float32)
+    _gradient_products(image, np.empty((2, SIDE + 2), np.float32), products)
+    return products
 
 
-def named(form: str, rows: Sequence[object], columns: dict[str, np.ndarray]) -> dict[str, float]:
-    """One value for each row of each column, under ``form.format(row, column)``."""
-    return {
-        form.format(row, column): value
-        for column, values in columns.items()
-        for row, value in zip(rows, values.tolist(), strict=True)
-    }
+@numba.njit(cache=True, nogil=True)
+def _gradient_products(image: np.ndarray, rows: np.ndarray, products: np.ndarray) -> None:
+    sums, gaps = rows[0], rows[1]
+    for y in range(SIDE):
+        above, below = abs(y - 1), SIDE - 1 - abs(SIDE - 2 - y)
+        for x in range(SIDE):
+            sums[x + 1] = image[above, x] + image[y, x] + image[y, x] + image[below, x]
+            gaps[x + 1] = image[below, x] - image[above, x]
+        sums[0], gaps[0], sums[-1], gaps[-1] = sums[2], gaps[2], sums[-3], gaps[-3]
+        for x in range(SIDE):
+            dx, dy = sums[x + 2] - sums[x], gaps[x] + gaps[x + 1] + gaps[x + 1] + gaps[x + 2]
+            products[y, x, 0], products[y, x, 1], products[y, x, 2] = dx * dx, dy * dy, dx * dy
