@@ -7,9 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from .._specimen import Specimen
-from ..io import list_images, read_image, read_mask
+from ..grades import split_gardner
+from ..io import list_images, match_labels, read_image, read_mask
 
 _HUMAN_REGIONS = ("background", "te", "icm")
+_HUMAN_SHEET = "MasterlistAug30-2017.xlsx"
 
 
 def load_bovine(folder: str | os.PathLike[str]) -> pd.DataFrame:
@@ -32,6 +34,18 @@ def load_human_blastocysts(folder: str | os.PathLike[str]) -> pd.DataFrame:
     # A patient's embryos differ only in a last letter or side.
     patients = [re.sub(r"(?i)([a-z]| left| right)$", "", image.stem) for image in images]
     return pd.DataFrame({"specimen": list(map(_annotated, images)), "patient": patients})
+
+
+def load_human_grades(folder: str | os.PathLike[str]) -> pd.DataFrame:
+    """The rows of :func:`load_human_blastocysts`, with the Gardner grades of the set's sheet.
+
+    The further columns are ``grade``, such as ``"4AA"``, and its parts ``expansion``, ``icm``
+    and ``te``. They are missing for an image that the sheet does not grade.
+    """
+    table = load_human_blastocysts(folder)
+    images = [specimen.source for specimen in table["specimen"]]
+    labels = match_labels(images, Path(folder, _HUMAN_SHEET), "GRADE", id="File Name").table
+    return table.assign(grade=labels["grade"], **split_gardner(labels["grade"]))
 
 
 def _annotated(path: Path) -> Specimen:
