@@ -1,19 +1,22 @@
 """Turning IMAGES into samples: single images, and the stacks among them."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from os.path import abspath
 from pathlib import Path
 
 import pandas as pd
 
-from ..io import Export, PackedImage, Stack, list_images, nearest_frames, to_stacks
+from ..io import Export, PackedImage, Stack, nearest_frames, to_stacks
 from ..io._export import DOUBTFUL, index_of
-from ..io._sources import INCOMPLETE, file_of
+from ..io._files import images_among
+from ..io._index import accept_incomplete
+from ..io._sources import PLACE_COLUMNS as PLACE_COLUMNS
+from ..io._sources import file_of, is_focal_stack, known_places
 from ._messages import say
 
-PLACE_COLUMNS = ("embryo", "time", "unit")
+_CLOCK = ("minutes_per_run", "first_run_hour")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,30 +37,52 @@ class Input:
         return [self.sample if isinstance(self.sample, Path) else Path(self.sample.path)]
 
 
+class _ListingExport(Export):
+    """An export that also lists the images of its folders, so that they are searched once."""
+
+    def __init__(self, paths: list[Path], pattern: str | None, exclude: Sequence[Path]) -> None:
+        self._below: dict[Path, list[str]] = {}
+        super().__init__(paths, pattern, exclude=exclude)
+
+    def images(self) -> list[str]:
+        return [image for path in self.paths for image in self._below.get(path, [str(path)])]
+
+    def _search(self, folder: Path) -> list[str]:
+        files = list(super()._search(folder))
+        self._below[folder] = images_among(files)
+        return files
+
+
 def find_inputs(arguments: Namespace, exclude: Sequence[Path] = ()) -> list[Input]:
     """The images in the order given, with each stack in the place of its first file."""
     excluded = {folder.resolve() for folder in exclude}
-    images = list_images(arguments.images)
-    images = [i for i in images if not excluded or excluded.isdisjoint(i.resolve().parents)]
-    export = Export(arguments.images, arguments.pattern, exclude=exclude)
+    paths = [
+        p for p in arguments.images if not excluded or excluded.isdisjoint(p.resolve().parents)
+    ]
+    export = _ListingExport(paths, arguments.pattern, exclude)
     if arguments.pattern is not None or arguments.hour is not None:
         export.check()
-    placed = index_of([stack for stack in export if stack.embryo is not None])
-    stacks = to_stacks(choose_hour(placed, arguments), allow_incomplete=arguments.allow_incomplete)
+    stacks = list(export)
+    placed = [stack for stack in stacks if stack.embryo is not None]
 
-    taken: dict[str, list[Input]] = {_key(file_of(source)): [] for source in placed["source"]}
-    chosen = [found for stack in stacks for found in _inputs_of(stack, arguments.no_stacks)]
-    for found in chosen:
-        taken[_key(found.files[0])].append(found)
-    inputs = [found for image in images for found in _at(image, taken)]
-    # Videos and databases, which list_images does not find in a folder.
-    listed = set(map(_key, images))
-    packed = [found for found in chosen if _key(found.files[0]) not in listed]
+    taken: dict[str, list[Input]] = {abspath(file): [] for stack in placed for file in stack.files}
+    images = export.images()
+    listed = set(map(abspath, images))
+    packed = []  # Videos and databases in a folder, which are no images.
+    for stack in _chosen(placed, arguments):
+        for found in _inputs_of(stack, arguments.no_stacks):
+            first = abspath(found.files[0])
+            (taken[first] if first in listed else packed).append(found)
+    inputs = [found for image in images for found in _at(image, taken.get(abspath(image)))]
     if inputs and arguments.pattern is None and arguments.hour is None:
         packed = _without_films(packed)
     inputs += packed
 
-    _explain((stack for stack in export if stack.embryo is None), listed, arguments)
+    unplaced = [stack for stack in stacks if stack.embryo is None]
+    for stack in unplaced:
+        if abspath(stack.source) not in listed:
+            say(f"Passed over {stack.source}: {stack.status}")
+    _warn_of_doubt(unplaced, arguments)
     if not any(file.exists() for found in inputs for file in found.files):
         raise ValueError(f"No images found in {', '.join(map(str, arguments.images))}.")
     _announce(inputs, arguments)
@@ -69,11 +94,9 @@ def files_of(inputs: Sequence[Input]) -> Iterator[Path]:
 
 
 def choose_hour(index: pd.DataFrame, arguments: Namespace) -> pd.DataFrame:
-    clock = {name: getattr(arguments, name) for name in ("minutes_per_run", "first_run_hour")}
-    if arguments.hour is None:
-        if any(value is not None for value in clock.values()):
-            raise ValueError("--minutes-per-run and --first-run-hour need --hour.")
+    if not _has_hour(arguments):
         return index
+    clock = {name: getattr(arguments, name) for name in _CLOCK}
     chosen = nearest_frames(index, arguments.hour, **clock)
     spans = chosen.groupby("unit")["time"].agg(["min", "max"])
     taken = " and ".join(f"{unit} {a:g} to {b:g}" for unit, a, b in spans.itertuples())
@@ -89,17 +112,26 @@ def place_columns(inputs: Sequence[Input], hour: float | None) -> dict[str, list
     """``embryo``, ``time`` and ``unit``, unless ``file`` says all that there is to say."""
     if hour is None and all(isinstance(found.sample, Path) for found in inputs):
         return {}
-    columns = {
-        name: [getattr(found.stack, name, None) for found in inputs] for name in PLACE_COLUMNS
-    }
-    return {name: cells for name, cells in columns.items() if any(c is not None for c in cells)}
+    return known_places([found.stack for found in inputs])
+
+
+def _has_hour(arguments: Namespace) -> bool:
+    if arguments.hour is None and any(getattr(arguments, name) is not None for name in _CLOCK):
+        raise ValueError("--minutes-per-run and --first-run-hour need --hour.")
+    return arguments.hour is not None
+
+
+def _chosen(stacks: list[Stack], arguments: Namespace) -> Iterable[Stack]:
+    if _has_hour(arguments):
+        stacks = list(to_stacks(choose_hour(index_of(stacks), arguments)))
+    return map(accept_incomplete, stacks) if arguments.allow_incomplete else stacks
 
 
 def _inputs_of(stack: Stack, no_stacks: bool) -> list[Input]:
     first = stack.sources[0]
     if isinstance(first, PackedImage) and first.part == "page" and len(stack.files) == 1:
         return [Input(Path(first.path), stack)]
-    if not no_stacks and (len(set(stack.planes)) > 1 or stack.status.startswith(INCOMPLETE)):
+    if not no_stacks and is_focal_stack(stack):
         return [Input(stack, stack)]
     singles = (
         source
@@ -110,9 +142,11 @@ def _inputs_of(stack: Stack, no_stacks: bool) -> list[Input]:
     return [Input(single, stack) for single in dict.fromkeys(singles)]
 
 
-def _at(image: Path, taken: dict[str, list[Input]]) -> list[Input]:
-    found = taken.get(_key(image), [Input(image)])
-    return [Input(image, one.stack) if isinstance(one.sample, Path) else one for one in found]
+def _at(image: str, found: list[Input] | None) -> list[Input]:
+    """The inputs that stand in a file's place: None if it belongs to no stack."""
+    if found is None:
+        return [Input(Path(image))]
+    return [Input(Path(image), f.stack) if isinstance(f.sample, Path) else f for f in found]
 
 
 def _without_films(inputs: list[Input]) -> list[Input]:
@@ -127,13 +161,8 @@ def _without_films(inputs: list[Input]) -> list[Input]:
     return [found for found in inputs if not is_film(found)]
 
 
-def _explain(unplaced: Iterable[Stack], listed: set[str], arguments: Namespace) -> None:
-    doubtful = []
-    for stack in unplaced:
-        if _key(stack.source) not in listed:
-            say(f"Passed over {stack.source}: {stack.status}")
-        if stack.status.startswith(DOUBTFUL):
-            doubtful.append(stack.source)
+def _warn_of_doubt(unplaced: list[Stack], arguments: Namespace) -> None:
+    doubtful = [stack.source for stack in unplaced if stack.status.startswith(DOUBTFUL)]
     if len(doubtful) > 1 and not arguments.no_stacks:
         say(
             f"Each of {len(doubtful)} files named like {doubtful[0]} is taken as an embryo of its "
@@ -152,7 +181,3 @@ def _announce(inputs: Sequence[Input], arguments: Namespace) -> None:
         alone := [found.sample for found in inputs if found.stack is None]
     ):
         say(f"Taking {len(alone)} files that fit no stack as single images, such as {alone[0]}.")
-
-
-def _key(file: str | Path) -> str:
-    return os.path.abspath(file)

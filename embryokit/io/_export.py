@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby, pairwise
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ._files import PathLike, as_paths, natural_key
+from ._files import PathLike, as_paths, natural_key, visible_files
 from ._layouts import GUESSES, TIME_LAPSE, Place
 from ._planes import Planes, are_focal_offsets, completeness, usual_planes
 from ._scan import Finding, scan
@@ -50,11 +51,12 @@ class Export:
     ) -> None:
         self.paths = as_paths(paths)
         self.pattern = pattern
+        self._excluded = set(map(os.path.realpath, as_paths(exclude)))
         # A temporary database. joblib draws its tasks from several threads, one at a time.
         self._database = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._database.close)
         self._database.execute(f"CREATE TABLE images ({_COLUMNS})")
-        findings = scan(self.paths, pattern, as_paths(exclude))
+        findings = scan(self.paths, pattern, self._search)
         self._database.executemany(
             "INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(_to_row, findings)
         )
@@ -86,6 +88,9 @@ class Export:
         if example is not None and "pattern" not in example.status:
             message += " A pattern (--pattern) such as '{embryo}/{plane}.png' describes any names."
         raise ValueError(message)
+
+    def _search(self, folder: Path) -> Iterable[str]:
+        return visible_files(folder, self._excluded)
 
     def _learn_planes(self) -> None:
         """Note, for each layout, its usual planes and those that bear a guess out."""
@@ -158,18 +163,7 @@ def _to_row(finding: Finding) -> _Row:
     part, number = (source.part, source.number) if isinstance(source, PackedImage) else (None, 0)
     stored = os.fsencode(path)
     if not isinstance(place, Place):
-        return (
-            os.fsencode("/" + natural_key(path)),
-            None,
-            None,
-            None,
-            None,
-            None,
-            stored,
-            part,
-            number,
-            place,
-        )
+        return os.fsencode("/" + natural_key(path)), *[None] * 5, stored, part, number, place
     embryo, plane, layout, run, hours = place
     names = _stored_names(embryo, layout)
     return *names, hours if run is None else run, hours, plane, stored, part, number, None
@@ -194,9 +188,9 @@ def _times(moments: list[list[_Row]]) -> list[tuple[float | None, str | None]]:
     known = ([row[_HOURS] for row in rows if row[_HOURS] is not None] for rows in moments)
     hours = [min(of_planes) for of_planes in known if of_planes]
     if len(hours) == len(moments) and all(a < b for a, b in pairwise(hours)):
-        return [(hour, "hours") for hour in hours]
+        return [(float(hour), "hours") for hour in hours]
     runs = [rows[0][_MOMENT] for rows in moments]
-    return [(run, None if run is None else "run") for run in runs]
+    return [(None, None) if run is None else (float(run), "run") for run in runs]
 
 
 def _clash(rows: list[_Row]) -> str | None:

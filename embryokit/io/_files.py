@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
-from ._image import is_image
+from ._image import count_pages
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+TIFF_SUFFIXES = (".tif", ".tiff")
 
 PathLike = str | os.PathLike[str]
 
@@ -22,14 +24,15 @@ def list_images(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     passed over. A path that is not a folder is listed as it is, so that a fault in it gets
     reported.
     """
-    images: list[Path] = []
-    for path in as_paths(paths):
-        if not path.is_dir():
-            images.append(path)
-            continue
-        found = filter(counts_as_image, map(Path, visible_files(path)))
-        images.extend(sorted(found, key=lambda file: natural_key(str(file))))
-    return images
+    return [
+        image
+        for path in as_paths(paths)
+        for image in (map(Path, images_among(visible_files(path))) if path.is_dir() else [path])
+    ]
+
+
+def images_among(files: Iterable[str]) -> list[str]:
+    return sorted(filter(counts_as_image, files), key=natural_key)
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -60,7 +63,8 @@ def visible_files(folder: PathLike, excluded: Container[str] = ()) -> Iterator[s
 
 def natural_key(text: str) -> str:
     """A sort key that puts RUN9 before RUN10. It is text, so that SQLite can sort by it too."""
-    return f"{_DIGITS.sub(_with_length, text.casefold())}\0{text}"
+    folder, separator, name = text.rpartition(os.sep)
+    return f"{_folder_key(folder)}{separator}{_with_lengths(name)}\0{text}"
 
 
 def common_start(sequences: Sequence[Sequence[str]]) -> int:
@@ -69,9 +73,15 @@ def common_start(sequences: Sequence[Sequence[str]]) -> int:
     return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
 
 
-def counts_as_image(file: Path) -> bool:
-    return file.suffix.lower() in IMAGE_SUFFIXES or (file.is_file() and is_image(file))
+def counts_as_image(file: str) -> bool:
+    return file.lower().endswith(IMAGE_SUFFIXES) or (os.path.isfile(file) and count_pages(file) > 0)
 
 
-def _with_length(number: re.Match[str]) -> str:
-    return f"\1{len(number[1]):03}{number[1]}"
+def _with_lengths(text: str) -> str:
+    pieces = _DIGITS.split(text.casefold())
+    for i in range(1, len(pieces), 2):
+        pieces[i] = f"\1{chr(len(pieces[i]))}{pieces[i]}"
+    return "".join(pieces)
+
+
+_folder_key = lru_cache(64)(_with_lengths)

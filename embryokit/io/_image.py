@@ -4,7 +4,6 @@ import io
 import math
 import os
 from itertools import islice
-from pathlib import Path
 from typing import BinaryIO
 
 import cv2
@@ -25,6 +24,8 @@ from ._limits import (
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _MOST_CHANNELS = 4
+# Pillow reports a broken chain of TIFF pages as TypeError or SyntaxError.
+_DAMAGE = (OSError, ValueError, TypeError, SyntaxError)
 _MATLAB_LUMA = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103])
 # EXIF orientation: (mirror left to right first, then quarter turns anticlockwise).
 _ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
@@ -66,8 +67,7 @@ def decode_plane(file: BinaryIO, n_planes: int) -> np.ndarray:
         check_limit(file.seek(0, os.SEEK_END), MOST_IMAGE_BYTES, "bytes")
         if _read(file, len(_JPEG_START)) == _JPEG_START:
             return _decode_jpeg(_read(file), n_planes)
-        with Image.open(file, formats=FORMATS) as header:
-            sizes = page_sizes(header)
+        sizes = _page_sizes(file)
         check_size(*max(sizes, key=math.prod), n_planes * len(sizes))
         return _decode_pages(_read(file), len(sizes))
     except UnusableImageError:
@@ -76,21 +76,19 @@ def decode_plane(file: BinaryIO, n_planes: int) -> np.ndarray:
         raise TooLargeError(MOST_PIXELS, "pixels") from error
     except UnidentifiedImageError as error:
         raise UnusableImageError("unreadable: not a JPEG, PNG, BMP, TIFF or WebP image") from error
-    # Pillow reports a broken chain of TIFF pages as TypeError or SyntaxError.
-    except (OSError, ValueError, TypeError, SyntaxError, cv2.error) as error:
+    except (*_DAMAGE, cv2.error) as error:
         reason = getattr(error, "strerror", None) or str(error).strip()
         raise UnusableImageError(f"unreadable: {reason}") from error
 
 
-def is_image(path: Path) -> bool:
-    """Whether the file begins as an image of a known format does."""
+def count_pages(file: str | BinaryIO) -> int:
+    """0 if the file is no image. Any other fault counts as a page, for the decoder to name."""
     try:
-        Image.open(path, formats=FORMATS).close()
-    except Image.DecompressionBombError:
-        return True
+        return len(_page_sizes(file))
     except OSError:
-        return False
-    return True
+        return 0
+    except (*_DAMAGE, Image.DecompressionBombError):
+        return 1
 
 
 def to_grey(rgb: np.ndarray) -> np.ndarray:
@@ -106,15 +104,10 @@ def to_grey(rgb: np.ndarray) -> np.ndarray:
         return rgb[..., 0]
     if rgb.shape[-1] not in (3, 4):
         raise ValueError(f"The last axis must hold RGB or RGBA; got shape {rgb.shape}.")
+    if rgb.dtype == np.uint8 and rgb.ndim == 3 and rgb.size:
+        return cv2.transform(rgb[..., :3], _MATLAB_LUMA[None])
     grey = rgb[..., :3] @ _MATLAB_LUMA
     return (grey if rgb.dtype.kind == "f" else grey + 0.5).astype(rgb.dtype)
-
-
-def page_sizes(header: Image.Image) -> list[tuple[int, int]]:
-    """The size of each page, up to the first that is one too many."""
-    if header.format != "TIFF":
-        return [header.size] * min(getattr(header, "n_frames", 1), MOST_PLANES + 1)
-    return [page.size for page in islice(ImageSequence.Iterator(header), MOST_PLANES + 1)]
 
 
 def stack_planes(planes: list[np.ndarray]) -> np.ndarray:
@@ -122,6 +115,14 @@ def stack_planes(planes: list[np.ndarray]) -> np.ndarray:
     if planes[0].shape[-1] <= _MOST_CHANNELS:
         raise UnusableImageError("unreadable: the planes are only a few pixels wide")
     return np.stack(planes)
+
+
+def _page_sizes(file: str | BinaryIO) -> list[tuple[int, int]]:
+    """The size of each page, up to the first that is one too many."""
+    with Image.open(file, formats=FORMATS) as header:
+        if header.format != "TIFF":
+            return [header.size] * min(getattr(header, "n_frames", 1), MOST_PLANES + 1)
+        return [page.size for page in islice(ImageSequence.Iterator(header), MOST_PLANES + 1)]
 
 
 def _read(file: BinaryIO, size: int = -1) -> bytes:
@@ -134,7 +135,7 @@ def _decode_jpeg(data: bytes, n_planes: int) -> np.ndarray:
     check_size(height, width, n_planes)
     # Some incubators leave out the end marker. A file that is cut short still fails.
     image = simplejpeg.decode_jpeg(data + _JPEG_END, colorspace="GRAY")[..., 0]
-    if b"Exif" not in data:  # Pillow's look at the header costs a sixth of the decoding
+    if b"Exif" not in data:  # quicker than Pillow's look at the header
         return image
     with Image.open(io.BytesIO(data), formats=["JPEG"]) as header:
         mirror, turns = _ORIENTATIONS.get(
@@ -150,5 +151,5 @@ def _decode_pages(data: bytes, n_pages: int) -> np.ndarray:
         raise ValueError("the file is damaged or cut short")
     if len({page.shape for page in pages}) > 1:
         raise ValueError("its pages differ in size")
-    planes = [page if page.ndim == 2 else to_grey(page[..., 2::-1]) for page in pages]
+    planes = [p if p.ndim == 2 else to_grey(cv2.cvtColor(p, cv2.COLOR_BGR2RGB)) for p in pages]
     return planes[0] if len(planes) == 1 else stack_planes(planes)

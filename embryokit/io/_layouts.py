@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from ._planes import are_focal_offsets
@@ -97,7 +98,8 @@ class Layouts:
             name, plane = (match["set"], int(match["plane"])) if match else (folders[i], 0)
             is_in_well = name is None and bool(_WELL_FOLDER.fullmatch(folders[i - 1]))
             if is_in_well or len(sets.get(name, ())) > 1:
-                has_rival = name and sum(len(planes) > 1 for planes in sets.values()) > 1
+                several = (planes for planes in sets.values() if len(planes) > 1)
+                has_rival = name and len(list(islice(several, 2))) > 1
                 above = (*folders[self.depth : i], *([name] if has_rival else []))
                 is_signed = are_focal_offsets(sets.get(name, ()))
                 below = folders[i + 1 :]

@@ -2,16 +2,14 @@
 
 import mimetypes
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from PIL import Image
-
 from ..exceptions import UnusableImageError
 from ._database import list_rows
-from ._files import IMAGE_SUFFIXES, common_start, counts_as_image, visible_files
-from ._image import page_sizes
+from ._files import TIFF_SUFFIXES, common_start, counts_as_image
+from ._image import count_pages
 from ._layouts import GUESSES, Layouts, Place
 from ._limits import MOST_PLANES, check_limit
 from ._pattern import Pattern
@@ -25,14 +23,18 @@ _WHOLE_FILES = "whole files"
 Finding = tuple[Source, Place | str]
 
 
-def scan(paths: list[Path], pattern: str | None, excluded: Iterable[Path]) -> Iterator[Finding]:
-    """Find every image, in no order. Embryos are named from the folder that holds all paths."""
-    roots = [_parts(str(path if path.is_dir() else path.parent)) for path in paths]
-    scanner = _Scanner(pattern, depth=common_start(roots))
-    real_paths = set(map(os.path.realpath, excluded))
-    for path in paths:
-        is_folder = path.is_dir()
-        for file in visible_files(path, real_paths) if is_folder else [str(path)]:
+def scan(
+    paths: list[Path], pattern: str | None, search: Callable[[Path], Iterable[str]]
+) -> Iterator[Finding]:
+    """Find every image, in no order. Embryos are named from the folder that holds all paths.
+
+    ``search`` gives the files below a folder.
+    """
+    named = [(str(path), os.path.isdir(path)) for path in paths]
+    roots = {name if is_folder else os.path.dirname(name) for name, is_folder in named}
+    scanner = _Scanner(pattern, depth=common_start(list(map(_parts, roots))))
+    for path, (name, is_folder) in zip(paths, named, strict=True):
+        for file in search(path) if is_folder else [name]:
             try:
                 yield from scanner.examine(file, was_named=not is_folder)
             except UnusableImageError as error:
@@ -55,11 +57,12 @@ class _Scanner:
             yield from _rows(file, slide=self._name(folders, stem))
             return
         is_video = suffix in VIDEO_SUFFIXES
-        if not (suffix in IMAGE_SUFFIXES or is_video or was_named or counts_as_image(Path(file))):
+        if not (is_video or was_named or counts_as_image(file)):
             _check_is_no_image(file)
             return
         place = self.layouts.place(folders, name)
-        n_pages = _count_pages(file) if suffix in (".tif", ".tiff") else 1
+        n_pages = count_pages(file) if suffix in TIFF_SUFFIXES else 1
+        check_limit(n_pages, MOST_PLANES, "planes")
         if not self.has_pattern and (is_video or n_pages > 1):
             is_guess = place is None or place.layout in GUESSES
             place = Place(self._name(folders, stem), 0, _WHOLE_FILES) if is_guess else place
@@ -99,17 +102,6 @@ def _frames(file: str, place: Place) -> Iterator[Finding]:
         count = int(place.layout != _WHOLE_FILES)
     for frame in range(count):
         yield PackedImage(file, "frame", frame), place._replace(run=frame + 1, hours=None)
-
-
-def _count_pages(file: str) -> int:
-    try:
-        with Image.open(file) as image:
-            count = len(page_sizes(image))
-    # The fault is reported when the pixels are read.
-    except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError):
-        return 1
-    check_limit(count, MOST_PLANES, "planes")
-    return count
 
 
 def _check_is_no_image(file: str) -> None:

@@ -1,10 +1,12 @@
 """References to pixels that have not been read: small, and fit to send to another process."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 OK = "ok"
 INCOMPLETE = "incomplete"
+PLACE_COLUMNS = ("embryo", "time", "unit")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,3 +81,14 @@ class Stack:
 
 def file_of(source: Source) -> str:
     return source.path if isinstance(source, PackedImage) else source
+
+
+def is_focal_stack(stack: Stack) -> bool:
+    """Whether its images are one sample, rather than one sample each."""
+    return len(set(stack.planes)) > 1 or stack.status.startswith(INCOMPLETE)
+
+
+def known_places(stacks: Sequence[Stack | None]) -> dict[str, list]:
+    """The columns ``embryo``, ``time`` and ``unit``, as far as any sample has them."""
+    columns = {name: [getattr(stack, name, None) for stack in stacks] for name in PLACE_COLUMNS}
+    return {name: cells for name, cells in columns.items() if any(c is not None for c in cells)}

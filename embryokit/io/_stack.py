@@ -69,6 +69,11 @@ def join_files(planes: list[np.ndarray]) -> np.ndarray:
     return stack_planes(planes)
 
 
+def start_of_difference(names: list[str]) -> int:
+    """Where the names begin to differ, or the number in which they do begins."""
+    return len(_START_OF_NUMBER.sub("", names[0][: common_start(names)]))
+
+
 def _read_sources(sources: list[PathLike | PackedImage]) -> list[np.ndarray]:
     tiffs: dict[str, np.ndarray] = {}
     images = []
@@ -105,7 +110,7 @@ def _sorted_planes(folder: Path) -> list[Path]:
     if len(files) < 2:
         return files
     names = [str(file.relative_to(folder).with_suffix("")) for file in files]
-    start = len(_START_OF_NUMBER.sub("", names[0][: common_start(names)]))
+    start = start_of_difference(names)
     backwards = [name[::-1] for name in names]
     end = len(backwards[0][: common_start(backwards)].rstrip("0123456789"))
     by_plane: dict[float, Path] = {}

@@ -10,14 +10,13 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
 
 from ..exceptions import UnusableImageError
 from ._export import Export
-from ._files import IMAGE_SUFFIXES, common_start
-from ._image import FORMATS, decode_plane, page_sizes
-from ._sources import INCOMPLETE, OK, Stack
-from ._stack import _START_OF_NUMBER, join_files
+from ._files import IMAGE_SUFFIXES, TIFF_SUFFIXES
+from ._image import count_pages, decode_plane
+from ._sources import OK, Stack, is_focal_stack, known_places
+from ._stack import join_files, start_of_difference
 
 
 class Upload(NamedTuple):
@@ -32,7 +31,7 @@ class UploadedSample:
     """One embryo's file, or the files of its planes, and what their names say about it."""
 
     files: Sequence[Upload] = field(repr=False)
-    place: dict[str, Any] = field(default_factory=dict)
+    stack: Stack | None = None
     status: str = OK
 
     def read(self) -> np.ndarray:
@@ -48,7 +47,7 @@ def is_uploaded_image(upload: Upload) -> bool:
     path = PurePosixPath(upload.name)
     if path.name.startswith("."):
         return False
-    return path.suffix.lower() in IMAGE_SUFFIXES or _count_pages(upload.data) > 0
+    return path.suffix.lower() in IMAGE_SUFFIXES or count_pages(io.BytesIO(upload.data)) > 0
 
 
 def group_uploads(uploads: Sequence[Upload], *, one_stack: bool = False) -> list[UploadedSample]:
@@ -66,38 +65,32 @@ def group_uploads(uploads: Sequence[Upload], *, one_stack: bool = False) -> list
     for i, (name, data) in enumerate(uploads):
         stem = name.rpartition(".")[0] or name
         parts = [part for part in re.split(r"[/\\\0]", stem) if part.strip(". ")]
-        if name.lower().endswith((".tif", ".tiff")) and _count_pages(data) > 1:
-            samples[i] = UploadedSample([uploads[i]], {"embryo": PurePosixPath(name).stem})
+        if name.lower().endswith(TIFF_SUFFIXES) and count_pages(io.BytesIO(data)) > 1:
+            pages = Stack(PurePosixPath(name).stem, None, None, (), ())
+            samples[i] = UploadedSample([uploads[i]], pages)
         else:
             positions[os.sep.join([nowhere, *(parts or "_")]) + f".upload{i}"] = i
     for stack in Export(list(positions)) if positions else ():
         if stack.embryo is None:
             continue
         members = [positions[file] for file in stack.files]
-        time = None if stack.time is None else float(stack.time)
-        place = {"embryo": stack.embryo, "time": time, "unit": stack.unit}
-        if len(set(stack.planes)) == 1 and not stack.status.startswith(INCOMPLETE):
-            samples |= {i: UploadedSample([uploads[i]], place) for i in members}
+        if not is_focal_stack(stack):
+            samples |= {i: UploadedSample([uploads[i]], stack) for i in members}
             continue
         status = stack.status
         for file in stack.files:
             status = status.replace(file, uploads[positions[file]].name)
         for i in members[1:]:
             del samples[i]
-        samples[members[0]] = UploadedSample([uploads[i] for i in members], place, status)
+        samples[members[0]] = UploadedSample([uploads[i] for i in members], stack, status)
     return list(samples.values())
 
 
-def place_columns(samples: Sequence[UploadedSample]) -> list[dict[str, Any]]:
+def place_columns(samples: Sequence[UploadedSample]) -> dict[str, list]:
     """Each sample's ``embryo``, ``time`` and ``unit``, if there are stacks of several files."""
     if all(len(sample.files) == 1 and sample.status == OK for sample in samples):
-        return [{} for _ in samples]
-    known = [
-        name
-        for name in ("embryo", "time", "unit")
-        if any(sample.place.get(name) is not None for sample in samples)
-    ]
-    return [{name: sample.place.get(name) for name in known} for sample in samples]
+        return {}
+    return known_places([sample.stack for sample in samples])
 
 
 def refused(reason: str) -> Stack:
@@ -106,22 +99,10 @@ def refused(reason: str) -> Stack:
 
 
 def _in_plane_order(uploads: Sequence[Upload]) -> list[Upload]:
-    names = [upload.name for upload in uploads]
-    start = len(_START_OF_NUMBER.sub("", names[0][: common_start(names)]))
+    start = start_of_difference([upload.name for upload in uploads])
 
     def key(upload: Upload) -> list[Any]:
         pieces = re.split(r"((?:(?<!\d)[+-])?\d+(?:\.\d+)?)", upload.name[start:].casefold())
         return [float(piece) if i % 2 else piece for i, piece in enumerate(pieces)]
 
     return sorted(uploads, key=key)
-
-
-def _count_pages(data: bytes) -> int:
-    """0 if the bytes are no image. Any other fault is left for the decoder to name."""
-    try:
-        with Image.open(io.BytesIO(data), formats=FORMATS) as header:
-            return len(page_sizes(header))
-    except UnidentifiedImageError:
-        return 0
-    except (OSError, ValueError, TypeError, SyntaxError, Image.DecompressionBombError):
-        return 1

@@ -44,10 +44,8 @@ class Refusal(BaseModel):
 
 
 def named_rows(rows: Sequence[dict], samples: Sequence[UploadedSample]) -> list[dict[str, Any]]:
-    return [
-        row | {"file": sample.files[0].name} | place
-        for row, sample, place in zip(rows, samples, place_columns(samples), strict=True)
-    ]
+    columns = {"file": [sample.files[0].name for sample in samples]} | place_columns(samples)
+    return [row | {name: cells[i] for name, cells in columns.items()} for i, row in enumerate(rows)]
 
 
 def explain_for_page(model: Any, specimens: list[Any]) -> list[tuple[Explanation, list[dict]]]:

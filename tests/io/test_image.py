@@ -87,5 +87,6 @@ def test_a_huge_image_is_refused_by_its_header():
 def test_a_folder_lists_its_images_in_numeric_order(tmp_path):
     for name in ["e10.JPG", "e9.png", "Thumbs.db", ".DS_Store", "._e9.png", "labels.csv"]:
         (tmp_path / name).write_bytes(b"junk")
+    (tmp_path / "patients.csv").write_text("BMI,age\n" + "23,35\n" * 9)  # begins as a BMP does
     (tmp_path / "e11.dat").write_bytes(encode(Image.fromarray(GREY), "PNG"))
     assert [path.name for path in list_images(tmp_path)] == ["e9.png", "e10.JPG", "e11.dat"]
