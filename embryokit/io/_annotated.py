@@ -1,6 +1,7 @@
 """Images together with their masks."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -86,7 +87,7 @@ def read_annotated(
     pictures = [
         image
         for image in dict.fromkeys(list_images(given))
-        if not any(map(image.resolve().is_relative_to, overlays))
+        if not any(image.resolve().is_relative_to(folder) for folder in overlays)
     ]
     is_apart = any(path.resolve() in root.resolve().parents for path in given)
     pictures, files = _tell_apart(pictures, list(_mask_files(masks)), root, is_apart)
@@ -135,7 +136,7 @@ def _tell_apart(
     pictures: list[Path], files: list[MaskFile], root: Path, is_apart: bool
 ) -> tuple[list[Path], list[MaskFile]]:
     """Make each file that is listed as both an image and a mask one or the other."""
-    real = {path: path.resolve() for path in [*pictures, *(file.path for file in files)]}
+    real = {path: os.path.realpath(path) for path in {*pictures, *(file.path for file in files)}}
     listed = {real[picture] for picture in pictures}
     shared = [file for file in files if real[file.path] in listed]
     masks = {real[file.path] for file in shared}
@@ -144,15 +145,17 @@ def _tell_apart(
         flat = {path for path in masks - named if _has_few_shades(path)}
         # Few shades tell a mask only beside photographs, which have many.
         has_photographs = bool(listed - named - flat)
-        masks = named | {path for path in flat if has_photographs or region_in_name(path)}
+        masks = named | {path for path in flat if has_photographs or region_in_name(Path(path))}
     return (
         [picture for picture in pictures if real[picture] not in masks],
         [file for file in files if real[file.path] in masks or real[file.path] not in listed],
     )
 
 
-def _has_few_shades(path: Path) -> bool:
+def _has_few_shades(path: str) -> bool:
     try:
-        return len(np.unique(read_image(path))) <= _MOST_SHADES_IN_A_MASK
+        image = read_image(path)
     except UnusableImageError:
         return False
+    # A few rows are enough to tell most photographs.
+    return all(len(np.unique(part)) <= _MOST_SHADES_IN_A_MASK for part in (image[::32], image))

@@ -47,7 +47,7 @@ def coco_shapes(image: CocoImage) -> Iterator[Shape]:
         else:
             parts = (inside_outlines([np.reshape(part, (-1, 2))], image.size) for part in outline)
             inside = np.logical_or.reduce(list(parts))
-        yield Shape(label, np.flatnonzero(inside))
+        yield Shape.of(label, inside)
 
 
 def _decode_runs(encoded: dict[str, Any], size: Size) -> np.ndarray:

@@ -32,10 +32,10 @@ def imagej_shapes(
             raise ValueError(f"{name!r} is a line, which encloses nothing. Draw an area")
         label = clean(name)
         has_name = label != clean(file_stem) and not _AUTOMATIC_NAME.fullmatch(label)
-        pixels = np.flatnonzero(_draw(roi, size))
-        if not len(pixels):
+        shape = Shape.of(legend.without_number(label) if has_name else unnamed, _draw(roi, size))
+        if not shape.area:
             raise ValueError(f"{name!r} covers no pixel of the image")
-        yield Shape(legend.without_number(label) if has_name else unnamed, pixels)
+        yield shape
 
 
 def _rois(data: bytes) -> Iterator[tuple[str, ImagejRoi]]:

@@ -31,7 +31,7 @@ def labelme_shapes(record: dict[str, Any], size: Size, legend: Legend) -> Iterat
     for shape in record["shapes"]:
         if shape.get("shape_type") not in _MARKS:
             label = legend.without_number(clean(str(shape["label"])))
-            yield Shape(label or "embryo", np.flatnonzero(_draw(shape, size)))
+            yield Shape.of(label or "embryo", _draw(shape, size))
 
 
 def _draw(shape: dict[str, Any], size: Size) -> np.ndarray:

@@ -20,7 +20,7 @@ from ._image import read_image
 from ._imagej import ROI_START, ZIP_START, imagej_shapes
 from ._labelme import labelme_shapes, labelme_size
 from ._limits import MOST_MASK_BYTES, MOST_PIXELS, TooLargeError, check_size, read_at_most
-from ._mask_names import WHITES, CodedMask, Legend, Names, clean, code_values
+from ._mask_names import WHITES, CodedMask, Legend, Names, clean, code_values, recode
 from ._mask_pairing import MaskFile, labels_of_set, pair_masks, region_in_name
 from ._mask_pictures import decode_picture
 from ._mask_shapes import Shape, Size, flatten
@@ -126,7 +126,7 @@ def read_coded(
             "them, or make each a binary picture that is named after its region."
         )
     shapes = [
-        Shape(legend.without_known_number(str(label)), np.flatnonzero(part.mask == value))
+        Shape.of(legend.without_known_number(str(label)), part.mask == value)
         for part in parts
         for value, label in enumerate(part.codes)
         if label != "background"
@@ -169,7 +169,7 @@ def _read_file(
         return flatten(coco_shapes(file.coco), _checked(file.coco.size, size), str(file))
     data = read_at_most(file.path, MOST_MASK_BYTES)
     if data.startswith((ROI_START, ZIP_START)):
-        size = size or _size_of_image_beside(file.path, or_only_one=True)
+        size = size or _size_of_first(_namesakes(file.path) or _images_beside(file.path))
         if size is None:
             raise ValueError("ImageJ outlines do not hold their image's size. Pass image=")
         shapes = imagej_shapes(data, size, legend, file.label or "embryo", file.path.stem)
@@ -181,8 +181,8 @@ def _read_file(
     if not file.label or not _is_one_region(coded, file.label, legend, is_one_of_several):
         return coded
     label = file.label if is_one_of_several else legend.without_known_number(file.label)
-    inside = np.array([code != 0 for code in coded.codes], np.uint8)
-    return CodedMask(inside[coded.mask], ("background", label), coded.source)
+    inside = recode(coded.mask, [code != 0 for code in coded.codes])
+    return CodedMask(inside, ("background", label), coded.source)
 
 
 def _is_one_region(coded: CodedMask, label: str, legend: Legend, is_one_of_several: bool) -> bool:
@@ -214,27 +214,34 @@ def _read_json(
         return _read_file(entries[0], legend, size, image)
     if "shapes" not in record:
         raise ValueError("neither a LabelMe nor a COCO file")
-    size = size or _size_of_image_beside(file.path, PureWindowsPath(record.get("imagePath") or ""))
+    if size is None:
+        stated = file.path.parent / PureWindowsPath(record.get("imagePath") or "").name
+        named = [stated] if stated.is_file() else []
+        is_namesake = named and stated.stem == file.path.stem
+        size = _size_of_first(named if is_namesake else _namesakes(file.path) or named)
     size = _checked(labelme_size(record, size), size)
     return flatten(labelme_shapes(record, size, legend), size, str(file))
 
 
-def _size_of_image_beside(
-    path: Path, stated: PureWindowsPath | None = None, or_only_one: bool = False
-) -> Size | None:
-    images = [
-        file
-        for file in sorted(path.parent.iterdir())
-        if file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith(".")
-    ]
-    named = [file for file in images if file.stem == path.stem]
-    if stated:
-        named = [file for file in named if file.name == stated.name] or named
-        named = named or [file for file in images if file.name == stated.name]
-    elif not named:
-        named = list(pair_masks(images, [MaskFile(path)], path.parent, Legend()))
-    found = named or (images if or_only_one and len(images) == 1 else [])
-    return _size(read_image(found[0])) if found else None
+def _namesakes(path: Path) -> list[Path]:
+    """Not by listing the folder, which would take long for each of its many masks."""
+    suffixes = (*map(str.upper, IMAGE_SUFFIXES), *IMAGE_SUFFIXES)
+    return list(filter(Path.is_file, map(path.with_suffix, suffixes)))
+
+
+def _images_beside(path: Path) -> list[Path]:
+    """The image that the mask's name holds, or else the only one."""
+    names = [name for name in os.listdir(path.parent) if name.lower().endswith(IMAGE_SUFFIXES)]
+    images = [path.parent / name for name in sorted(names) if not name.startswith(".")]
+    return (
+        images
+        if len(images) == 1
+        else [*pair_masks(images, [MaskFile(path)], path.parent, Legend())]
+    )
+
+
+def _size_of_first(images: list[Path]) -> Size | None:
+    return _size(read_image(images[0])) if images else None
 
 
 def _checked(size: Size, expected: Size | None) -> Size:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from PIL import ImageColor
 
@@ -87,11 +88,8 @@ class Legend:
             if unknown := [code for code in coded.codes if code not in table]:
                 raise ValueError(f"{coded.source}: {self._explain(unknown)}")
         names = tuple(dict.fromkeys([*regions, *(table[code] for code in codes)]))
-        dtype = np.min_scalar_type(len(names))
-        return [
-            RegionMap(np.array([names.index(table[c]) for c in m.codes], dtype)[m.mask], names)
-            for m in masks
-        ]
+        values = ([names.index(table[code]) for code in coded.codes] for coded in masks)
+        return [RegionMap(recode(m.mask, v), names) for m, v in zip(masks, values, strict=True)]
 
     def _name_labels(self, labels: Iterable[str]) -> dict[Code, str]:
         named: dict[Code, str] = {}
@@ -160,9 +158,23 @@ def code_values(values: np.ndarray, source: str) -> CodedMask:
         return CodedMask(values.astype(np.uint8), (0, WHITES[0]), source)
     if values.dtype.kind not in "uif" or (values.dtype.kind == "f" and (values % 1 != 0).any()):
         raise ValueError(f"{source}: a mask holds whole numbers.")
+    if values.dtype == np.uint8 and values.ndim == 2 and values.size:
+        # Several times faster than np.unique, which sorts the pixels.
+        used = np.flatnonzero(cv2.calcHist([values], [0], None, [256], [0, 256])).tolist()
+        mask = recode(values, np.searchsorted(used, np.arange(used[-1] + 1)).tolist())
+        return CodedMask(mask, tuple(used), source)
     codes = np.unique(values)
     mask = np.searchsorted(codes, values).astype(np.min_scalar_type(len(codes)))
     return CodedMask(mask, tuple(map(int, codes)), source)
+
+
+def recode(mask: np.ndarray, values: Sequence[Any]) -> np.ndarray:
+    """``values[mask]``, in the smallest type."""
+    table = np.array(values, np.min_scalar_type(int(max(values))))
+    if np.array_equal(table, range(len(table))):
+        return mask.astype(table.dtype)
+    is_bytes = mask.dtype == table.dtype == np.uint8 and mask.ndim == 2
+    return cv2.LUT(mask, np.resize(table, 256)) if is_bytes else table[mask]
 
 
 def in_region_order(labels: Iterable[str]) -> list[str]:

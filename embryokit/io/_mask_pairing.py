@@ -102,6 +102,11 @@ class _ImageIndex:
         for image, parts in folders.items():
             # A file called image.png goes by the name of its folder.
             self.by_name[words(image.stem) or words(parts[-1])].append(image)
+        self.namesakes = {image: same for same in self.by_name.values() for image in same}
+        self.in_folder = defaultdict(set)
+        for image, own in self.folders.items():
+            for folder in own:
+                self.in_folder[folder].add(image)
         self.only = list(images) if len(images) == 1 else []
 
     def match(self, mask: MaskFile, root: Path) -> _Match | None:
@@ -129,7 +134,7 @@ class _ImageIndex:
                 _folded(image.name) in _folded(path.name if mask.coco else path.stem),
             )
 
-        best, *others = sorted(images, key=fit, reverse=True)
+        best, *others = sorted(self._nearest(images, folders), key=fit, reverse=True)
         own = [folder for folder in self.folders[best] if self.by_name.get(folder) is not images]
         spare = tuple("_".join(folder) for folder in folders if folder not in own)
         # Each is in a folder that the other is not in, such as those of two patients.
@@ -139,6 +144,14 @@ class _ImageIndex:
                 return None
             raise ValueError(f"{mask}: its name fits both {best} and {others[0]}.")
         return _Match(best, mask, rest, spare, is_doubtful)
+
+    def _nearest(self, namesakes: list[Path], folders: list[Words]) -> list[Path]:
+        """Those in all of the mask's folders, if any: each of many patients may have a 1.png."""
+        held = sorted(filter(None, map(self.in_folder.get, folders)), key=len)
+        if not held or len(held[0]) >= len(namesakes):
+            return namesakes
+        inside = set.intersection(*held)
+        return sorted(i for i in inside if self.namesakes[i] is namesakes) or namesakes
 
 
 def _regions_among(matches: Sequence[_Match], legend: Legend) -> set[str]:

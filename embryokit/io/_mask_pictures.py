@@ -13,7 +13,7 @@ from .._specimen import RegionMap
 from ._files import PathLike
 from ._image import FORMATS
 from ._limits import check_size
-from ._mask_names import CodedMask, Legend, clean, code_values, colour_code
+from ._mask_names import CodedMask, Legend, clean, code_values, colour_code, recode
 from ._output import replacing
 
 _NAMES_KEY = "embryokit:regions"
@@ -63,8 +63,7 @@ def decode_picture(data: bytes, legend: Legend, source: str) -> CodedMask:
     names = json.loads(picture.info[_NAMES_KEY])
     if not set(coded.codes) <= set(range(len(names))):
         return coded  # It has been painted over since.
-    values = np.array(coded.codes, np.min_scalar_type(len(names)))
-    return CodedMask(values[coded.mask], tuple(map(clean, names)), source)
+    return CodedMask(recode(coded.mask, coded.codes), tuple(map(clean, names)), source)
 
 
 def _from_palette(picture: Image.Image, legend: Legend, source: str) -> CodedMask:

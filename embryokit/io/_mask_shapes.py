@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from .._specimen import BLASTOCYST_REGIONS
@@ -12,10 +13,19 @@ Size = tuple[int, int]
 
 
 class Shape(NamedTuple):
-    """A label, and the flat indices of the pixels that it covers."""
+    """A label, and the pixels that it covers within its bounding box."""
 
     label: str
-    pixels: np.ndarray
+    box: tuple[slice, slice]
+    inside: np.ndarray
+    area: int
+
+    @classmethod
+    def of(cls, label: str, inside: np.ndarray) -> "Shape":
+        """From a whole frame, as bool or as bytes of 0 and 1."""
+        x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
+        box = np.s_[y : y + height, x : x + width]
+        return cls(label, box, inside[box].astype(bool), np.count_nonzero(inside[box]))
 
 
 def flatten(shapes: Iterable[Shape], size: Size, source: str) -> CodedMask:
@@ -24,21 +34,21 @@ def flatten(shapes: Iterable[Shape], size: Size, source: str) -> CodedMask:
     A shape that lies mostly within larger ones is drawn over them. Where shapes only meet, the
     inner region of a blastocyst wins, or else the smaller shape.
     """
-    shapes = sorted(shapes, key=lambda shape: (-len(shape.pixels), shape.label))
+    shapes = sorted(shapes, key=lambda shape: (-shape.area, shape.label))
     labels = in_region_order(["background", *(shape.label for shape in shapes)])
-    nesting = np.zeros(size[0] * size[1], np.int32)
+    nesting = np.zeros(size, np.min_scalar_type(len(shapes)))
     layers = []
-    for label, pixels in shapes:
-        if len(pixels):
-            beneath = nesting[pixels]
-            depth = int(np.median(beneath)) + 1
-            nesting[pixels] = np.maximum(beneath, depth)
-            inwards = BLASTOCYST_REGIONS.index(label) if label in BLASTOCYST_REGIONS else 0
-            layers.append(((depth, inwards), labels.index(label), pixels))
-    mask = np.zeros(len(nesting), np.min_scalar_type(len(labels)))
-    for _, value, pixels in sorted(layers, key=lambda layer: layer[0]):
-        mask[pixels] = value
-    return CodedMask(mask.reshape(size), tuple(labels), source)
+    for shape in shapes:
+        beneath, depth = nesting[shape.box], 1
+        while 2 * np.count_nonzero((beneath >= depth) & shape.inside) > shape.area:
+            depth += 1
+        np.maximum(beneath, shape.inside * nesting.dtype.type(depth), out=beneath)
+        inwards = BLASTOCYST_REGIONS.index(shape.label) if shape.label in BLASTOCYST_REGIONS else 0
+        layers.append(((depth, inwards), shape))
+    mask = np.zeros(size, np.min_scalar_type(len(labels)))
+    for _, shape in sorted(layers, key=lambda layer: layer[0]):
+        mask[shape.box][shape.inside] = labels.index(shape.label)
+    return CodedMask(mask, tuple(labels), source)
 
 
 def inside_outlines(outlines: Sequence[np.ndarray], size: Size) -> np.ndarray:
