@@ -72,19 +72,18 @@ def split_gardner(labels: Any) -> pd.DataFrame:
     table = _as_table(labels)
     if _has_named_parts(table):
         table = table[[next(c for c in table if tidy(c) == part) for part in GARDNER_PARTS]]
-    rows: list[Any]
     if table.shape[1] == 1:
-        cells = table.iloc[:, 0].rename(table.columns[0] or None)
-        rows = [grade or (None,) * 3 for grade in read_cells(read_gardner, cells)]
+        grades, which = read_cells(read_gardner, table.iloc[:, 0].rename(table.columns[0] or None))
+        parts: list[Any] = [([grade and grade[i] for grade in grades], which) for i in range(3)]
     elif table.shape[1] == 3:
         readers = zip((read_expansion, read_letter, read_letter), table.items(), strict=True)
-        rows = list(zip(*(read_cells(read, cells) for read, (_, cells) in readers), strict=True))
+        parts = [read_cells(read, cells) for read, (_, cells) in readers]
     else:
         raise ValueError(
             f"Gardner grades are one column, or three: expansion, ICM and TE; got {table.shape[1]}."
         )
-    plain = {row: tuple(part and part.rstrip("+-") for part in row) for row in set(rows)}
-    return pd.DataFrame(list(map(plain.get, rows)), table.index, list(GARDNER_PARTS), dtype=object)
+    plain = [np.array([v and v.rstrip("+-") for v in values], object)[at] for values, at in parts]
+    return pd.DataFrame(np.transpose(plain), table.index, list(GARDNER_PARTS), dtype=object)
 
 
 def compose_gardner(labels: Any) -> np.ndarray:

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from . import _gardner, _iets
@@ -18,7 +20,7 @@ from ._text import (
     tidy,
 )
 
-_SYSTEMS = ((_gardner.read_gardner, _gardner.TELLTALE), (_iets.read_iets, _iets.TELLTALE))
+_SYSTEMS: Any = ((_gardner.read_gardner, _gardner.TELLTALE), (_iets.read_iets, _iets.TELLTALE))
 _FAILED_FORMULAS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 
 
@@ -29,18 +31,18 @@ def respell(cells: pd.Series) -> pd.Series:
     in a column of Gardner or IETS grades, raises an error that names it.
     """
     cells = cells.mask(cells.isin(_FAILED_FORMULAS), "")
-    firsts, texts = cells.drop_duplicates(), count_texts(cells)
-    read_cells(refuse_date, firsts)
+    texts = count_texts(cells)
+    read_cells(refuse_date, cells)
     if 2 * sum(n for text, n in texts.items() if as_decimal(text) in range(10)) > texts.total():
-        read_cells(_refuse_range, firsts)
+        read_cells(_refuse_range, cells)
     for read, telltale in _SYSTEMS:
         if is_system(read, telltale, texts):
-            grades = [grade and str(grade) for grade in read_cells(read, firsts)]
-            spellings = dict(zip(firsts, grades, strict=True))
+            grades, which = read_cells(read, cells)
             break
     else:
-        spellings = _commonest_spellings(Counter(cells.tolist()))
-    return pd.Series(list(map(spellings.get, cells.tolist())), cells.index, object)
+        grades, which = read_cells(_commonest_spellings(Counter(cells.tolist())).get, cells)
+    spellings = np.array([grade and str(grade) for grade in grades], object)
+    return pd.Series(spellings[which], cells.index, object)
 
 
 def _refuse_range(cell: str) -> None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 Grade = TypeVar("Grade")
@@ -68,29 +69,32 @@ def as_cells(labels: Any) -> pd.Series:
     return pd.Series(list(labels), dtype=object)
 
 
-def read_cell(read: Callable[[Any], Grade], cell: Any, where: str = "The cell") -> Grade:
-    """Apply ``read``, whose errors say what the cell holds, and say which cell that is."""
+def read_cell(read: Callable[[Any], Grade], cell: Any) -> Grade:
+    """Apply ``read``, whose errors only say what the cell holds."""
     try:
         return read(cell)
     except ValueError as error:
-        raise ValueError(f"{where} holds {error}") from None
+        raise ValueError(f"The cell holds {error}") from None
 
 
-def read_cells(read: Callable[[Any], Grade], cells: pd.Series) -> list[Grade]:
-    """The same for a column. Cells that are alike are read once."""
-    column = "" if cells.name is None else f", column {cells.name!r}"
-    grades: dict[tuple[type, str], Grade] = {}
-    keys = []
-    for position, cell in enumerate(cells.tolist()):
-        keys.append(key := (type(cell), str(cell)))
-        if key not in grades:
-            grades[key] = read_cell(read, cell, f"Row {cells.index[position]}{column}")
-    return [grades[key] for key in keys]
+def read_cells(read: Callable[[Any], Grade], cells: pd.Series) -> tuple[list[Grade], np.ndarray]:
+    """The reading of each distinct cell of a column, and which of these each cell is."""
+    which, distinct = pd.factorize(cells.to_numpy(object), use_na_sentinel=False)
+    grades: list[Grade] = []
+    try:
+        for cell in distinct:
+            grades.append(read(cell))
+    except ValueError as error:
+        row = cells.index[np.argmax(which == len(grades))]
+        column = "" if cells.name is None else f", column {cells.name!r}"
+        raise ValueError(f"Row {row}{column} holds {error}") from None
+    return grades, which
 
 
 def count_texts(cells: pd.Series) -> Counter[str]:
     """How many cells hold each tidied text. Missing ones are left out."""
-    return Counter(filter(None, read_cells(tidy, cells)))
+    texts, which = read_cells(tidy, cells)
+    return Counter(filter(None, np.array(texts, object)[which]))
 
 
 def is_system(read: Callable[[Any], Any], telltale: re.Pattern[str], texts: Counter[str]) -> bool:

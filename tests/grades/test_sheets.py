@@ -17,6 +17,7 @@ def read(tmp_path, cells, note=""):
         (["early blast", "EB", "Morula", "n.d.", "", "2"], ["EB", "EB", "morula", "ND", None, "2"]),
         (["7-1", "7 / 1", "7.1", "6-II"], ["7-1", "7-1", "7-1", "6-2"]),
         (["1", "II", "Grade 3", "2,0"], [1, 2, 3, 2]),
+        (["1E+00", "2,00E+00", "3"], [1, 2, 3]),
         (["I", "II", "ii", "II"], ["I", "II", "II", "II"]),
         (["good", "Good", "good", "excellent"], ["good", "good", "good", "excellent"]),
         (["A", "not assessable", "nd", "NA"], ["A", "ND", "ND", None]),

@@ -56,6 +56,16 @@ def test_xlsx_with_a_title_on_a_later_worksheet(tmp_path):
     assert match_labels(IMAGES, path, "grade").table["grade"].tolist() == [1, 2, 3]
 
 
+def test_xlsx_rows_keep_their_numbers_beside_a_chart_and_below_a_margin(tmp_path):
+    book = openpyxl.Workbook()
+    book.create_chartsheet(index=0).add_chart(openpyxl.chart.BarChart())
+    for cell, value in {"B3": "image", "C3": "grade", "B5": 2024010712345, "C5": 1.5}.items():
+        book.worksheets[0][cell] = value
+    book.save(tmp_path / "a.xlsx")
+    table = read_labels(tmp_path / "a.xlsx", ["grade"])
+    assert table.to_dict("index") == {5: {"image": "2024010712345", "grade": "1.5"}}
+
+
 def test_cells_are_text_and_rows_keep_their_numbers(sheet):
     table = read_labels(sheet("Title\nimage,grade\n0012,1\n\nNA,\n"))
     assert table.to_dict("index") == {

@@ -56,7 +56,6 @@ CONTROL = "read_image('plane.png')"
 CAPPED = """
 import json, resource, sys
 from embryokit.io import *
-import openpyxl
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 60_000_000,) * 2)
 answers = {}
