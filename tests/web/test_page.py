@@ -34,6 +34,9 @@ DROP = """files => {
 }"""
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on the PATH")
+# Only a failing test waits this long. The default of five seconds is short on a busy machine.
+PATIENCE = 120_000
+expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture
@@ -51,14 +54,16 @@ def server(model, tmp_path):
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen([sys.executable, "-m", *command], **output) as process:
         yield process
-        process.terminate()
+        process.kill()
 
 
 @pytest.fixture
 def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        yield browser.new_page(viewport={"width": 390, "height": 844})
+        page = browser.new_page(viewport={"width": 390, "height": 844})
+        page.set_default_timeout(PATIENCE)
+        yield page
         browser.close()
 
 
@@ -84,7 +89,7 @@ def test_grading_on_a_phone_sized_page(model, server, page, images, tmp_path):
         page.keyboard.press("Enter")
     files = zip(names, data, strict=True)
     chooser.value.set_files([{"name": n, "mimeType": "image/png", "buffer": d} for n, d in files])
-    expect(page.get_by_role("status")).to_contain_text("Graded 4 of 5", timeout=60_000)
+    expect(page.get_by_role("status")).to_contain_text("Graded 4 of 5")
 
     ranked = expected.assign(mean=expected.p_2 + 2 * expected.p_3).sort_values(["grade", "mean"])
     best, cards, details = ranked.iloc[0], page.locator(".card button"), page.locator("#details")
@@ -93,10 +98,11 @@ def test_grading_on_a_phone_sized_page(model, server, page, images, tmp_path):
     expect(details.locator(".bars").first).to_contain_text(f"{best['p_1']:.0%}")
     expect(details.locator(".votes h4")).to_have_count(3)
     expect(details.locator("tbody tr").first).to_contain_text(re.compile(r"zona.* to "))
-    page.wait_for_function("() => [...document.images].every((image) => image.naturalWidth)")
+    page.evaluate("Promise.all([...document.images].map((image) => image.decode()))")
     expect(details.get_by_role("img")).to_have_count(3)
     for width in (1280, 390):
         page.set_viewport_size({"width": width, "height": 844})
+        expect(page.locator("html")).to_have_js_property("clientWidth", width)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
     page.get_by_text("Reverse the order").click()
@@ -111,9 +117,9 @@ def test_grading_on_a_phone_sized_page(model, server, page, images, tmp_path):
     assert table["p_1"][:4].tolist() == pytest.approx(expected["p_1"][:4].tolist(), abs=1e-6)
 
     page.evaluate(DROP, [(f"z{z}.png", base64.b64encode(data[0]).decode()) for z in range(3)])
-    expect(cards).to_have_count(3, timeout=60_000)
+    expect(cards).to_have_count(3)
     page.get_by_label("These are planes of one embryo").check()
-    expect(details).to_contain_text("As given: 3 planes", timeout=60_000)
+    expect(details).to_contain_text("As given: 3 planes")
 
     assert faults == []
     assert {url for url in requests if not url.startswith((address, "data:", "blob:"))} == set()
