@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 import webencodings
 from python_calamine import CalamineError, load_workbook
@@ -21,14 +21,14 @@ _QUOTED = re.compile(r'"[^"]*"')
 _LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
 
 
-def read_grids(path: PathLike) -> Iterator[Grid]:
-    """One grid for each worksheet, read when it is asked for."""
+def read_grids(path: PathLike, columns: Set[str]) -> Iterator[Grid]:
+    """One grid for each worksheet, read when it is asked for. ``columns`` are in small letters."""
     try:
         data = read_at_most(path, MOST_SHEET_BYTES)
         if zipfile.is_zipfile(io.BytesIO(data)):
             yield from _read_workbook(data)
         else:
-            yield _read_text(webencodings.decode(data, "utf-8")[0])
+            yield _read_text(webencodings.decode(data, "utf-8")[0], columns)
     except TooLargeError as error:
         raise ValueError(f"{path} is {error}. Copy the table to a new sheet.") from error
     except csv.Error as error:
@@ -39,14 +39,25 @@ def read_grids(path: PathLike) -> Iterator[Grid]:
         raise ValueError(f"{path} is no xlsx file, or is damaged. Save it as xlsx.") from error
 
 
-def _read_text(text: str) -> Grid:
-    head = _QUOTED.sub("", text[:_HEAD]).splitlines()
-    # In a tie the comma comes last, since it is also in titles and decimals.
-    separator = max("\t;,", key=lambda mark: sum(mark in line for line in head))
+def _read_text(text: str, columns: Set[str]) -> Grid:
+    separator = _separator(text[:_HEAD], columns)
     lines = io.StringIO(text, newline=None).readlines()
     width = 1 + max((line.count(separator) for line in lines), default=0)
     check_limit(len(lines) * width, MOST_SHEET_CELLS, "cells")
     return _as_grid(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+
+
+def _separator(head: str, columns: Set[str]) -> str:
+    """The one that sets the columns' names apart, and then the one that most rows have."""
+    lines, unquoted = head.casefold().splitlines(), _QUOTED.sub("", head).splitlines()
+    headers = [line for line in lines if all(name in line for name in columns)]
+
+    def fit(mark: str) -> tuple[bool, int]:
+        rows = ({cell.strip(' "') for cell in line.split(mark)} for line in headers if mark in line)
+        return any(columns <= row for row in rows), sum(mark in line for line in unquoted)
+
+    # In a tie the comma comes last, since it is also in titles and decimals.
+    return max("\t;,", key=fit)
 
 
 def _read_workbook(data: bytes) -> Iterator[Grid]:

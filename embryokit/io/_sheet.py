@@ -32,7 +32,7 @@ def read_labels(path: PathLike, columns: Iterable[str] = ()) -> pd.DataFrame:
     """
     wanted = {" ".join(name.split()).casefold(): name for name in columns}
     present: list[str] = []
-    for grid in read_grids(path):
+    for grid in read_grids(path, wanted.keys()):
         if header := _find_header(grid, wanted):
             return _table_below(grid, header, wanted, path)
         if not present and (header := _find_header(grid, {})):

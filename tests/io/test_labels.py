@@ -36,6 +36,7 @@ def workbook(path, *rows):
     [
         "image,grade\n0012.jpg,1\n12.jpg,2\nNA.png,3\n",
         "\ufeffimage;grade\r\n0012;1,0\r\n12;2,0\r\nNA;3\r\n",
+        "Grades, day 5\nLab 4, Lyon\nimage;grade\n0012;1,0\n12;2,0\nNA;3,0\n",
         "image\tgrade\tnote\r0012\t1\ta, b; c\r12\t2.0\rNA\t3",
         "Grades, day 5\n\n Image , GRADE ,x,y\n\n0012.JPG , 1,a,a\n,,,\n 12.jpg, 2,a,a\nna,3,a,a\n",
         'n,grade,note,image\n1,3,"two\nlines, ""quoted""",NA\n2,2,,12\n3,1,,0012\n',
