@@ -1,4 +1,7 @@
-"""One image file, read by its content."""
+"""One image file, read by its content.
+
+Pillow reads only headers, and is imported late because a plain JPEG file does not need it.
+"""
 
 import io
 import math
@@ -9,7 +12,6 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from ..exceptions import UnusableImageError
 from ._limits import (
@@ -72,10 +74,6 @@ def decode_plane(file: BinaryIO, n_planes: int) -> np.ndarray:
         return _decode_pages(_read(file), len(sizes))
     except UnusableImageError:
         raise
-    except Image.DecompressionBombError as error:
-        raise TooLargeError(MOST_PIXELS, "pixels") from error
-    except UnidentifiedImageError as error:
-        raise UnusableImageError("unreadable: not a JPEG, PNG, BMP, TIFF or WebP image") from error
     except (*_DAMAGE, cv2.error) as error:
         reason = getattr(error, "strerror", None) or str(error).strip()
         raise UnusableImageError(f"unreadable: {reason}") from error
@@ -87,7 +85,7 @@ def count_pages(file: str | BinaryIO) -> int:
         return len(_page_sizes(file))
     except OSError:
         return 0
-    except (*_DAMAGE, Image.DecompressionBombError):
+    except _DAMAGE:
         return 1
 
 
@@ -119,10 +117,17 @@ def stack_planes(planes: list[np.ndarray]) -> np.ndarray:
 
 def _page_sizes(file: str | BinaryIO) -> list[tuple[int, int]]:
     """The size of each page, up to the first that is one too many."""
-    with Image.open(file, formats=FORMATS) as header:
-        if header.format != "TIFF":
-            return [header.size] * min(getattr(header, "n_frames", 1), MOST_PLANES + 1)
-        return [page.size for page in islice(ImageSequence.Iterator(header), MOST_PLANES + 1)]
+    from PIL import Image, ImageSequence, UnidentifiedImageError
+
+    try:
+        with Image.open(file, formats=FORMATS) as header:
+            if header.format != "TIFF":
+                return [header.size] * min(getattr(header, "n_frames", 1), MOST_PLANES + 1)
+            return [page.size for page in islice(ImageSequence.Iterator(header), MOST_PLANES + 1)]
+    except Image.DecompressionBombError as error:
+        raise TooLargeError(MOST_PIXELS, "pixels") from error
+    except UnidentifiedImageError as error:
+        raise OSError("not a JPEG, PNG, BMP, TIFF or WebP image") from error
 
 
 def _read(file: BinaryIO, size: int = -1) -> bytes:
@@ -135,12 +140,15 @@ def _decode_jpeg(data: bytes, n_planes: int) -> np.ndarray:
     check_size(height, width, n_planes)
     # Some incubators leave out the end marker. A file that is cut short still fails.
     image = simplejpeg.decode_jpeg(data + _JPEG_END, colorspace="GRAY")[..., 0]
-    if b"Exif" not in data:  # quicker than Pillow's look at the header
-        return image
-    with Image.open(io.BytesIO(data), formats=["JPEG"]) as header:
-        mirror, turns = _ORIENTATIONS.get(
-            header.getexif().get(ExifTags.Base.Orientation, 1), (0, 0)
-        )
+    return _upright(image, data) if b"Exif" in data else image
+
+
+def _upright(image: np.ndarray, jpeg: bytes) -> np.ndarray:
+    from PIL import ExifTags, Image
+
+    with Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as header:
+        orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
+    mirror, turns = _ORIENTATIONS.get(orientation, (0, 0))
     return np.ascontiguousarray(np.rot90(image[:, ::-1] if mirror else image, turns))
 
 
