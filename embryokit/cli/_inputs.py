@@ -68,7 +68,7 @@ def find_inputs(arguments: Namespace, exclude: Sequence[Path] = ()) -> list[Inpu
     taken: dict[str, list[Input]] = {abspath(file): [] for stack in placed for file in stack.files}
     images = export.images()
     listed = set(map(abspath, images))
-    packed = []  # Videos and databases in a folder, which are no images.
+    packed: list[Input] = []  # videos and databases in a folder, which are no images
     for stack in _chosen(placed, arguments):
         for found in _inputs_of(stack, arguments.no_stacks):
             first = abspath(found.files[0])

@@ -40,8 +40,6 @@ class GardnerGrade(NamedTuple):
     ('4AB', '3XB')
     """
 
-    __module__ = "embryokit.grades"
-
     expansion: str | None
     icm: str | None
     te: str | None
@@ -55,6 +53,9 @@ class GardnerGrade(NamedTuple):
         if self.expansion and letters == (None, None):
             return self.expansion
         return "".join("X" if part == NOT_ASSESSABLE else part or "?" for part in self)
+
+
+GardnerGrade.__module__ = "embryokit.grades"
 
 
 def parse_gardner(cell: Any) -> GardnerGrade | None:

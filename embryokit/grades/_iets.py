@@ -30,13 +30,14 @@ class IETSGrade(NamedTuple):
     '7-1'
     """
 
-    __module__ = "embryokit.grades"
-
     stage: int | None
     quality: int | str
 
     def __str__(self) -> str:
         return f"{self.stage}-{self.quality}" if self.stage else str(self.quality)
+
+
+IETSGrade.__module__ = "embryokit.grades"
 
 
 def parse_iets(cell: Any) -> IETSGrade | None:

@@ -25,7 +25,7 @@ class Shape(NamedTuple):
         """From a whole frame, as bool or as bytes of 0 and 1."""
         x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
         box = np.s_[y : y + height, x : x + width]
-        return cls(label, box, inside[box].astype(bool), np.count_nonzero(inside[box]))
+        return cls(label, box, inside[box].astype(bool), int(np.count_nonzero(inside[box])))
 
 
 def flatten(shapes: Iterable[Shape], size: Size, source: str) -> CodedMask:
