@@ -9,22 +9,20 @@ from numbers import Integral, Real
 from typing import ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state, check_scalar, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from .._storage import VersionedMixin
 from .._validation import check_option
+from ._base import ProbabilisticClassifier
 from ._breeding import PRESETS
 from ._evolution import evolve
 from ._genome import MAX_LAYERS, Architecture, Genome
+from ._held_out import group_codes, validation_rows
+from ._matrix import checked_matrix
 from ._network import as_inputs
-from ._split import validation_rows
 from ._temperature import fit_temperature
 from ._trainers import TRAINERS
 from ._training import Batch, Trained, build_network, fine_tune, train
@@ -36,7 +34,7 @@ _TRAINABLE = tuple(name for name in TRANSFERS if name != "hardlim")
 _FARTHEST_INPUT = 10
 
 
-class GAMLPClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
+class GAMLPClassifier(ProbabilisticClassifier):
     """The three best multilayer perceptrons that a genetic search over architectures finds.
 
     Each network is trained on part of the rows. The rest, held out by whole groups, stop its
@@ -182,13 +180,11 @@ class GAMLPClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         self._check_numbers()
         genome = self._genome()
         deadline = time.time() + (self.max_time or np.inf)
-        features, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError(f"y holds one class, {self.classes_[0]}; at least two are needed.")
+        features, codes = self._start_fit(X, y)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        held = validation_rows(codes, _group_codes(groups, codes), self.validation_fraction, rng)
+        held = validation_rows(
+            codes, group_codes(groups, len(codes)), self.validation_fraction, rng
+        )
 
         low, high = features[~held].min(axis=0), features[~held].max(axis=0)
         self.center_ = (low + high) / 2
@@ -224,7 +220,7 @@ class GAMLPClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self, "weights_")
         # In double precision, a row's result does not depend on the rows beside it.
-        inputs = self._inputs(validate_data(self, X, dtype=np.float64, reset=False), np.float64)
+        inputs = self._inputs(checked_matrix(self, X), np.float64)
         scores = [
             build_network(architecture, len(self.classes_), inputs).scores(weights)
             for architecture, weights in zip(self.architectures_, self.weights_, strict=True)
@@ -243,20 +239,6 @@ class GAMLPClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         probabilities : ndarray of shape (n_samples, n_classes)
         """
         return self.predict_member_proba(X).mean(axis=1)
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The most probable class.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-        """
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def _inputs(self, X: np.ndarray, dtype: type) -> np.ndarray:
         scaled = (X - self.center_) * self.scale_
@@ -328,17 +310,6 @@ def _names(chosen: Sequence[str] | None, name: str, options: Collection[str]) ->
     for value in chosen:
         check_option(value, f"Each of {name}", options)
     return tuple(map(str, chosen))
-
-
-def _group_codes(groups: ArrayLike | None, y: np.ndarray) -> np.ndarray:
-    if groups is None:
-        return np.arange(len(y))
-    codes, _ = pd.factorize(column_or_1d(np.asarray(groups, dtype=object), input_name="groups"))
-    if len(codes) != len(y):
-        raise ValueError(f"groups has {len(codes)} values for {len(y)} samples.")
-    if (codes < 0).any():
-        raise ValueError(f"groups has a missing value, first at position {codes.argmin()}.")
-    return codes
 
 
 def _warn_of_hardlim(architectures: list[Architecture]) -> None:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -16,7 +16,6 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._storage import VersionedMixin
 from ..grades import (
     GARDNER_PARTS,
     NOT_ASSESSABLE,
@@ -26,6 +25,7 @@ from ..grades import (
     split_gardner,
 )
 from ..grades._gardner import EARLY, MORULA
+from ._base import ProbabilisticClassifier
 
 # What the clones learn: numbers, so that any estimator sees the grades' order.
 _CODES = {
@@ -37,22 +37,12 @@ _CODES = {
 }
 
 
-class _GradeLearner(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
-    classes_: np.ndarray
-
+class _GradeLearner(MetaEstimatorMixin, ProbabilisticClassifier):
     # With metadata routing on, these reach the inner estimators unasked.
     __metadata_request__fit: ClassVar = {"groups": True, "votes": True}
 
     def __init__(self, estimator: Any = None) -> None:
         self.estimator = estimator
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        raise NotImplementedError
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable grade of each sample."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def _new_estimator(self) -> Any:
         if self.estimator is None:

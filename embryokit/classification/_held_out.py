@@ -1,22 +1,31 @@
-"""Inner folds that keep groups whole.
+"""Inner splits that keep groups whole.
 
-scikit-learn's stratified group splitter refuses the rare classes and few groups of a small study.
+scikit-learn's group splitters refuse the rare classes and few groups of a small study, or leave a
+class with no training row.
 """
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils import column_or_1d
+
+
+def group_codes(groups: Any, n_samples: int) -> np.ndarray:
+    """Number the groups from 0. Without groups, each sample is one."""
+    if groups is None:
+        return np.arange(n_samples)
+    codes, _ = pd.factorize(column_or_1d(np.asarray(groups, dtype=object), input_name="groups"))
+    if len(codes) != n_samples:
+        raise ValueError(f"groups has {len(codes)} values for {n_samples} samples.")
+    if (codes < 0).any():
+        raise ValueError(f"groups has a missing value, first at position {codes.argmin()}.")
+    return codes
 
 
 def deal_folds(values: np.ndarray, groups: Any, n_folds: int) -> list[np.ndarray]:
     """Masks of held-out rows. Groups are dealt round in the order of their mean value."""
-    check_consistent_length(values, groups)
-    if groups is None:
-        codes = np.arange(len(values))
-    else:
-        codes = pd.factorize(column_or_1d(groups), use_na_sentinel=False)[0]
+    codes = group_codes(groups, len(values))
     sizes = np.bincount(codes)
     if len(sizes) < 2:
         raise ValueError(
@@ -24,3 +33,33 @@ def deal_folds(values: np.ndarray, groups: Any, n_folds: int) -> list[np.ndarray
         )
     turns = np.argsort(np.bincount(codes, values) / sizes, kind="stable").argsort()
     return [turns[codes] % n_folds == fold for fold in range(min(n_folds, len(sizes)))]
+
+
+def validation_rows(
+    classes: np.ndarray, groups: np.ndarray, fraction: float, rng: np.random.Generator
+) -> np.ndarray:
+    """A mask of whole groups with about ``fraction`` of each class, and never all of one.
+
+    ``classes`` and ``groups`` are integer codes that start at 0.
+    """
+    counts = np.zeros((groups.max() + 1, classes.max() + 1), dtype=int)
+    np.add.at(counts, (groups, classes), 1)
+    totals = counts.sum(axis=0)
+    spare = np.flatnonzero((counts < totals).all(axis=1))
+    if not spare.size:
+        raise ValueError(
+            f"No validation rows can be set aside: each of the {len(counts)} group(s) holds all "
+            "the samples of some class (without groups, each sample is one). Add samples or "
+            "groups, or merge rare classes."
+        )
+
+    def misfit(held: np.ndarray) -> float:
+        return np.square(held - fraction * totals).sum()
+
+    chosen, held = [], np.zeros_like(totals)
+    for group in rng.permutation(spare):
+        more = held + counts[group]
+        if (more < totals).all() and misfit(more) <= misfit(held):
+            chosen.append(group)
+            held = more
+    return np.isin(groups, chosen or min(spare, key=lambda group: misfit(counts[group])))

@@ -5,12 +5,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from .._storage import VersionedMixin
 from ..grades import grade_order
+from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
 from ._matrix import checked_matrix, moments, standardized
 from ._ridge import tuned_ridges
@@ -23,7 +21,7 @@ _WILDEST = 3
 _USUAL_SLOPE = 10
 
 
-class OrdinalClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
+class OrdinalClassifier(ProbabilisticClassifier):
     """A linear model of ordered grades that tunes and calibrates itself, and learns from votes.
 
     Ridge regression puts the samples on one scale, with a milder penalty on the features that
@@ -86,9 +84,7 @@ class OrdinalClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         -------
         self : OrdinalClassifier
         """
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        X, codes = self._start_fit(X, y, min_classes=1)
         ranks = self._ranks()
         self.order_ = None if ranks is None else self.classes_[ranks.argsort()]
         panel = codes[:, None]
@@ -122,11 +118,6 @@ class OrdinalClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         X = standardized(checked_matrix(self, X), self.mean_, self.scale_, _WILDEST)
         return softmax(self.coef_ @ X.T + self.intercept_[:, None], axis=0).T
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable grade of each sample."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
     def _ranks(self) -> np.ndarray | None:
         """Each class's place on the scale, from 0."""

@@ -6,26 +6,25 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import check_scalar
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from .._storage import VersionedMixin
+from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
 from ._jobs import count_workers
+from ._matrix import checked_matrix
 
 # Up to here a whole kernel matrix is no larger than the 200 MB that libsvm keeps of it.
 _MOST_PRECOMPUTED = 5000
 
 
-class TunedSVMClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
+class TunedSVMClassifier(ProbabilisticClassifier):
     """An RBF SVM, with its grid search and its calibration on inner folds that keep groups whole.
 
     The most accurate setting wins, and of equals the first. A logistic regression turns the
@@ -80,11 +79,7 @@ class TunedSVMClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         """Tune, calibrate and fit. Samples of one of the ``groups`` stay in one inner fold."""
         check_scalar(self.n_folds, "n_folds", Integral, min_val=2)
         Cs, gammas = _positive(self.Cs, "Cs"), _positive(self.gammas, "gammas")
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError("Training needs at least two classes; got 1 class.")
+        X, codes = self._start_fit(X, y)
         folds = deal_folds(codes, groups, self.n_folds)
         folds = [held for held in folds if len(set(codes[~held])) == len(self.classes_)]
         self.best_params_, margins = _search(X, codes, folds, Cs, gammas, self.n_jobs)
@@ -98,13 +93,7 @@ class TunedSVMClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return an array of shape (n_samples, n_classes)."""
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        return self.calibrator_.predict_proba(_margins(self.svm_, X))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return self.calibrator_.predict_proba(_margins(self.svm_, checked_matrix(self, X)))
 
 
 def _positive(values: Any, name: str) -> list[float]:

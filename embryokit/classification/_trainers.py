@@ -1,6 +1,7 @@
 """MATLAB's full-batch training functions.
 
-Each yields new weights once an epoch, and ends when the gradient vanishes or no step helps.
+Each yields new weights once an epoch, and ends when the gradient vanishes or no step helps. It
+yields before it prepares the next epoch, which may never be asked for.
 """
 
 from collections.abc import Callable, Iterator
@@ -32,14 +33,15 @@ def _gradient_descent(
         step = momentum * step - (1 - momentum) * rate * gradient
         moved = weights + step
         new_loss = objective.loss(moved)
-        if adaptive and not new_loss <= 1.04 * loss:
+        is_rejected = adaptive and not new_loss <= 1.04 * loss
+        yield weights if is_rejected else moved
+        if is_rejected:
             rate *= 0.7
             step = -rate * gradient
         else:
             if adaptive and new_loss < loss:
                 rate *= 1.05
             weights, loss, gradient = moved, new_loss, objective.gradient()
-        yield weights
 
 
 def _resilient(objective: Objective, weights: np.ndarray, rate: float) -> Epochs:
@@ -128,6 +130,7 @@ def _scaled_conjugate_gradient(objective: Objective, weights: np.ndarray, rate: 
         moved = weights + descent / delta * direction
         new_loss = objective.loss(moved)
         quality = 2 * delta * (loss - new_loss) / (descent * descent)
+        yield moved if quality >= 0 else weights
         if quality >= 0:
             previous, gradient = gradient, objective.gradient()
             beta = _dot(gradient, gradient - previous) / descent if epoch % len(weights) else 0.0
@@ -136,7 +139,6 @@ def _scaled_conjugate_gradient(objective: Objective, weights: np.ndarray, rate: 
             damping /= 4
         elif not quality >= 0.25:
             damping += delta * (1 - quality) / length2
-        yield weights
 
 
 TRAINERS: dict[str, Callable[[Objective, np.ndarray, float], Epochs]] = {

@@ -97,7 +97,8 @@ def test_votes_as_people_type_them():
         ({"votes": np.full((150, 2), "A")}, "other codes"),
         ({"votes": VOTES + 1}, "other codes"),
         ({"groups": np.zeros(150)}, "at least two groups"),
-        ({"groups": [1, 2]}, "inconsistent numbers"),
+        ({"groups": [1, 2]}, "2 values for 150 samples"),
+        ({"groups": [1, 2, None] * 50}, "missing value"),
     ],
 )
 def test_bad_arguments(given, message):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from embryokit.classification._breeding import PRESETS, breed
 from embryokit.classification._evolution import evolve
 from embryokit.classification._genome import N_GENES, Genome
-from embryokit.classification._split import validation_rows
+from embryokit.classification._held_out import validation_rows
 from embryokit.classification._trainers import TRAINERS
 from embryokit.classification._training import Trained
 
