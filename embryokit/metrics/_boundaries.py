@@ -1,7 +1,5 @@
 """How many border pixels of each region lie near the same region's border in another map."""
 
-from functools import lru_cache
-
 import numpy as np
 from numba import njit
 
@@ -19,60 +17,62 @@ def boundary_f1_by_value(
         tolerance = _TOLERANCE_PER_DIAGONAL * float(np.hypot(*truth.shape))
     if not tolerance > 0:
         raise ValueError(f"tolerance must be a positive number of pixels; got {tolerance}.")
-    steps = _steps_within(min(tolerance, float(np.hypot(*truth.shape))))
-    true_borders, found_borders = _borders(truth, truth), _borders(predicted, truth)
-    recalled, n_true = _count_matches(true_borders, found_borders, steps, n_values)
-    precise, n_found = _count_matches(found_borders, true_borders, steps, n_values)
+    reaches = _reaches(min(tolerance, float(np.hypot(*truth.shape))))
+    # With a margin, so that no step leads from one row or value into the next.
+    shape = n_values, *(side + len(reaches) for side in truth.shape)
+    true, found = (_border_places(mask, truth, shape) for mask in (truth, predicted))
+    near_found, near_true = (
+        _near(*pair, reaches, shape[2]) for pair in ((true, found), (found, true))
+    )
+    recalled, n_true, precise, n_found = (
+        np.bincount(places // (shape[1] * shape[2]), minlength=n_values)
+        for places in (near_found, true, near_true, found)
+    )
     recall, precision = recalled / np.maximum(n_true, 1), precise / np.maximum(n_found, 1)
     f1 = 2 * precision * recall / np.where(recalled > 0, precision + recall, 1)
     return np.where(n_true + n_found > 0, f1, np.nan)
 
 
-@lru_cache(maxsize=8)
-def _steps_within(distance: float) -> np.ndarray:
-    """The (row, column) steps that are shorter than ``distance``, shortest first."""
-    reach = int(distance)
-    steps = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T
-    lengths = np.hypot(*steps.T)
-    return steps[np.argsort(lengths)[: np.count_nonzero(lengths < distance)]]
+def _reaches(distance: float) -> np.ndarray:
+    """For 0, 1, ... rows away, the most columns away that are nearer than ``distance``."""
+    steps = np.arange(np.ceil(distance))
+    return np.count_nonzero(np.hypot(steps[:, None], steps) < distance, axis=1) - 1
+
+
+def _border_places(mask: np.ndarray, truth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The sorted flat positions of the border pixels in an array of (values, rows, columns)."""
+    pixels = np.flatnonzero(_borders(mask, truth))
+    rows, columns = np.divmod(pixels, mask.shape[1])
+    return np.sort(np.ravel_multi_index((mask.take(pixels), rows, columns), shape))
 
 
 @njit(cache=True, nogil=True)
 def _borders(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each pixel's value where it touches another value or the frame, and -1 elsewhere."""
+    """Where a labelled pixel touches another value or the frame."""
     height, width = mask.shape
-    borders = mask.copy()
+    borders = truth >= 0
     for y in range(1, height - 1):
         for x in range(1, width - 1):
             value = mask[y, x]
-            differs = (
+            borders[y, x] &= (
                 ((mask[y - 1, x] != value) & (truth[y - 1, x] >= 0))
                 | ((mask[y + 1, x] != value) & (truth[y + 1, x] >= 0))
                 | ((mask[y, x - 1] != value) & (truth[y, x - 1] >= 0))
                 | ((mask[y, x + 1] != value) & (truth[y, x + 1] >= 0))
             )
-            borders[y, x] = value if differs else -1
-    for y in range(height):
-        for x in range(width):
-            borders[y, x] = borders[y, x] if truth[y, x] >= 0 else -1
     return borders
 
 
 @njit(cache=True, nogil=True)
-def _count_matches(
-    borders: np.ndarray, others: np.ndarray, steps: np.ndarray, n_values: int
-) -> tuple[np.ndarray, np.ndarray]:
-    height, width = borders.shape
-    matched, total = np.zeros(n_values, np.int64), np.zeros(n_values, np.int64)
-    for y in range(height):
-        for x in range(width):
-            value = borders[y, x]
-            if value < 0:
-                continue
-            total[value] += 1
-            for step in range(len(steps)):
-                row, column = y + steps[step, 0], x + steps[step, 1]
-                if 0 <= row < height and 0 <= column < width and others[row, column] == value:
-                    matched[value] += 1
-                    break
-    return matched, total
+def _near(places: np.ndarray, others: np.ndarray, reaches: np.ndarray, stride: int) -> np.ndarray:
+    """The sorted places that have one of the sorted others within reach: a merge for each row."""
+    is_near = np.zeros(len(places), np.bool_)
+    for rows in range(1 - len(reaches), len(reaches)):
+        reach, other = reaches[abs(rows)], 0
+        for i in range(len(places)):
+            middle = places[i] + rows * stride
+            while other < len(others) and others[other] < middle - reach:
+                other += 1
+            if other < len(others) and others[other] <= middle + reach:
+                is_near[i] = True
+    return places[is_near]

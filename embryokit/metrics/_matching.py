@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import njit
 
 from .._specimen import RegionMap
 from ..regions import PARENTS, UNLABELLED, merge_regions
@@ -28,18 +29,9 @@ class Match(NamedTuple):
         return _recoded(self.true, self.true_codes), _recoded(self.found, self.found_codes)
 
     def confusion(self) -> np.ndarray:
-        """Pixel counts, with the truth in rows. Masks have few runs, so these are counted."""
-        true, found, size = self.true.ravel(), self.found.ravel(), len(self.names)
-        is_last = np.ones(len(true), bool)
-        np.not_equal(true[:-1], true[1:], out=is_last[:-1])
-        is_last[:-1] |= found[:-1] != found[1:]
-        ends = np.flatnonzero(is_last)
-        lengths = ends + 1
-        lengths[1:] -= ends[:-1] + 1
-        # A spare first row takes the pixels that are -1.
-        rows = (self.true_codes.astype(int) + 1) * size
-        cells = rows.take(true[ends]) + self.found_codes.take(found[ends])
-        return np.bincount(cells, lengths, (size + 1) * size)[size:].astype(int).reshape(size, size)
+        """Pixel counts, with the truth in rows."""
+        codes = self.true_codes, self.found_codes
+        return _count_pixels(self.true.ravel(), self.found.ravel(), *codes, len(self.names))
 
 
 def match_regions(truth: RegionMap, predicted: RegionMap, ignore_background: bool = False) -> Match:
@@ -54,6 +46,28 @@ def match_regions(truth: RegionMap, predicted: RegionMap, ignore_background: boo
         raise ValueError(f"Masks differ in shape: {truth.mask.shape} and {predicted.mask.shape}.")
     coding = _coding(truth.names, predicted.names, ignore_background)
     return Match(*coding, truth.mask, predicted.mask)
+
+
+@njit(cache=True, nogil=True)
+def _count_pixels(
+    true: np.ndarray, found: np.ndarray, true_codes: np.ndarray, found_codes: np.ndarray, size: int
+) -> np.ndarray:
+    """Masks have few runs, whose ends are marked with vector instructions and sought by words."""
+    # The spare last row takes the pixels that are -1.
+    counts = np.zeros((size + 1, size), np.int64)
+    words = np.zeros(len(true) // 8 + 1, np.uint64)
+    ends, next_true, next_found = words.view(np.uint8), true[1:], found[1:]
+    for i in range(len(true) - 1):
+        ends[i] = (true[i] != next_true[i]) | (found[i] != next_found[i])
+    ends[len(true) - 1] = 1
+    previous = -1
+    for word in range(len(words)):
+        if words[word]:
+            for i in range(8 * word, min(8 * word + 8, len(true))):
+                if ends[i]:
+                    counts[true_codes[true[i]], found_codes[found[i]]] += i - previous
+                    previous = i
+    return counts[:-1]
 
 
 def _recoded(mask: np.ndarray, codes: np.ndarray) -> np.ndarray:
