@@ -29,7 +29,7 @@ class Training:
     Attributes
     ----------
     model : Pipeline
-        Fitted on every usable image.
+        Fitted on every usable image. Its ``embryokit_target`` is the name of a Series ``y``.
     predictions : DataFrame
         One row per input, as from :func:`~embryokit.batch.run_batch` but out of fold, with the
         ``true_grade`` and the ``fold``. An abstention has its reason, a fold and no grade.
@@ -140,6 +140,8 @@ def train_grader(
     fixed, learners = split_steps(pipeline)
     (held_out,) = cross_validate(study, [(learners, measured)], verbose)
     model = as_pipeline(fixed, fit_steps(learners, study, measured, measured.only([]), {}))
+    # The same numbers mean quality or expansion, and rank opposite ways. Only the name tells.
+    model.embryokit_target = str(y.name or "") if isinstance(y, pd.Series) else ""
 
     results = grade_table(held_out.probabilities, held_out.classes).set_axis(study.rows)
     predictions = study.table[["file", "status"]].join(results.drop(list(held_out.abstentions)))

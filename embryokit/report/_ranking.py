@@ -1,5 +1,7 @@
 """Putting embryos in order, best first."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,27 +13,36 @@ from ..grades._gardner import EARLY
 from ..grades._order import _by_expansion, _by_maturity, _by_number
 
 _BEST_IETS, _WORST_IETS = 1, 4
+_DEVELOPMENT = re.compile(r"(?!.*qualit).*(expan[sd]|stage|(?<![a-z])exp(?![a-z]))", re.IGNORECASE)
 
 
-def best_first(classes: Any) -> list[Any]:
-    """The grades from best to worst, without those that have no place, such as ``ND``.
+def best_first(grades: Any) -> list[Any]:
+    """A model's grades from best to worst, without those that have no place, such as ``ND``.
 
-    Letters, words and IETS codes follow :func:`~embryokit.grades.grade_order`. Numbers from 1 to
-    4 are taken for IETS qualities, of which 1 is best; of any others the highest is, as are MII
-    and ``True``. Gardner grades go by the sum of their letters and then by expansion, with early
-    blastocysts and morulae last. Labels that have no order give an empty list.
+    Letters, words and IETS codes follow :func:`~embryokit.grades.grade_order`. Of numbers the
+    highest is best, as are MII and ``True``, except for IETS qualities, of which 1 is. Numbers
+    within 1 to 4 are taken for those, unless they run up to 4 without a 1, or the model learned
+    them from a column whose name says expansion or stage. Gardner grades go by the sum of their
+    letters and then by expansion, with early blastocysts and morulae last. Labels that have no
+    order give an empty list.
+
+    Parameters
+    ----------
+    grades : fitted model, or array-like of its classes
+        A model from :func:`~embryokit.evaluation.train_grader` knows the name of its ``y``.
 
     Examples
     --------
-    >>> best_first([3, 1, 2]), best_first([0, 1]), best_first(["5BB", "EB", "3AA", "4AA"])
-    ([1, 2, 3], [1, 0], ['4AA', '3AA', '5BB', 'EB'])
+    >>> best_first([3, 1, 2]), best_first([2, 3, 4]), best_first(["5BB", "EB", "3AA", "4AA"])
+    ([1, 2, 3], [4, 3, 2], ['4AA', '3AA', '5BB', 'EB'])
     """
+    classes, target = getattr(grades, "classes_", grades), getattr(grades, "embryokit_target", "")
     labels = [label for label in np.asarray(classes).tolist() if label != NOT_ASSESSABLE]
     if _are_whole_gardner_grades(labels):
         keys = dict(zip(labels, map(_gardner_key, split_gardner(labels).to_numpy()), strict=True))
         return sorted((label for label in labels if keys[label]), key=keys.__getitem__)
     order = grade_order(labels) or []
-    return order[::-1] if _improves(order) else order
+    return order[::-1] if _improves(order, target) else order
 
 
 def rank_grades(
@@ -49,10 +60,10 @@ def rank_grades(
 
     keys = list(map(key, grades, chances))
     ranked = sorted(filter(None, keys))
-    return [None if key is None else ranked.index(key) + 1 for key in keys]
+    return [None if key is None else bisect_left(ranked, key) + 1 for key in keys]
 
 
-def _improves(order: list[Any]) -> bool:
+def _improves(order: list[Any], target: str) -> bool:
     """Whether the natural order runs from worst to best."""
 
     def are_all(read: Any) -> bool:
@@ -62,7 +73,10 @@ def _improves(order: list[Any]) -> bool:
             return False
 
     if are_all(_by_number):
-        return not all(_BEST_IETS <= _by_number(label) <= _WORST_IETS for label in order)
+        numbers = set(map(_by_number, order))
+        fits_iets = all(_BEST_IETS <= number <= _WORST_IETS for number in numbers)
+        lacks_best = _WORST_IETS in numbers and _BEST_IETS not in numbers
+        return not fits_iets or lacks_best or bool(_DEVELOPMENT.match(target))
     return are_all(_by_maturity) or are_all(_by_expansion)
 
 
