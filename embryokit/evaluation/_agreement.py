@@ -1,6 +1,8 @@
 """A model's agreement with raters, beside theirs with each other and with themselves."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,6 +68,7 @@ def rater_agreement(
         raters += [(str(one), votes.columns == one, repeats.columns == one) for one in votes]
     rows = []
     for part, n_grades, (model, voted, repeated) in _coded_parts(tables):
+        found = {}
         for rater, own, own_repeats in raters:
             among = [voted] if rater == ALL else _pairs(voted[:, own], voted[:, ~own])
             comparisons = {
@@ -76,8 +79,9 @@ def rater_agreement(
             for comparison, (panels, positions, units) in comparisons.items():
                 terms = _mean_terms(panels, positions, n_grades)
                 if (is_paired := terms[:, 0] > 0).any():
-                    figures = _figures(terms[is_paired], units[is_paired])
-                    rows.append([part, comparison, rater, int(is_paired.sum()), *figures])
+                    found[comparison, rater] = terms[is_paired], units[is_paired]
+        figures = _figures(found)
+        rows += [[part, *key, len(terms), *figures[key]] for key, (terms, _) in found.items()]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -117,6 +121,20 @@ def _mean_terms(panels: Iterable[np.ndarray], images: np.ndarray, n_grades: int)
     return total / np.maximum(total[:, :1], 1)
 
 
-def _figures(terms: np.ndarray, units: np.ndarray) -> list[float]:
-    intervals = bootstrap_intervals(lambda weights: agreement_scores(weights @ terms), units)
-    return [figure for figures in intervals.values() for figure in figures]
+def _figures(found: dict[Any, tuple[np.ndarray, np.ndarray]]) -> dict[Any, list[float]]:
+    """For each (terms, units), the scores and limits. Those with like units share the resamples."""
+    alike: dict[bytes, dict[Any, np.ndarray]] = defaultdict(dict)
+    for key, (terms, units) in found.items():
+        alike[pd.factorize(units, use_na_sentinel=False)[0].tobytes()][key] = terms
+    figures: dict[Any, list[float]] = defaultdict(list)
+    for units, some in alike.items():
+        intervals = bootstrap_intervals(partial(_scores, some), np.frombuffer(units, np.intp))
+        for (key, _), numbers in intervals.items():
+            figures[key] += numbers
+    return figures
+
+
+def _scores(terms: dict[Any, np.ndarray], weights: np.ndarray) -> dict[Any, np.ndarray]:
+    sums = (np.hstack(list(terms.values())).T @ weights.T).reshape(len(terms), -1, len(weights))
+    scores = agreement_scores(sums.swapaxes(1, 2))
+    return {(key, name): rows[i] for i, key in enumerate(terms) for name, rows in scores.items()}

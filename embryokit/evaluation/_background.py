@@ -1,5 +1,7 @@
 """Grading by what lies around the embryo. Success at that is a batch effect."""
 
+from functools import lru_cache
+
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
@@ -13,23 +15,31 @@ _LEAST_SHARE = 0.1
 
 def describe_background(image: np.ndarray, embryo: Outline | None) -> np.ndarray:
     """The light, its slope and the noise of a uint8 image, away from the embryo."""
-    step = max(1, min(image.shape) // _SAMPLED_SIDE)
-    greys = image[::step, ::step].astype(np.float32)
-    y, x = np.indices(greys.shape) * step
-    beside = image[y, np.minimum(x + 1, image.shape[1] - 1)]
+    y, x = _border(*image.shape)
     centre = np.array(image.shape[::-1]) / 2 if embryo is None else embryo.centre
     radius = min(image.shape) / 2 if embryo is None else embryo.radii.max()
-    distance = np.hypot(x - centre[0], y - centre[1])
-    # Only the frame's border, so that the area sampled does not tell the embryo's size.
-    border = np.ones(greys.shape, bool)
-    rows, columns = (int(_BORDER * side) + 1 for side in greys.shape)
+    distance = np.sqrt(np.square(x - centre[0]) + np.square(y - centre[1]))
+    outside = distance >= _CLEARANCE * radius
+    if outside.mean() < _LEAST_SHARE:
+        outside = distance >= np.quantile(distance, 1 - _LEAST_SHARE)
+    y, x = y[outside], x[outside]
+    greys = image[y, x].astype(float)
+    beside = image[y, np.minimum(x + 1, image.shape[1] - 1)]
+    places = np.array([x / image.shape[1], y / image.shape[0], np.ones(len(x))])
+    slope = np.linalg.lstsq(places @ places.T, places @ greys)[0][:2]
+    noise = np.minimum(np.abs(greys - beside), 8).mean()
+    return np.r_[np.quantile(np.sort(greys), [0.05, 0.25, 0.5, 0.75, 0.95]), slope, noise]
+
+
+@lru_cache(4)
+def _border(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where to sample. Only along the frame, so that the area does not tell the embryo's size."""
+    step = max(1, min(height, width) // _SAMPLED_SIDE)
+    border = np.ones((-(-height // step), -(-width // step)), bool)
+    rows, columns = (int(_BORDER * side) + 1 for side in border.shape)
     border[rows:-rows, columns:-columns] = False
-    nearest = min(_CLEARANCE * radius, np.quantile(distance[border], 1 - _LEAST_SHARE))
-    outside = border & (distance >= nearest)
-    places = np.c_[x[outside] / image.shape[1], y[outside] / image.shape[0], np.ones(outside.sum())]
-    slope = np.linalg.lstsq(places, greys[outside])[0][:2]
-    noise = np.minimum(np.abs(greys - beside)[outside], 8).mean()
-    return np.r_[np.quantile(greys[outside], [0.05, 0.25, 0.5, 0.75, 0.95]), slope, noise]
+    y, x = border.nonzero()
+    return y * step, x * step
 
 
 def background_grader() -> ExtraTreesClassifier:

@@ -1,6 +1,9 @@
 """Telling which images are copies of one another, even resized, mirrored or turned."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import product
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,6 +13,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from .._arrays._polar import Outline, directions
 from .._arrays._resize import resize
+from ..base._threads import map_in_threads
 
 _FRAME_SIDE = 64
 _FRAME_TOLERANCE = 0.04  # of the range of greys
@@ -25,6 +29,9 @@ _N_VERIFIED = 4
 _ROUGH_MATCH = 0.4
 _FINE_MATCH = 0.8
 _INSIDE = np.hypot(*(np.indices((_SIDE, _SIDE)) - _MIDDLE)) < 0.7 * _RADIUS
+_MASK = _INSIDE.view(np.uint8)
+_MARGIN = 16
+_CORE = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]  # a little more than the inside
 
 
 def frame_thumbnail(image: np.ndarray) -> np.ndarray:
@@ -40,15 +47,18 @@ def embryo_thumbnail(image: np.ndarray, outline: Outline) -> np.ndarray:
 
 
 def number_copies(
-    n_images: int, frames: dict[int, np.ndarray], embryos: dict[int, np.ndarray]
+    n_images: int, frames: dict[int, np.ndarray], embryos: dict[int, np.ndarray], n_jobs: int | None
 ) -> np.ndarray:
     """Give each image a number that it shares with its copies alone, from thumbnails."""
     pairs = [(one, one) for one in range(n_images)]
-    for thumbnails, match in ((frames, _equal_frames), (embryos, _equal_embryos)):
+    for thumbnails, matcher in ((frames, _frame_matcher), (embryos, _embryo_matcher)):
         if len(thumbnails) > 1:
-            positions = list(thumbnails)
-            found = match(np.array(list(thumbnails.values())))
-            pairs += [(positions[one], positions[other]) for one, other in found]
+            # In the order of X, whichever thread was first.
+            positions = sorted(thumbnails)
+            copies_of = matcher([thumbnails[position] for position in positions])
+            found = map_in_threads(copies_of, range(len(positions)), n_jobs)
+            for position, copies in zip(positions, found, strict=True):
+                pairs += [(position, positions[copy]) for copy in copies]
     return linked(*np.transpose(pairs))
 
 
@@ -59,41 +69,48 @@ def linked(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return connected_components(edges, directed=False)[1]
 
 
-def _equal_frames(frames: np.ndarray) -> Iterable[tuple[int, int]]:
-    """Pairs that differ nowhere, so that two embryos in one well are no pair."""
-    invariants = np.array([_symmetries(frame)[:, ::3, ::3].mean(axis=0) for frame in frames])
-    for one, others in enumerate(_neighbours(invariants, _N_VERIFIED)):
-        differences = _symmetries(frames[one]).astype(np.int16) - frames[others, None]
-        largest = np.abs(differences).max(axis=(2, 3)).min(axis=1)
-        yield from ((one, o) for o in others[largest <= _FRAME_TOLERANCE * np.ptp(frames[one])])
+def _frame_matcher(frames: list[np.ndarray]) -> Callable[[int], np.ndarray]:
+    """Finds the frames that differ nowhere from one, so that two embryos in a well are no pair."""
+    # The mean over the symmetries repeats itself, so a quarter of it tells all.
+    quarter = np.s_[:, : _FRAME_SIDE // 2 : 3, : _FRAME_SIDE // 2 : 3]
+    proposed = _neighbours([_symmetries(f)[quarter].mean(axis=0) for f in frames], _N_VERIFIED)
+
+    def copies_of(one: int) -> np.ndarray:
+        others = np.array([[frames[other]] for other in proposed[one]], np.int16)
+        largest = np.abs(_symmetries(frames[one]) - others).max(axis=(2, 3)).min(axis=1)
+        return proposed[one][largest <= _FRAME_TOLERANCE * np.ptp(frames[one])]
+
+    return copies_of
 
 
-def _equal_embryos(embryos: np.ndarray) -> Iterable[tuple[int, int]]:
-    """Pairs whose fine detail matches once aligned, which that of look-alikes does not."""
+def _embryo_matcher(embryos: list[np.ndarray]) -> Callable[[int], np.ndarray]:
+    """Finds the embryos whose fine detail matches one's once aligned, as no look-alike's does."""
     spectra = np.array([_ring_spectra(embryo) for embryo in embryos])
-    invariants = np.sqrt(np.abs(spectra[..., :_N_HARMONICS]))
-    matched: set[tuple[int, int]] = set()
-    for one, others in enumerate(_neighbours(invariants, _N_PROPOSED)):
-        both_ways = np.stack([spectra[others].conj(), spectra[others]], axis=1)
-        matches = np.fft.irfft((spectra[one] * both_ways).sum(axis=2))
+    proposed = _neighbours(np.sqrt(np.abs(spectra[..., :_N_HARMONICS])), _N_PROPOSED)
+
+    def copies_of(one: int) -> np.ndarray:
+        others = spectra[proposed[one]]
+        matches = np.fft.irfft((spectra[one] * np.stack([others.conj(), others], 1)).sum(axis=2))
         best = matches.max(axis=(1, 2))
-        for rank in np.argsort(-best)[: min(_N_VERIFIED, (best > _ROUGH_MATCH).sum())]:
-            mirrored, turn = divmod(matches[rank].argmax(), _N_ANGLES)
-            other = others[rank]
-            if (other, one) not in matched and (
-                _fine_match(embryos[one], embryos[other], mirrored, turn) > _FINE_MATCH
-            ):
-                matched.add((one, other))
-    return matched
+        ranks = np.argsort(-best)[: min(_N_VERIFIED, (best > _ROUGH_MATCH).sum())]
+        poses = [
+            (embryos[proposed[one, r]], *divmod(matches[r].argmax(), _N_ANGLES)) for r in ranks
+        ]
+        return proposed[one, ranks[_fine_matches(embryos[one], poses) > _FINE_MATCH]]
+
+    return copies_of
 
 
-def _neighbours(invariants: np.ndarray, count: int) -> np.ndarray:
+def _neighbours(invariants: Any, count: int) -> np.ndarray:
     search = NearestNeighbors(n_neighbors=min(count, len(invariants) - 1))
-    return search.fit(invariants.reshape(len(invariants), -1)).kneighbors(return_distance=False)
+    return search.fit(np.reshape(invariants, (len(invariants), -1))).kneighbors(
+        return_distance=False
+    )
 
 
 def _symmetries(square: np.ndarray) -> np.ndarray:
-    return np.array([np.rot90(side, turns) for side in (square, square.T) for turns in range(4)])
+    flips = product((square, square.T), (1, -1), (1, -1))
+    return np.array([side[::down, ::across] for side, down, across in flips])
 
 
 def _band(picture: np.ndarray, fine: float, coarse: float) -> np.ndarray:
@@ -109,24 +126,30 @@ def _ring_spectra(picture: np.ndarray) -> np.ndarray:
     return np.fft.rfft(rings)
 
 
-def _fine_match(one: np.ndarray, other: np.ndarray, mirrored: int, turn: int) -> float:
-    """The correlation of fine detail, once ``other`` is laid over ``one``."""
-    other = other[::-1] if mirrored else other
-    warp = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), 360 * turn / _N_ANGLES, 1).astype(np.float32)
+def _fine_matches(one: np.ndarray, poses: list[tuple[np.ndarray, int, int]]) -> np.ndarray:
+    """The correlation of fine detail with each (picture, mirrored, turn), laid over ``one``."""
+    scores = np.zeros(len(poses))
+    if not poses:
+        return scores
+    template, detail = _band(one, 1.5, 5)[_CORE], _levelled(_band(one, 0.8, 1.6)[_INSIDE])
     steps = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3)
-    mask = _INSIDE.view(np.uint8)
-    try:
-        _, warp = cv2.findTransformECC(
-            _band(one, 1.5, 5), _band(other, 1.5, 5), warp, cv2.MOTION_AFFINE, steps, mask, 1
-        )
-    except cv2.error:  # OpenCV's way of saying that they do not converge
-        return 0.0
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    laid = cv2.warpAffine(_band(other, 0.8, 1.6), warp, (_SIDE, _SIDE), flags=flags)[_INSIDE]
-    return float(_levelled(_band(one, 0.8, 1.6)[_INSIDE]) @ _levelled(laid))
+    for number, (other, mirrored, turn) in enumerate(poses):
+        other = other[::-1] if mirrored else other
+        warp = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), 360 * turn / _N_ANGLES, 1).astype("f")
+        warp[:, 2] += warp[:, :2].sum(axis=1) * _MARGIN
+        # An error is OpenCV's way of saying that they do not converge.
+        with suppress(cv2.error):
+            _, warp = cv2.findTransformECC(
+                template, _band(other, 1.5, 5), warp, cv2.MOTION_AFFINE, steps, _MASK, 1
+            )
+            laid = cv2.warpAffine(_band(other, 0.8, 1.6), warp, template.shape, flags=flags)
+            scores[number] = detail @ _levelled(laid[_INSIDE[_CORE]])
+    return scores
 
 
 def _levelled(detail: np.ndarray) -> np.ndarray:
     """A unit vector in which strong edges, such as any two cells share, do not outweigh grain."""
-    clipped = np.tanh(detail / (2 * np.median(np.abs(detail)) + 0.02))
+    typical = np.sort(np.abs(detail))[len(detail) // 2]
+    clipped = np.tanh(detail / (2 * typical + 0.02))
     return clipped / (np.linalg.norm(clipped) + 1e-6)

@@ -52,7 +52,7 @@ def compare_feature_subsets(
     names = pd.Index(features.get_feature_names_out())
     is_count, is_texture = names.str.endswith("_count"), names.str.contains("_haar_|_grey_")
     subsets = {
-        "all": is_texture | ~is_texture,
+        "all": np.ones(len(names), bool),
         "polar bodies + geometry": ~is_texture,
         "polar bodies + texture": is_count | is_texture,
         "polar bodies": is_count,

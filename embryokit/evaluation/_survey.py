@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from .._arrays._contrast import to_8_bits
 from .._arrays._embryo import find_embryo
 from ..base import as_samples, load_sample
+from ..base._threads import map_in_threads
 from ..exceptions import UnusableImageError
 from ._background import describe_background
 from ._copies import embryo_thumbnail, frame_thumbnail, number_copies
@@ -59,6 +59,7 @@ def survey_images(
     unreadable, without_embryo, backgrounds, frames, embryos = {}, {}, {}, {}, {}
 
     def look_at(position: int) -> None:
+        bar.update()
         try:
             image = load_sample(samples[position]).image
         except UnusableImageError as error:
@@ -73,9 +74,8 @@ def survey_images(
             outline, without_embryo[position] = None, str(error)
         backgrounds[position] = describe_background(image, outline)
 
-    progress = tqdm(list(positions), desc="Checking", unit="image", disable=not verbose)
-    Parallel(n_jobs, require="sharedmem")(map(delayed(look_at), progress))
-    # In the order of X, whichever thread was first.
-    frames, embryos = (dict(sorted(thumbnails.items())) for thumbnails in (frames, embryos))
-    copies = number_copies(len(samples), frames, embryos)
+    positions = list(positions)
+    with tqdm(total=len(positions), desc="Checking", unit="image", disable=not verbose) as bar:
+        map_in_threads(look_at, positions, n_jobs)
+    copies = number_copies(len(samples), frames, embryos, n_jobs)
     return Survey(unreadable, without_embryo, backgrounds, copies)
