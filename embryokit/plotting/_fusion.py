@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline
 
 from .._arrays._stacks import check_stack
 from ..fusion import Fuser
+from ._canvas import figure_or_new
 
 _MOST_PER_ROW = 8
 
@@ -100,7 +101,7 @@ class FusionDisplay:
         cmap : str, default="viridis"
             The colours of the plane map.
         """
-        import matplotlib.pyplot as plt
+        from matplotlib import colormaps
         from matplotlib.ticker import MaxNLocator
 
         planes = check_stack(self.planes)
@@ -112,8 +113,7 @@ class FusionDisplay:
         rows = -(-len(planes) // _MOST_PER_ROW)
         columns = -(-len(planes) // rows)
         heights = np.array([1.7 * rows, 4.8])
-        if figure is None:
-            figure = plt.figure(figsize=(10, heights.sum()), layout="constrained")
+        figure = figure_or_new(figure, (10, heights.sum()))
         top, bottom = figure.add_gridspec(2, 1, height_ratios=heights)
         top = top.subgridspec(rows, columns)
         bottom = bottom.subgridspec(1, 1 if self.plane_map is None else 2)
@@ -134,7 +134,10 @@ class FusionDisplay:
         self.ax_ = show(bottom[0], self.image, "Fused", **grey)
         self.map_ax_ = None
         if self.plane_map is not None:
-            steps = {"cmap": plt.get_cmap(cmap, len(planes)), "interpolation": "nearest"}
+            steps = {
+                "cmap": colormaps.get_cmap(cmap).resampled(len(planes)),
+                "interpolation": "nearest",
+            }
             limits = {"vmin": -0.5, "vmax": len(planes) - 0.5}
             self.map_ax_ = show(bottom[1], self.plane_map, "Sharpest plane", **steps, **limits)
             ticks = MaxNLocator(integer=True, min_n_ticks=1)

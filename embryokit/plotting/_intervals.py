@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from ._canvas import axes_or_new, figure_or_new
 from ._literal import literal
 
 
@@ -32,9 +33,7 @@ class ImportanceDisplay:
 
     def plot(self, *, ax: Any = None, n_rows: int = 10) -> Self:
         """Draw the first ``n_rows``, each family with its size."""
-        import matplotlib.pyplot as plt
-
-        ax = plt.subplots(layout="constrained")[1] if ax is None else ax
+        ax = axes_or_new(ax)
         table = self.table[:n_rows]
         pairs = zip(table["feature"], table["n_features"], strict=True)
         _name_rows(ax, (f"{name} ({size})" if size > 1 else name for name, size in pairs))
@@ -74,10 +73,8 @@ class ComparisonDisplay:
 
     def plot(self, *, figure: Any = None) -> Self:
         """Draw on a matplotlib Figure or SubFigure, by default a new one."""
-        import matplotlib.pyplot as plt
-
         table = self.table
-        figure = plt.figure(figsize=self.size, layout="constrained") if figure is None else figure
+        figure = figure_or_new(figure, self.size)
         axes = figure.subplots(1, 4, sharey=True, width_ratios=[3, 3, 2, 2])
         _name_rows(axes[0], table["pipeline"])
         for ax, kind in zip(axes, ("score", "difference"), strict=False):

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..metrics._grading import confidence_bins
+from ._canvas import axes_or_new
 
 
 class ReliabilityDisplay:
@@ -52,9 +53,7 @@ class ReliabilityDisplay:
 
     def plot(self, *, ax: Any = None) -> Self:
         """Draw each bin as a dot, with its number of samples."""
-        import matplotlib.pyplot as plt
-
-        ax = plt.subplots(layout="constrained")[1] if ax is None else ax
+        ax = axes_or_new(ax)
         ax.plot([0, 1], [0, 1], ":", color="grey")
         sizes = 12 + 150 * self.counts / self.counts.max()
         ax.scatter(self.confidence, self.accuracy, sizes, clip_on=False, zorder=3)

@@ -15,6 +15,7 @@ from ..base._segmenter import segment_with_truth, truth_and_prediction
 from ..metrics import pixel_confusion_matrix
 from ..metrics._matching import match_regions
 from ..regions import UNLABELLED
+from ._canvas import axes_or_new, figure_or_new
 from ._literal import literal
 from ._overlay import region_colours
 
@@ -93,7 +94,6 @@ class SegmentationDisplay:
         figure : matplotlib Figure or SubFigure, optional
             Where to draw. By default a new figure.
         """
-        import matplotlib.pyplot as plt
         from matplotlib.patches import Patch
 
         image = single_plane(Specimen(self.image, self.predicted, self.truth).image)
@@ -115,9 +115,8 @@ class SegmentationDisplay:
             for name, colour in colours.items()
             if name in present
         ]
-        if figure is None:
-            height = 3.2 * min(image.shape[0] / image.shape[1], 2) + 0.6 + len(keys) * 0.05
-            figure = plt.figure(figsize=(3.2 * len(pictures), height), layout="constrained")
+        height = 3.2 * min(image.shape[0] / image.shape[1], 2) + 0.6 + len(keys) * 0.05
+        figure = figure_or_new(figure, (3.2 * len(pictures), height))
         self.axes_ = dict(zip(pictures, figure.subplots(1, len(pictures)), strict=True))
         for title, ax in self.axes_.items():
             ax.imshow(pictures[title])
@@ -182,7 +181,6 @@ class PixelConfusionDisplay:
             Where to draw. By default a new figure.
         cmap : str, default="Blues"
         """
-        import matplotlib.pyplot as plt
         from sklearn.metrics import ConfusionMatrixDisplay
 
         check_option(normalize, "normalize", ("true", "pred", None))
@@ -190,9 +188,8 @@ class PixelConfusionDisplay:
         if normalize:
             totals = values.sum(axis=1 if normalize == "true" else 0, keepdims=True)
             values = 100 * values / np.maximum(totals, 1)
-        if ax is None:
-            side = 2.5 + (0.45 if normalize else 0.75) * len(values)
-            _, ax = plt.subplots(figsize=(side, side), layout="constrained")
+        side = 2.5 + (0.45 if normalize else 0.75) * len(values)
+        ax = axes_or_new(ax, (side, side))
         labels = [_plain(name) for name in self.confusion.index]
         drawn = ConfusionMatrixDisplay(values, display_labels=labels).plot(
             ax=ax,
@@ -204,7 +201,7 @@ class PixelConfusionDisplay:
         )
         for text, value in zip(drawn.text_.flat, values.flat, strict=True):
             text.set(visible=value > 0, color="white" if drawn.im_.norm(value) > 0.5 else "black")
-        plt.setp(ax.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
+        ax.set_xticklabels(labels, rotation=45, ha="right", rotation_mode="anchor")
         titles = {"true": "% of each true region", "pred": "% of each predicted region"}
         title = titles[normalize] if normalize else "Pixels"
         ax.set(xlabel="Predicted region", ylabel="True region", title=title)
