@@ -1,4 +1,4 @@
-"""Five-fold results of a ready-made grader on the bovine set, and the time that it takes.
+"""Five-fold results of a ready-made grader on the bovine set.
 
 python -m benchmarks.grading [default | deep | bovine]
 """
@@ -6,7 +6,6 @@ python -m benchmarks.grading [default | deep | bovine]
 import sys
 from functools import partial
 
-import cv2
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss
@@ -18,7 +17,7 @@ from embryokit.datasets import load_bovine
 from embryokit.metrics import calibration_error, serious_error_rate
 from embryokit.pipelines import make_bovine_pipeline, make_grader
 
-from .timing import best_seconds, data_folder
+from .timing import data_folder
 
 RATERS = ["rater_1", "rater_2", "rater_3"]
 PIPELINES = {
@@ -72,14 +71,6 @@ def report(title, learner, X, grades, shuffles=SHUFFLES, **params):
         )
 
 
-def speed(model, paths):
-    for n_jobs in (1, 2):
-        seconds = best_seconds(partial(run_batch, model, paths, n_jobs=n_jobs), repeats=1)
-        print(f"run_batch, n_jobs={n_jobs}: {seconds / len(paths) * 1e3:.1f} ms per file")
-    seconds = best_seconds(lambda: [cv2.imread(str(path)).shape for path in paths], repeats=2)
-    print(f"cv2.imread alone: {seconds / len(paths) * 1e3:.1f} ms per file")
-
-
 def main(name="default"):
     table, pipeline = load_bovine(data_folder() / "bovine"), PIPELINES[name](random_state=0)
     X, grades, learner = measured(pipeline, table["image"]), table["grade"], learner_of(pipeline)
@@ -89,8 +80,6 @@ def main(name="default"):
     else:
         report("the median grade", learner, X, grades)
         report("all three votes", learner, X, grades, classifier__votes=table[RATERS])
-    learner.fit(X, grades)
-    speed(pipeline, table["image"][: 8 if name == "deep" else 64])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
-"""Segmentation scores beside scikit-learn, SciPy, scikit-image and OpenCV, on simulated masks.
+"""Whether the segmentation scores equal those of scikit-learn, SciPy, scikit-image and OpenCV.
 
 python -m benchmarks.segmentation_metrics
 """
+
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,8 +13,6 @@ from sklearn.metrics import confusion_matrix, jaccard_score
 
 from embryokit import RegionMap, metrics
 from embryokit.datasets import make_blastocysts
-
-from .timing import compare
 
 SIZE, N_IMAGES = 561, 8
 
@@ -60,36 +60,36 @@ def peer_boundary_f1(truth, predicted, border=scipy_border, near=near_by_distanc
     return np.mean(by_image)
 
 
+BOUNDARY_PEERS = {
+    "SciPy distance map": peer_boundary_f1,
+    "scikit-image, k-d tree": partial(peer_boundary_f1, border=skimage_border, near=near_by_tree),
+    "OpenCV, k-d tree": partial(peer_boundary_f1, border=opencv_border, near=near_by_tree),
+    "OpenCV distance map": partial(peer_boundary_f1, border=opencv_border, near=near_by_opencv),
+}
+
+
+def shifted(truth):
+    """Predictions that are off by about 1% of the side, so that some borders match."""
+    step = len(truth[0].mask) // 140
+    return [RegionMap(np.roll(t.mask, (step, 2 * step), (0, 1)), t.names) for t in truth]
+
+
 def main():
     truth = [s.annotation for s in make_blastocysts(N_IMAGES, size=SIZE, random_state=0)[0]]
-    found = [RegionMap(np.roll(true.mask, (4, 7), (0, 1)), true.names) for true in truth]
+    found = shifted(truth)
     flat = [np.ravel([regions.mask for regions in maps]) for maps in (truth, found)]
     values = range(len(truth[0].names))
-    tasks = {
-        "pixel_confusion_matrix": {
-            "scikit-learn confusion_matrix": lambda: confusion_matrix(*flat, labels=values)
-        },
-        "mean_iou": {
-            "scikit-learn jaccard_score": lambda: jaccard_score(
-                *flat, labels=values[1:], average="macro"
-            )
-        },
-        "boundary_f1": {
-            "SciPy distance map": lambda: peer_boundary_f1(truth, found),
-            "scikit-image borders, SciPy k-d tree": lambda: peer_boundary_f1(
-                truth, found, skimage_border, near_by_tree
-            ),
-            "OpenCV distance map": lambda: peer_boundary_f1(
-                truth, found, opencv_border, near_by_opencv
-            ),
-        },
-    }
-    for name, peers in tasks.items():
-        ours = getattr(metrics, name)
-        for peer in peers.values():
-            np.testing.assert_allclose(ours(truth, found), peer())
-        title = f"{name}, per {SIZE}×{SIZE} mask"
-        compare(title, lambda ours=ours: ours(truth, found), peers, per=N_IMAGES, repeats=3)
+    expected = [
+        (metrics.pixel_confusion_matrix, "scikit-learn", confusion_matrix(*flat, labels=values)),
+        (
+            metrics.mean_iou,
+            "scikit-learn",
+            jaccard_score(*flat, labels=values[1:], average="macro"),
+        ),
+        *((metrics.boundary_f1, name, f1(truth, found)) for name, f1 in BOUNDARY_PEERS.items()),
+    ]
+    for ours, peer, value in expected:
+        print(f"{ours.__name__}, same as {peer}: {np.allclose(ours(truth, found), value)}")
 
 
 if __name__ == "__main__":

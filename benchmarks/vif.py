@@ -1,4 +1,4 @@
-"""VIFSelector beside a statsmodels loop, on simulated features: python -m benchmarks.vif"""
+"""Whether VIFSelector keeps the columns that a statsmodels loop does: python -m benchmarks.vif"""
 
 import warnings
 
@@ -6,7 +6,6 @@ import numpy as np
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 from statsmodels.tools import add_constant
 
-from benchmarks.timing import best_seconds, compare
 from embryokit.selection import VIFSelector
 
 
@@ -37,13 +36,6 @@ def main():
     X = collinear_features(482, 36)
     kept = VIFSelector().fit(X).get_support(indices=True).tolist()
     print(f"482x36: {len(kept)} columns kept, same as statsmodels: {kept == statsmodels_loop(X)}")
-    peers = {"statsmodels loop": lambda: statsmodels_loop(X)}
-    compare("VIFSelector.fit, 482x36", lambda: VIFSelector().fit(X), peers, repeats=10)
-
-    for shape in [(2000, 200), (100, 1000)]:
-        X = collinear_features(*shape)
-        seconds = best_seconds(lambda X=X: VIFSelector().fit(X))
-        print(f"VIFSelector.fit, {shape[0]}x{shape[1]}: embryokit {seconds * 1e3:.3g} ms")
 
 
 if __name__ == "__main__":
