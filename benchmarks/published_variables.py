@@ -1,7 +1,5 @@
 """Compare BlastocystFeatures with the variables that Rocha et al. published."""
 
-import time
-
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
@@ -47,12 +45,10 @@ def main():
 
     radii = pd.read_csv(data_folder() / "bovine/labels.csv", index_col="image")["radius_er"]
     radii = radii.drop(published.index)[::2]
-    start = time.perf_counter()
     errors = (measure(STAGES["paper"], radii.index)["radius_er"] - radii).abs()
-    seconds = (time.perf_counter() - start) / len(radii)
     print(
         f"radius_er on {len(radii)} other images: within 3 px for {(errors <= 3).mean():.0%}, "
-        f"within 10 px for {(errors <= 10).mean():.0%}; {seconds * 1e3:.0f} ms from file to row"
+        f"within 10 px for {(errors <= 10).mean():.0%}"
     )
 
 

@@ -1,27 +1,175 @@
 """Features.
 
-Each extractor gets simulated blastocysts with their true regions, and each peer the same mask.
+Each extractor gets simulated blastocysts with their true regions. Each peer gets the same image
+and mask, and first cuts out the mask's box with OpenCV. The texture peers take less care of the
+region's border than ours. The peer of the 36 variables finds its circles with `cv2.HoughCircles`,
+which is not the paper's transform, and floods without ridges.
 """
 
+import cv2
+import mahotas
 import numpy as np
-from skimage.feature import graycomatrix, graycoprops
+import pywt
+from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
+from skimage.filters import gabor_kernel
+from skimage.measure import regionprops, regionprops_table
+from skimage.segmentation import watershed
 
-from embryokit.features import GLCMFeatures
+from embryokit import features
 
 from ._cases import Race, case
 from ._inputs import PIXELS, blastocysts
 
 ANGLES = np.radians([0, 45, 90, 135])
+PERCENTILES = [5, 25, 50, 75, 95]
+GABOR_BANK = [gabor_kernel(1 / length, angle) for length in (4, 8, 16) for angle in ANGLES]
 
 
-def skimage_glcm(image, mask):
-    counts = graycomatrix(np.where(mask, image >> 5, 8), [1], ANGLES, levels=9)[:8, :8]
+def cropped(image, mask):
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    box = np.s_[top : top + height, left : left + width]
+    return image[box], mask[box]
+
+
+def race(extractor, size, peers, inputs=lambda s: cropped(s.image, s.region("embryo"))):
+    X = blastocysts(size)
+    calls = {name: lambda p=peer: [p(*inputs(s)) for s in X] for name, peer in peers.items()}
+    return Race(lambda: extractor.transform(X), calls, per=len(X))
+
+
+def whole(specimen):
+    return specimen.image, specimen.labels.mask
+
+
+def skimage_glcm(image, mask, angles=ANGLES):
+    counts = graycomatrix(np.where(mask, image >> 5, 8), [1], angles, levels=9)[:8, :8]
     return [graycoprops(counts, p) for p in ("contrast", "correlation", "ASM", "homogeneity")]
 
 
 @case("`GLCMFeatures`", PIXELS, target=4)
 def glcm(size):
-    X = blastocysts(size)
-    pairs = [(specimen.image, specimen.region("embryo")) for specimen in X]
-    peers = {"scikit-image": lambda: [skimage_glcm(*pair) for pair in pairs]}
-    return Race(lambda: GLCMFeatures().transform(X), peers, per=len(X))
+    return race(features.GLCMFeatures(), size, {"scikit-image": skimage_glcm})
+
+
+@case("`GLCMFeatures`, Haralick's 14", PIXELS)
+def haralick(size):
+    def peer(image, mask):
+        levels = ((image >> 5) + 1) * mask
+        return mahotas.features.haralick(levels, ignore_zeros=True, compute_14th_feature=True)
+
+    return race(features.GLCMFeatures(statistics="haralick"), size, {"mahotas": peer})
+
+
+@case("`HaarTextureFeatures`", PIXELS, target=20)
+def haar(size):
+    def peer(image, mask):
+        padding = [(0, -side % 8) for side in image.shape]
+        padded = np.pad(image * np.float32(1 / 255), padding, "reflect")
+        coarse, *details = pywt.swt2(padded, "haar", 3, trim_approx=True, norm=True)
+        inside = np.pad(mask, padding)
+        return [np.mean(band[inside] ** 2) for band in (coarse, *sum(details, ()))]
+
+    return race(features.HaarTextureFeatures(), size, {"`pywt.swt2`": peer})
+
+
+@case("`GaborFeatures`", PIXELS)
+def gabor(size):
+    def peer(image, mask):
+        pixels, found = image.astype(np.float32), []
+        for kernel in GABOR_BANK:
+            parts = (cv2.filter2D(pixels, -1, np.float32(k)) for k in (kernel.real, kernel.imag))
+            found.append(cv2.meanStdDev(cv2.magnitude(*parts), mask=mask.view(np.uint8)))
+        return found
+
+    return race(features.GaborFeatures(), size, {"`cv2.filter2D`": peer})
+
+
+@case("`LBPFeatures`", PIXELS)
+def lbp(size):
+    def peer(image, mask):
+        return np.bincount(local_binary_pattern(image, 8, 1, "uniform")[mask].astype(int))
+
+    return race(features.LBPFeatures(), size, {"scikit-image": peer})
+
+
+def numpy_intensity(image, mask):
+    greys = image[mask]
+    return greys.mean(), greys.std(), np.percentile(greys, PERCENTILES), np.bincount(greys).argmax()
+
+
+@case("`IntensityFeatures`", PIXELS)
+def intensity(size):
+    return race(features.IntensityFeatures(), size, {"NumPy": numpy_intensity})
+
+
+@case("`IntensityFeatures`, 4 rings", PIXELS)
+def rings(size):
+    def peer(image, mask):
+        depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+        ring = np.ceil(4 * depth / depth.max())
+        return [numpy_intensity(image, part) for part in (mask, *(ring == i for i in (1, 2, 3, 4)))]
+
+    return race(features.IntensityFeatures(rings=4), size, {"OpenCV and NumPy": peer})
+
+
+@case("`GeometryFeatures`", PIXELS)
+def geometry(size):
+    def by_skimage(image, mask):
+        (region,) = regionprops(mask.view(np.uint8))
+        return region.area_convex, region.perimeter_crofton, region.eccentricity
+
+    def by_mahotas(image, mask):
+        hull = mahotas.polygon.fill_convexhull(mask)
+        return hull.sum(), mahotas.labeled.perimeter(mask), mahotas.features.ellipse_axes(mask)
+
+    peers = {"scikit-image": by_skimage, "mahotas": by_mahotas}
+    return race(features.GeometryFeatures(), size, peers)
+
+
+def disc(shape, x, y, radius):
+    return cv2.circle(np.zeros(shape, np.uint8), (round(x), round(y)), round(radius), 1, -1) > 0
+
+
+def circles(image, least, most, votes):
+    settings = {"param1": 100, "param2": votes, "minRadius": least, "maxRadius": most}
+    found = cv2.HoughCircles(image, cv2.HOUGH_GRADIENT, 1, least, **settings)
+    return [] if found is None else found[0]
+
+
+def bovine_variables(image, labels):
+    scale = 140 / np.sqrt(np.count_nonzero(labels) / np.pi)
+    image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    x, y, radius = circles(image, 100, 200, 20)[0]
+    er, rr = (disc(image.shape, x, y, radius + change) for change in (5, -40))
+    inner, te = (cropped(image * mask, mask)[0] for mask in (rr, er & ~rr))
+    found = [(skimage_glcm(c, True, [0]), numpy_intensity(c, c >= 0)) for c in (inner, te)]
+    for radii in ((4, 8), (9, 15)):
+        found += [inner[disc(inner.shape, *spot)].mean() for spot in circles(inner, *radii, 15)]
+    relief, inside = cropped(image, er)
+    basins = watershed(cv2.medianBlur(relief, 3), mask=inside, connectivity=2)
+    icm = max(regionprops(basins, relief), key=lambda region: region.area)
+    return found, icm.area_convex, icm.eccentricity, icm.intensity_mean
+
+
+@case("`BlastocystFeatures`", PIXELS)
+def blastocyst(size):
+    peers = {"OpenCV and scikit-image": bovine_variables}
+    return race(features.BlastocystFeatures(), size, peers, whole)
+
+
+@case("`MorphologyFeatures`", PIXELS, target=None)
+def morphology(size):
+    def peer(image, labels):
+        wanted = ("area", "solidity", "perimeter", "intensity_mean", "intensity_std")
+        return regionprops_table(labels, image, wanted)
+
+    peers = {"`regionprops`, 20 values for our 308": peer}
+    return race(features.MorphologyFeatures(), size, peers, whole)
+
+
+@case("`QualityFeatures`", PIXELS, target=None)
+def quality(size):
+    def peer(image, mask):
+        return cv2.meanStdDev(cv2.Laplacian(image, cv2.CV_32F), mask=mask.view(np.uint8))
+
+    return race(features.QualityFeatures(), size, {"one `cv2.Laplacian`, which does less": peer})

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import cv2
 import numba
 import numpy as np
-from scipy import ndimage
 
 from .._pixels import as_unit_float
 
@@ -20,30 +19,30 @@ class Circle(NamedTuple):
 
 
 def find_circles(
-    image: np.ndarray,
+    edges: np.ndarray,
+    box: tuple[slice, slice],
     radii: tuple[float, float],
     *,
     bright: bool = True,
     sensitivity: float = 0.85,
-    voters: np.ndarray | None = None,
 ) -> list[Circle]:
     """Circles brighter, or darker, than their surroundings, the strongest first.
 
-    Only edges in the bool mask ``voters``, if there is one, have any effect.
+    ``edges`` come from :func:`find_edges`. Centres are sought in the image's ``box`` alone.
     """
+    top, left = box[0].start, box[1].start
     smallest, largest = radii
     steps = np.arange(smallest, largest + 0.25, 0.5)
     phases = 2 * np.pi * np.log(steps / smallest) / np.log(largest / smallest) - np.pi
     weights = (np.exp(1j * phases) / (2 * np.pi * steps)).astype(np.complex64)
-    votes = np.zeros(image.shape, np.complex64)
-    _vote(_edges(image, voters), steps if bright else -steps, weights, votes)
+    votes = np.zeros((box[0].stop - top, box[1].stop - left), np.complex64)
+    _vote(edges, top, left, steps if bright else -steps, weights, votes)
 
     circles = []
     for row, column, strength in _peaks(np.abs(votes), 1 - sensitivity):
         turn = np.angle(votes[round(row), round(column)]) / (2 * np.pi) + 0.5
-        circles.append(
-            Circle(row, column, smallest * (largest / smallest) ** float(turn), strength)
-        )
+        radius = smallest * (largest / smallest) ** float(turn)
+        circles.append(Circle(top + row, left + column, radius, strength))
     return sorted(circles, key=lambda circle: -circle.strength)
 
 
@@ -59,8 +58,11 @@ def otsu_level(greys: np.ndarray) -> float:
     return cv2.threshold(greys.reshape(1, -1), 0, 1, cv2.THRESH_OTSU)[0] if greys.size else 0.0
 
 
-def _edges(image: np.ndarray, voters: np.ndarray | None) -> np.ndarray:
-    """One row for each edge pixel: its row, its column and the unit step to the brighter side."""
+def find_edges(image: np.ndarray, voters: np.ndarray | None = None) -> np.ndarray:
+    """One row for each edge pixel: its row, its column and the unit step to the brighter side.
+
+    Only edges in the bool mask ``voters``, if there is one, have any effect.
+    """
     if image.dtype == bool:
         image = cv2.GaussianBlur(as_unit_float(image), (5, 5), 1.5, borderType=cv2.BORDER_REPLICATE)
     down, right, magnitude = sobel(image)
@@ -68,16 +70,28 @@ def _edges(image: np.ndarray, voters: np.ndarray | None) -> np.ndarray:
         magnitude *= voters
     levels = cv2.convertScaleAbs(magnitude, alpha=255 / (float(magnitude.max()) or 1))
     is_edge = levels > otsu_level(levels if voters is None else levels[voters])
-    length = magnitude[is_edge]
-    return np.column_stack([*np.nonzero(is_edge), down[is_edge] / length, right[is_edge] / length])
+    at = np.flatnonzero(is_edge)
+    steps = (part.take(at) / magnitude.take(at) for part in (down, right))
+    return np.column_stack([*divmod(at, image.shape[1]), *steps])
 
 
 @numba.njit(cache=True, nogil=True)
-def _vote(edges: np.ndarray, steps: np.ndarray, weights: np.ndarray, votes: np.ndarray) -> None:
+def _vote(
+    edges: np.ndarray,
+    top: int,
+    left: int,
+    steps: np.ndarray,
+    weights: np.ndarray,
+    votes: np.ndarray,
+) -> None:
     height, width = votes.shape
     for edge in range(len(edges)):
-        row, column = edges[edge, 0] + 0.5, edges[edge, 1] + 0.5
+        row, column = edges[edge, 0] - top + 0.5, edges[edge, 1] - left + 0.5
         down, right = edges[edge, 2], edges[edge, 3]
+        y0, y1 = row + steps[0] * down, row + steps[-1] * down
+        x0, x1 = column + steps[0] * right, column + steps[-1] * right
+        if max(y0, y1) < 0 or min(y0, y1) >= height or max(x0, x1) < 0 or min(x0, x1) >= width:
+            continue
         for step in range(len(steps)):
             y, x = row + steps[step] * down, column + steps[step] * right
             if 0 <= y < height and 0 <= x < width:
@@ -95,7 +109,8 @@ def _peaks(votes: np.ndarray, depth: float) -> list[tuple[float, float, float]]:
     flooded = np.zeros(np.add(surface.shape, 2), np.uint8)
     flags = 8 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
     peaks = []
-    for y, x in np.argwhere(candidates).tolist():
+    for at in np.flatnonzero(candidates).tolist():
+        y, x = divmod(at, surface.shape[1])
         if not candidates[y, x]:
             continue
         *_, (left, top, width, height) = cv2.floodFill(
@@ -107,9 +122,10 @@ def _peaks(votes: np.ndarray, depth: float) -> list[tuple[float, float, float]]:
         candidates[box] &= ~plateau | (surface[box] > surface[y, x])
         if surface[box][plateau].max() > surface[y, x]:
             continue
-        mass = votes[box] * plateau
-        if mass.any():
-            row, column = np.add((top, left), ndimage.center_of_mass(mass)).tolist()
+        mass = votes[box] * plateau.astype(np.float64)
+        if total := mass.sum():
+            row = top + float(mass.sum(axis=1) @ np.arange(height) / total)
+            column = left + float(mass.sum(axis=0) @ np.arange(width) / total)
             strength = min(surface[y, x] - depth, surface[round(row), round(column)])
             peaks.append((row, column, float(strength)))
     return [peak for peak in peaks if peak[2] >= depth]

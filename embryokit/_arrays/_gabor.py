@@ -1,10 +1,10 @@
 """A bank of Gabor filters that sees only the pixels of one region."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
-import cv2
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 # The envelope's standard deviation in wavelengths, for a bandwidth of one octave.
 SIGMA_PER_WAVELENGTH = 3 / np.pi * np.sqrt(np.log(2) / 2)
@@ -20,37 +20,53 @@ def gabor_amplitudes(
     that it fills. So a region's border is no edge, and a thin one is measured too. Outside it
     the result is 0.
     """
-    envelope = _taps(wavelength, 0.0)[0]
-    weight = (inside > 0).astype(np.float32)
-    greys = pixels * weight
-    blur = partial(
-        cv2.sepFilter2D,
-        ddepth=-1,
-        kernelX=envelope,
-        kernelY=envelope,
-        borderType=cv2.BORDER_CONSTANT,
-    )
-    per_cover = weight / (blur(weight) + 1e-12)
-    greys -= blur(greys) * per_cover
-    reach = len(envelope) // 2
-    padded = cv2.copyMakeBorder(greys, reach, reach, 0, 0, cv2.BORDER_CONSTANT, value=0)
+    envelope = _taps(wavelength, 0.0)
+    reach, (height, width) = envelope.shape[1] - 1, pixels.shape
+    padded = np.zeros((height + 2 * reach, width), np.float32)
+    middle, blurred = padded[reach:-reach], np.empty(pixels.shape, np.float32)
+
+    middle[:] = weight = inside > 0
+    _blur(padded.ravel(), envelope, blurred)
+    per_cover = weight / (blurred + 1e-12)
+    middle *= pixels
+    _blur(padded.ravel(), envelope, blurred)
+    blurred *= per_cover
+    middle -= blurred
 
     amplitudes = np.empty((n_angles, *pixels.shape), np.float32)
     for index in range(n_angles // 2 + 1):
         angle = np.pi * index / n_angles
-        along_x, along_y = (_taps(wavelength, share) for share in (np.cos(angle), np.sin(angle)))
-        _filter_pair(padded, along_x, along_y, per_cover, amplitudes[index], amplitudes[-index])
+        along_x, along_y = (_taps(wavelength, share(angle)) for share in (np.cos, np.sin))
+        _filter_pair(
+            padded.ravel(), along_x, along_y, per_cover, amplitudes[index], amplitudes[-index]
+        )
     return amplitudes
 
 
 @lru_cache(maxsize=256)
 def _taps(wavelength: float, share: float) -> np.ndarray:
-    """The cosine and sine factors along an axis that has ``share`` of the wave's frequency."""
+    """The cosine and sine factors along an axis that has ``share`` of the wave's frequency.
+
+    They run from the centre outwards, with a zero if that completes a pair.
+    """
     sigma = SIGMA_PER_WAVELENGTH * wavelength
     offsets = np.arange(-np.ceil(3 * sigma), np.ceil(3 * sigma) + 1)
     envelope = np.exp(-0.5 * (offsets / sigma) ** 2)
     wave = envelope / envelope.sum() * np.exp(2j * np.pi * share * offsets / wavelength)
-    return np.array([wave.real, wave.imag], np.float32)
+    reach = len(wave) // 2
+    half = np.pad(wave[reach:], (0, reach % 2))
+    return np.array([half.real, half.imag], np.float32)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _blur(padded: np.ndarray, envelope: np.ndarray, out: np.ndarray) -> None:
+    """As ``cv2.sepFilter2D``, which is slower for long filters."""
+    height, width = out.shape
+    reach = envelope.shape[1] - 1
+    row, unused = np.zeros(width + 2 * reach, np.float32), np.zeros(width, np.float32)
+    for y in range(height):
+        _filter(padded, (y + reach) * width, width, envelope, row[reach:], unused, width)
+        _filter(row, reach, np.int64(1), envelope, out[y], unused, width)
 
 
 # A round envelope makes the filter separable, and a wave and its mirror image share all four
@@ -65,21 +81,15 @@ def _filter_pair(
     falling: np.ndarray,
 ) -> None:
     height, width = gain.shape
-    reach = along_x.shape[1] // 2
+    reach = along_x.shape[1] - 1
     even, odd = np.zeros(width + 2 * reach, np.float32), np.zeros(width + 2 * reach, np.float32)
-    products = np.empty((4, width), np.float32)
+    products = np.zeros((4, width), np.float32)
     cc, sc, cs, ss = products[0], products[1], products[2], products[3]
     for y in range(height):
-        cosines, sines = even[reach:], odd[reach:]
-        _start(padded[y + reach], along_y[0, reach], cosines, sines, width)
-        for k in range(1, reach + 1):
-            c, s = along_y[0, reach + k], along_y[1, reach + k]
-            _add(padded[y + reach + k], padded[y + reach - k], c, s, cosines, sines, width)
-        for row, by_cosine, by_sine in ((even, cc, sc), (odd, cs, ss)):
-            _start(row[reach:], along_x[0, reach], by_cosine, by_sine, width)
-            for k in range(1, reach + 1):
-                c, s = along_x[0, reach + k], along_x[1, reach + k]
-                _add(row[reach + k :], row[reach - k :], c, s, by_cosine, by_sine, width)
+        _filter(padded, (y + reach) * width, width, along_y, even[reach:], odd[reach:], width)
+        _filter(even, reach, np.int64(1), along_x, cc, sc, width)
+        if along_y[1, 1]:
+            _filter(odd, reach, np.int64(1), along_x, cs, ss, width)
         for x in range(width):
             # A real wave has half of its amplitude at the opposite frequency.
             twice = gain[y, x] + gain[y, x]
@@ -88,23 +98,25 @@ def _filter_pair(
             rising[y, x] = twice * np.sqrt(a * a + b * b)
 
 
-@numba.njit(inline="always")
-def _start(centre: np.ndarray, c: float, cosines: np.ndarray, sines: np.ndarray, n: int) -> None:
-    for x in range(n):
-        cosines[x], sines[x] = c * centre[x], 0
-
-
-@numba.njit(inline="always")
-def _add(
-    after: np.ndarray,
-    before: np.ndarray,
-    c: float,
-    s: float,
+@register_jitable(fastmath=True)
+def _filter(
+    values: np.ndarray,
+    start: int,
+    step: int,
+    taps: np.ndarray,
     cosines: np.ndarray,
     sines: np.ndarray,
     n: int,
 ) -> None:
+    """Filter ``n`` values from ``start``, whose neighbours lie ``step`` apart."""
     for x in range(n):
-        later, earlier = after[x], before[x]
-        cosines[x] += c * (later + earlier)
-        sines[x] += s * (later - earlier)
+        cosines[x], sines[x] = taps[0, 0] * values[np.uint64(start + x)], 0
+    # Two taps a pass halve the traffic to the sums. With four, the loop no longer vectorizes.
+    for k in range(1, taps.shape[1], 2):
+        after, before = values[start + k * step :], values[start - k * step :]
+        far_after, far_before = values[start + (k + 1) * step :], values[start - (k + 1) * step :]
+        c, s, far_c, far_s = taps[0, k], taps[1, k], taps[0, k + 1], taps[1, k + 1]
+        for x in range(n):
+            a, b, far_a, far_b = after[x], before[x], far_after[x], far_before[x]
+            cosines[x] += c * (a + b) + far_c * (far_a + far_b)
+            sines[x] += s * (a - b) + far_s * (far_a - far_b)

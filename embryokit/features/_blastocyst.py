@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._arrays._basins import BASIN_MARGIN, label_basins, largest_label
-from .._arrays._circles import Circle, find_circles, otsu_level
-from .._arrays._masks import crop_mask
+from .._arrays._circles import Circle, find_circles, find_edges, otsu_level
 from .._specimen import RegionMap, Specimen
 from ..base import FeatureExtractor
 from ._arithmetic import ratio
@@ -16,8 +15,9 @@ from ._geometry import geometry_features
 from ._glcm import glcm_features
 from ._intensity import intensity_features
 from ._patch import as_pixels, cut_patch
+from ._pieces import box_of
 from ._published_circle import published_circle
-from ._regions import region_mask
+from ._regions import labels_of
 
 _TEXTURE = ("contrast", "correlation", "energy", "homogeneity")
 _GREYS = ("deviation", "mean_grey", "mode", "dark", "mean_count", "bright")
@@ -83,7 +83,7 @@ def _as_published(image: np.ndarray, embryo: np.ndarray) -> dict[str, Any]:
     radius = round(circle.radius) + _EXPANSION
     er = _disc(image.shape, circle._replace(radius=radius))
     rr = _disc(image.shape, circle._replace(radius=radius - _TE_WIDTH))
-    er_box, rr_box = crop_mask(er)[0], crop_mask(rr)[0]
+    er_box, rr_box = box_of(er)[0], box_of(rr)[0]
     # Where the frame cuts the disc, the published radius is half of what is left of its height,
     # and the TE ends there.
     rows = er_box[0]
@@ -142,10 +142,9 @@ def _spots(
     image: np.ndarray, mask: np.ndarray | None, voters: np.ndarray | None = None
 ) -> dict[str, float]:
     found: dict[str, float] = {}
+    edges, box = find_edges(image, voters), np.s_[0 : image.shape[0], 0 : image.shape[1]]
     for name, (radii, bright) in _SPOTS.items():
-        spots = find_circles(
-            image, radii, bright=bright, sensitivity=_SPOT_SENSITIVITY, voters=voters
-        )
+        spots = find_circles(edges, box, radii, bright=bright, sensitivity=_SPOT_SENSITIVITY)
         discs = (_disc(image.shape, spot) & (True if mask is None else mask) for spot in spots)
         means = [image[disc].mean() for disc in discs if disc.any()]
         found[name], found[f"mean_{name}"] = len(means), sum(means) / max(len(means), 1)
@@ -218,7 +217,7 @@ class BlastocystFeatures(FeatureExtractor):
         return _NAMES
 
     def _measure(self, specimen: Specimen) -> np.ndarray:
-        # Without labels, asking for the TE raises the error that names the mend.
-        regions = specimen.labels or region_mask(specimen, "te" if self.mask_only else "embryo")
-        found = blastocyst_features(specimen.image, regions, mask_only=self.mask_only)
+        if self.mask_only:
+            specimen.region("te")  # without labels, this raises the error that names the mend
+        found = blastocyst_features(specimen.image, labels_of(specimen), mask_only=self.mask_only)
         return np.array(list(found.values()))

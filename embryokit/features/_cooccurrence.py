@@ -15,7 +15,9 @@ ANGLES = (0, 45, 90, 135)
 
 # A square's code is a uint16. Those of zone 0 are free to mark other squares: 0 is outside.
 _MOST_SQUARES = 2**16
-_BY_PAIRS = 1
+_BY_PAIRS = np.uint16(1)
+# Neighbours often have one code. With a tally each, they need not wait for one another.
+_N_TALLIES = 4
 
 
 def cooccurrence_matrix(
@@ -58,20 +60,22 @@ def cooccurrence_matrix(
     """
     check_scalar(distance, "distance", Integral, min_val=1)
     check_option(angle, "angle", ANGLES)
-    return count_pairs(cut_patch(image, mask), levels, [distance], limits)[
-        0, 0, ANGLES.index(angle)
-    ]
+    check_levels(levels)
+    if not limits[0] < limits[1]:
+        raise ValueError(f"limits must be (low, high) with low < high; got {limits!r}.")
+    counts = count_pairs(cut_patch(image, mask), levels, [distance], limits)
+    return counts[0, 0, ANGLES.index(angle)]
+
+
+def check_levels(levels: int) -> None:
+    check_scalar(levels, "levels", Integral, min_val=2, max_val=256)
 
 
 def count_pairs(
     patch: Patch, levels: int, distances: Sequence[int], limits: tuple[float, float] = (0, 255)
 ) -> np.ndarray:
     """Counts by zone, distance, angle and the two levels. A pair belongs to its outer zone."""
-    check_scalar(levels, "levels", Integral, min_val=2, max_val=256)
-    low, high = limits
-    if not low < high:
-        raise ValueError(f"limits must be (low, high) with low < high; got {limits!r}.")
-    grey = _quantize(patch.pixels, int(levels), low, high)
+    grey = _quantize(patch.pixels, int(levels), *limits)
     counts = np.zeros((len(distances), patch.n_zones + 1, len(ANGLES), levels, levels), np.int64)
     for pairs, step in zip(counts, map(int, distances), strict=True):
         if step < max(grey.shape):
@@ -97,7 +101,7 @@ def _count(grey: np.ndarray, zone: np.ndarray, step: int, pairs: np.ndarray) -> 
     height, width = grey.shape[0] - step, grey.shape[1] - step
     n_zones, _, levels, _ = pairs.shape
     by_squares = n_zones * levels**4 <= _MOST_SQUARES
-    squares = np.zeros(n_zones * levels**4 * by_squares, np.uint32)
+    squares = np.zeros((n_zones * levels**4 * by_squares, _N_TALLIES), np.uint32)
     codes = np.empty(width, np.uint16)
     for y in range(height):
         a, b, c, d = grey[y], grey[y, step:], grey[y + step], grey[y + step, step:]
@@ -105,11 +109,12 @@ def _count(grey: np.ndarray, zone: np.ndarray, step: int, pairs: np.ndarray) -> 
         for x in range(width):
             is_whole = (za[x] == zb[x]) & (za[x] == zc[x]) & (za[x] == zd[x]) & by_squares
             code = (((za[x] * levels + a[x]) * levels + b[x]) * levels + c[x]) * levels + d[x]
-            codes[x] = (code * is_whole + _BY_PAIRS * (not is_whole)) * ((za[x] | zb[x]) > 0)
+            marked = np.uint16(code) if is_whole else _BY_PAIRS
+            codes[x] = marked if za[x] | zb[x] else np.uint16(0)
         for x in range(width):
             code = codes[x]
             if code > _BY_PAIRS:
-                squares[code] += 1
+                squares[code, x % _N_TALLIES] += 1
             elif code == _BY_PAIRS:
                 pairs[min(za[x], zb[x]), 0, a[x], b[x]] += 1
                 pairs[min(zc[x], zb[x]), 1, c[x], b[x]] += 1
@@ -117,13 +122,16 @@ def _count(grey: np.ndarray, zone: np.ndarray, step: int, pairs: np.ndarray) -> 
                 pairs[min(zd[x], za[x]), 3, d[x], a[x]] += 1
 
     if by_squares:
-        code = 0
-        for z, i, j, k in np.ndindex(n_zones, levels, levels, levels):
+        code = levels**4
+        for z, i, j, k in np.ndindex(n_zones - 1, levels, levels, levels):
             total = 0
             for m in range(levels):
-                total += squares[code + m]
-                pairs[z, 3, m, i] += squares[code + m]
-            pairs[z, 0, i, j] += total
-            pairs[z, 1, k, j] += total
-            pairs[z, 2, k, i] += total
+                count = 0
+                for tally in range(_N_TALLIES):
+                    count += squares[np.uint64(code + m), tally]
+                total += count
+                pairs[z + 1, 3, m, i] += count
+            pairs[z + 1, 0, i, j] += total
+            pairs[z + 1, 1, k, j] += total
+            pairs[z + 1, 2, k, i] += total
             code += levels

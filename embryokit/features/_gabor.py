@@ -9,10 +9,9 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._arrays._gabor import gabor_amplitudes
-from .._specimen import Specimen
 from ._arithmetic import ratio
 from ._checks import as_scales
-from ._patch import Rings, cut_patch
+from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
 _SHORTEST_WAVE = 2
@@ -56,42 +55,50 @@ def gabor_features(
     >>> round(found["w4_a0_mean"]), round(found["w4_a90_mean"])
     (20, 0)
     """
+    return _recipe(wavelengths, n_angles, average_angles, rings).describe(image, mask)
+
+
+def _recipe(
+    wavelengths: float | Sequence[float], n_angles: int, average_angles: bool, rings: Rings
+) -> Recipe:
     scales = as_scales(wavelengths, "wavelengths", whole=False)
     for scale in scales:
         check_scalar(
             float(scale), "wavelengths", float, min_val=_SHORTEST_WAVE, max_val=_LONGEST_WAVE
         )
     check_scalar(n_angles, "n_angles", Integral, min_val=1, max_val=180)
-    patch = cut_patch(image, mask, rings)
-    zones = [patch.zones, *((patch.zones == n + 1).view(np.uint8) for n in range(patch.n_rings))]
-    summarize = _over_angles if average_angles else _by_angle
-    columns: dict[str, np.ndarray] = {}
-    for scale in scales:
-        amplitudes = gabor_amplitudes(patch.pixels, patch.zones, scale, n_angles)
-        columns |= {f"w{scale:g}_{name}": v for name, v in summarize(amplitudes, zones).items()}
-    return patch.named(list(columns), np.transpose(list(columns.values())))
+    degrees = [180 * index / n_angles for index in range(n_angles)]
+    measures = [f"a{angle:g}_{name}" for angle in degrees for name in ("mean", "std")]
+    summarize = _by_angle
+    if average_angles:
+        measures, summarize = ["mean", "std", "anisotropy"], _over_angles
+
+    def measure(patch: Patch) -> np.ndarray:
+        parts = ((patch.zones == ring + 1).view(np.uint8) for ring in range(patch.n_rings))
+        zones = [patch.zones, *parts]
+        bank = (gabor_amplitudes(patch.pixels, patch.zones, scale, n_angles) for scale in scales)
+        return np.hstack([summarize(amplitudes, zones) for amplitudes in bank])
+
+    return Recipe([f"w{scale:g}_{name}" for scale in scales for name in measures], measure, rings)
 
 
-def _by_angle(amplitudes: np.ndarray, zones: list[np.ndarray]) -> dict[str, np.ndarray]:
-    return {
-        f"a{180 * index / len(amplitudes):g}_{name}": values
-        for index, amplitude in enumerate(amplitudes)
-        for name, values in _moments(amplitude, zones).items()
-    }
+def _by_angle(amplitudes: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:
+    return np.hstack([_moments(amplitude, zones) for amplitude in amplitudes])
 
 
-def _over_angles(amplitudes: np.ndarray, zones: list[np.ndarray]) -> dict[str, np.ndarray]:
+def _over_angles(amplitudes: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:
     weakest, strongest = (
-        np.array([cv2.mean(extreme, zone)[0] for zone in zones])
+        # No amplitude is negative, and a masked norm is much faster than a masked mean.
+        np.array([cv2.norm(extreme, cv2.NORM_L1, zone) for zone in zones])
         for extreme in (amplitudes.min(axis=0), amplitudes.max(axis=0))
     )
-    anisotropy = ratio(strongest - weakest, strongest) * (strongest > _FAINTEST)
-    return {**_moments(amplitudes.mean(axis=0), zones), "anisotropy": anisotropy}
+    is_clear = strongest > _FAINTEST * np.array([*map(cv2.countNonZero, zones)])
+    moments = _moments(amplitudes.sum(axis=0), zones) / len(amplitudes)
+    return np.column_stack([moments, ratio(strongest - weakest, strongest) * is_clear])
 
 
-def _moments(values: np.ndarray, zones: list[np.ndarray]) -> dict[str, np.ndarray]:
-    mean, std = np.array([cv2.meanStdDev(values, mask=zone) for zone in zones]).reshape(-1, 2).T
-    return {"mean": mean, "std": std}
+def _moments(values: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:
+    return np.array([cv2.meanStdDev(values, mask=zone) for zone in zones]).reshape(-1, 2)
 
 
 class GaborFeatures(RegionFeatures):
@@ -146,12 +153,5 @@ class GaborFeatures(RegionFeatures):
         self.memory = memory
         self.n_jobs = n_jobs
 
-    def _describe(self, specimen: Specimen, mask: np.ndarray | None) -> dict[str, float]:
-        return gabor_features(
-            specimen.image,
-            mask,
-            wavelengths=self.wavelengths,
-            n_angles=self.n_angles,
-            average_angles=self.average_angles,
-            rings=self.rings,
-        )
+    def _recipe(self) -> Recipe:
+        return _recipe(self.wavelengths, self.n_angles, self.average_angles, self.rings)

@@ -6,14 +6,19 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from .._arrays._masks import crop_mask
-from .._specimen import Specimen
 from .._validation import check_option
 from ..base import as_samples
 from ..base._coercion import reusable
 from ..exceptions import UnusableImageError
 from ._arithmetic import ratio
+from ._patch import Patch, Recipe
+from ._pieces import box_of
 from ._regions import Region, RegionFeatures
+
+_MEASURES = (
+    *("area", "convex_area", "perimeter", "diameter", "major_axis", "minor_axis", "thickness"),
+    *("eccentricity", "solidity", "circularity", "pieces"),
+)
 
 
 def geometry_features(mask: np.ndarray, *, um_per_pixel: float | None = None) -> dict[str, float]:
@@ -41,8 +46,12 @@ def geometry_features(mask: np.ndarray, *, um_per_pixel: float | None = None) ->
         raise ValueError(f"A mask is an array (H, W); got shape {np.shape(mask)}.")
     if um_per_pixel is not None and not um_per_pixel > 0:
         raise ValueError(f"um_per_pixel must be positive; got {um_per_pixel}.")
-    pixel = um_per_pixel or 1.0
-    inside = cv2.copyMakeBorder(crop_mask(mask)[1], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    inside = (box_of(np.asarray(mask, bool))[1] > 0).view(np.uint8)
+    return dict(zip(_MEASURES, _measure(inside, um_per_pixel or 1.0).tolist(), strict=True))
+
+
+def _measure(inside: np.ndarray, pixel: float) -> np.ndarray:
+    inside = cv2.copyMakeBorder(inside, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
     moments = cv2.moments(inside, binaryImage=True)
     area = moments["m00"] * pixel**2
     perimeter = _crofton_perimeter(inside) * pixel
@@ -63,7 +72,7 @@ def geometry_features(mask: np.ndarray, *, um_per_pixel: float | None = None) ->
         "circularity": min(float(ratio(4 * math.pi * area, perimeter**2)), 1),
         "pieces": len(outlines),
     }
-    return {name: float(value) for name, value in measures.items()}
+    return np.array([measures[name] for name in _MEASURES], np.float64)
 
 
 def _crofton_perimeter(inside: np.ndarray) -> float:
@@ -160,14 +169,15 @@ class GeometryFeatures(RegionFeatures):
         check_option(self.units, "units", ("auto", "um", "px"))
         return getattr(self, "units_", "auto") if self.units == "auto" else self.units
 
-    def _describe(self, specimen: Specimen, mask: np.ndarray | None) -> dict[str, float]:
+    def _recipe(self) -> Recipe:
         units = self._units()
-        if units == "um" and specimen.um_per_pixel is None:
-            raise UnusableImageError("no pixel size, and sizes are measured in micrometres")
-        return geometry_features(
-            np.ones(specimen.image.shape, bool) if mask is None else mask,
-            um_per_pixel=None if units == "px" else specimen.um_per_pixel,
-        )
+
+        def measure(patch: Patch) -> np.ndarray:
+            if units == "um" and patch.um_per_pixel is None:
+                raise UnusableImageError("no pixel size, and sizes are measured in micrometres")
+            return _measure(patch.zones, 1.0 if units == "px" else patch.um_per_pixel or 1.0)
+
+        return Recipe(_MEASURES, measure)
 
 
 def _units_of(samples: list[Any]) -> str:

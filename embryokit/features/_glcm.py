@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._specimen import Specimen
-from ._arithmetic import ratio
+from .._validation import check_option
 from ._checks import as_scales
-from ._cooccurrence import ANGLES, count_pairs
-from ._haralick import cooccurrence_statistics
-from ._patch import Rings, cut_patch
+from ._cooccurrence import ANGLES, check_levels, count_pairs
+from ._haralick import STATISTICS, summarize
+from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
 
@@ -48,21 +47,40 @@ def glcm_features(
     >>> found["d1_a0_contrast"], found["d1_a90_contrast"]
     (49.0, 0.0)
     """
-    distances = as_scales(distances, "distances", whole=True)
+    recipe = _recipe(levels, distances, angles, statistics, average_angles, rings)
+    return recipe.describe(image, mask)
+
+
+def _recipe(
+    levels: int,
+    distances: int | Sequence[int],
+    angles: int | Sequence[int],
+    statistics: str,
+    average_angles: bool,
+    rings: Rings,
+) -> Recipe:
+    check_levels(levels)
+    check_option(statistics, "statistics", tuple(STATISTICS))
+    steps = as_scales(distances, "distances", whole=True)
     degrees = np.atleast_1d(angles).tolist()
     if not degrees or sum(angle in degrees for angle in ANGLES) < len(degrees):
         raise ValueError(f"angles must be different ones of 0, 45, 90 and 135; got {angles!r}.")
-    patch = cut_patch(image, mask, rings)
-    counts = patch.with_whole(count_pairs(patch, levels, distances))
-    counts = counts.take([ANGLES.index(angle) for angle in degrees], axis=2)
-    summary = cooccurrence_statistics(counts, statistics)
-    values = np.array(list(summary.values())).transpose(1, 2, 3, 0)
-    if average_angles:
-        angles_with_pairs = counts.any(axis=(-2, -1)).sum(axis=-1, keepdims=True)
-        values = ratio(values.sum(axis=-2), angles_with_pairs)
+    chosen = np.array([ANGLES.index(angle) for angle in degrees])
     directions = [""] if average_angles else [f"a{angle:g}_" for angle in degrees]
-    names = [f"d{d}_{a}{name}" for d in distances for a in directions for name in summary]
-    return patch.named(names, values)
+    names = [
+        f"d{d}_{a}{name}" for d in steps for a in directions for name in STATISTICS[statistics]
+    ]
+
+    def measure(patch: Patch) -> np.ndarray:
+        counts = patch.with_whole(count_pairs(patch, levels, steps)).take(chosen, axis=2)
+        values = summarize(counts.reshape(-1, levels, levels), statistics)
+        if not average_angles:
+            return values
+        values = values.reshape(-1, len(chosen), values.shape[1])
+        # Only an angle without pairs has no energy, and so nothing but zeros.
+        return values.sum(axis=1) / np.maximum(values.any(axis=2).sum(axis=1, keepdims=True), 1)
+
+    return Recipe(names, measure, rings)
 
 
 class GLCMFeatures(RegionFeatures):
@@ -125,14 +143,12 @@ class GLCMFeatures(RegionFeatures):
         self.memory = memory
         self.n_jobs = n_jobs
 
-    def _describe(self, specimen: Specimen, mask: np.ndarray | None) -> dict[str, float]:
-        return glcm_features(
-            specimen.image,
-            mask,
-            levels=self.levels,
-            distances=self.distances,
-            angles=self.angles,
-            statistics=self.statistics,
-            average_angles=self.average_angles,
-            rings=self.rings,
+    def _recipe(self) -> Recipe:
+        return _recipe(
+            self.levels,
+            self.distances,
+            self.angles,
+            self.statistics,
+            self.average_angles,
+            self.rings,
         )

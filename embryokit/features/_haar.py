@@ -9,9 +9,7 @@ import numpy as np
 import pywt
 from sklearn.utils import check_scalar
 
-from .._specimen import Specimen
-from ._arithmetic import ratio
-from ._patch import Rings, cut_patch
+from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
 Taps = tuple[np.float32, ...]
@@ -50,22 +48,34 @@ def haar_texture_features(
     >>> haar_texture_features(np.tile([0.0, 1.0], (5, 3)), levels=1)
     {'a1': 0.25, 'h1': 0.0, 'v1': 0.25, 'd1': 0.0}
     """
+    return _recipe(levels, wavelet, average_angles, rings).describe(image, mask)
+
+
+def _recipe(levels: int, wavelet: str | pywt.Wavelet, average_angles: bool, rings: Rings) -> Recipe:
     check_scalar(levels, "levels", Integral, min_val=1, max_val=16)
     if not isinstance(wavelet, str | pywt.Wavelet):
         raise ValueError(f"wavelet must be a pywt.Wavelet or the name of one; got {wavelet!r}.")
     low, high = _filters(wavelet)
-    patch = cut_patch(image, mask, rings)
-    # For each level and zone: the sums of squares of A, H, V and D, and how many were summed.
-    sums = np.zeros((levels, patch.n_zones, 5))
-    _sum_squares(patch.pixels, patch.zones, low, high, sums)
-    sums = patch.with_whole(sums[::-1].swapaxes(0, 1))
-    energies = ratio(sums[..., :4], sums[..., 4:] * 255**2)
-    approximation, details = energies[:, 0, :1], energies[..., 1:]
-    bands = ["h", "v", "d"]
-    if average_angles:
-        bands, details = ["hv", "d"], details @ [[0.5, 0], [0.5, 0], [0, 1]]
+    bands = ("hv", "d") if average_angles else ("h", "v", "d")
     names = [f"a{levels}", *(f"{band}{level}" for level in range(levels, 0, -1) for band in bands)]
-    return patch.named(names, np.hstack([approximation, details.reshape(len(details), -1)]))
+
+    def measure(patch: Patch) -> np.ndarray:
+        # For each zone and level: the sums of squares of A, H, V and D, and how many were summed.
+        sums = np.zeros((patch.n_zones, levels, 5))
+        _sum_squares(patch.pixels, patch.zones, low, high, sums)
+        return np.array([_energies(row, average_angles) for row in patch.with_whole(sums).tolist()])
+
+    return Recipe(names, measure, rings)
+
+
+def _energies(sums: list[list[float]], average_angles: bool) -> list[float]:
+    found: list[float] = []
+    for a, h, v, d, count in reversed(sums):
+        details = ((h + v) / 2, d) if average_angles else (h, v, d)
+        found += [
+            total / (max(count, 1) * 255**2) for total in (details if found else (a, *details))
+        ]
+    return found
 
 
 @lru_cache(maxsize=16)
@@ -91,7 +101,7 @@ def _sum_squares(
             grey = np.float32(pixels[y, x])
             smooth[y, x] = grey if zones[y, x] else np.float32(np.nan)
     lows, highs = np.empty(width, np.float32), np.empty(width, np.float32)
-    for level in range(len(sums)):
+    for level in range(sums.shape[1]):
         step = 1 << level
         reach = (len(low) - 1) * (2 * step - 1)
         middle = (reach + 1) // 2
@@ -104,7 +114,7 @@ def _sum_squares(
                     detail += high[tap] * grey
                 lows[x], highs[x] = smoothed, detail
             target, centres = smooth[y], zones[y + middle, middle:]
-            for zone in range(sums.shape[1]):
+            for zone in range(len(sums)):
                 sum_a = sum_h = sum_v = sum_d = count = zero
                 number = np.uint8(zone + 1)
                 for x in range(width - reach):
@@ -123,7 +133,7 @@ def _sum_squares(
                     sum_d += d * d if counts else zero
                     count += one if counts else zero
                 for band, total in enumerate((sum_a, sum_h, sum_v, sum_d, count)):
-                    sums[level, zone, band] += total
+                    sums[zone, level, band] += total
 
 
 class HaarTextureFeatures(RegionFeatures):
@@ -177,12 +187,5 @@ class HaarTextureFeatures(RegionFeatures):
         self.memory = memory
         self.n_jobs = n_jobs
 
-    def _describe(self, specimen: Specimen, mask: np.ndarray | None) -> dict[str, float]:
-        return haar_texture_features(
-            specimen.image,
-            mask,
-            levels=self.levels,
-            wavelet=self.wavelet,
-            average_angles=self.average_angles,
-            rings=self.rings,
-        )
+    def _recipe(self) -> Recipe:
+        return _recipe(self.levels, self.wavelet, self.average_angles, self.rings)

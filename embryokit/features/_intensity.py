@@ -1,16 +1,20 @@
 """Statistics of the grey levels."""
 
+import math
 from typing import Any
 
+import numba
 import numpy as np
 
-from .._specimen import Specimen
-from ._arithmetic import entropy, ratio, shares
-from ._patch import Rings, cut_patch
+from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
-_GREYS = np.arange(256.0)
-_PERCENTILES = {"p5": 5, "p25": 25, "median": 50, "p75": 75, "p95": 95}
+_MEASURES = (
+    *("mean", "std", "skewness", "kurtosis", "entropy"),
+    *("p5", "p25", "median", "p75", "p95"),
+    *("mode", "dark", "near_mean", "bright"),
+)
+_PERCENTILES = (5, 25, 50, 75, 95)
 _DARK_UP_TO = 25
 _BRIGHT_FROM = 230
 _NEAR_MEAN = 10
@@ -41,29 +45,44 @@ def intensity_features(
     >>> found["mean"], found["dark"]
     (50.0, 0.5)
     """
-    patch = cut_patch(image, mask, rings)
-    counts = patch.histograms(patch.pixels, 256, patch.zones)
-    p = shares(counts)
+    return Recipe(_MEASURES, _measure, rings).describe(image, mask)
+
+
+def _measure(patch: Patch) -> np.ndarray:
+    histograms = patch.histograms(patch.pixels, 256, patch.zones)
+    found = np.zeros((len(histograms), len(_MEASURES)))
+    for counts, row in zip(histograms, found, strict=True):
+        _summarize(counts, row)
+    return found
+
+
+@numba.njit(cache=True)
+def _summarize(counts: np.ndarray, found: np.ndarray) -> None:
+    total = mean = 0.0
+    for grey in range(256):
+        total, mean = total + counts[grey], mean + counts[grey] * grey
+    if total == 0:
+        return
     # From whole counts, so that a flat region has exactly no spread.
-    mean = ratio(counts @ _GREYS, counts.sum(axis=1))
-    offset = _GREYS - mean[:, None]
-    squares = p * offset**2
-    variance = squares.sum(axis=1)
-    below = 100 * counts.cumsum(axis=1)
-    total = counts.sum(axis=1, keepdims=True)
-    statistics = {
-        "mean": mean,
-        "std": np.sqrt(variance),
-        "skewness": ratio((squares * offset).sum(axis=1), variance**1.5),
-        "kurtosis": ratio((squares * offset**2).sum(axis=1) - 3 * variance**2, variance**2),
-        "entropy": entropy(p),
-        **{name: np.argmax(below >= q * total, axis=1) for name, q in _PERCENTILES.items()},
-        "mode": np.argmax(counts, axis=1),
-        "dark": p[:, : _DARK_UP_TO + 1].sum(axis=1),
-        "near_mean": (p * (np.abs(offset) <= _NEAR_MEAN)).sum(axis=1),
-        "bright": p[:, _BRIGHT_FROM:].sum(axis=1),
-    }
-    return patch.named(list(statistics), np.array(list(statistics.values())).T)
+    mean /= total
+    variance = third = fourth = entropy = below = dark = near_mean = bright = 0.0
+    mode = 0
+    for grey in range(256):
+        p, offset = counts[grey] / total, grey - mean
+        square = p * offset * offset
+        variance, third = variance + square, third + square * offset
+        fourth += square * offset * offset
+        entropy -= p * math.log2(p) if p else 0.0
+        below += counts[grey]
+        for k in range(len(_PERCENTILES)):
+            found[5 + k] += 100 * below < _PERCENTILES[k] * total
+        mode = grey if counts[grey] > counts[mode] else mode
+        dark, bright = dark + p * (grey <= _DARK_UP_TO), bright + p * (grey >= _BRIGHT_FROM)
+        near_mean += p * (abs(offset) <= _NEAR_MEAN)
+    found[0], found[1], found[4] = mean, math.sqrt(variance), entropy
+    if variance:
+        found[2], found[3] = third / variance**1.5, fourth / (variance * variance) - 3
+    found[10], found[11], found[12], found[13] = mode, dark, near_mean, bright
 
 
 class IntensityFeatures(RegionFeatures):
@@ -108,5 +127,5 @@ class IntensityFeatures(RegionFeatures):
         self.memory = memory
         self.n_jobs = n_jobs
 
-    def _describe(self, specimen: Specimen, mask: np.ndarray | None) -> dict[str, float]:
-        return intensity_features(specimen.image, mask, rings=self.rings)
+    def _recipe(self) -> Recipe:
+        return Recipe(_MEASURES, _measure, self.rings)

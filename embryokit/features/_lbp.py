@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._specimen import Specimen
 from ._arithmetic import shares
 from ._checks import as_scales
-from ._patch import Patch, Rings, cut_patch
+from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
 # Interpolating in whole 256ths is exact in float32, so that equal greys always tie.
@@ -48,12 +47,18 @@ def lbp_features(
     >>> lbp_features(np.pad([[1.0]], 1))["r1_u0"]
     1.0
     """
-    radii = as_scales(radii, "radii", whole=False)
+    return _recipe(radii, points, rings).describe(image, mask)
+
+
+def _recipe(radii: float | Sequence[float], points: int, rings: Rings) -> Recipe:
+    scales = as_scales(radii, "radii", whole=False)
     check_scalar(points, "points", Integral, min_val=2, max_val=254)
-    patch = cut_patch(image, mask, rings)
     patterns = [*(f"u{brighter}" for brighter in range(points + 1)), "nonuniform"]
-    names = [f"r{radius:g}_{pattern}" for radius in radii for pattern in patterns]
-    return patch.named(names, np.hstack([shares(_count(patch, r, points)) for r in radii]))
+    return Recipe(
+        [f"r{radius:g}_{pattern}" for radius in scales for pattern in patterns],
+        lambda patch: np.hstack([shares(_count(patch, radius, points)) for radius in scales]),
+        rings,
+    )
 
 
 def _count(patch: Patch, radius: float, points: int) -> np.ndarray:
@@ -131,7 +136,5 @@ class LBPFeatures(RegionFeatures):
         self.memory = memory
         self.n_jobs = n_jobs
 
-    def _describe(self, specimen: Specimen, mask: np.ndarray | None) -> dict[str, float]:
-        return lbp_features(
-            specimen.image, mask, radii=self.radii, points=self.points, rings=self.rings
-        )
+    def _recipe(self) -> Recipe:
+        return _recipe(self.radii, self.points, self.rings)

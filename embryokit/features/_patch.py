@@ -1,14 +1,14 @@
 """A region cut out of its image and divided into concentric rings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from .._arrays._masks import crop_mask
 from .._pixels import as_uint8
 from .._specimen import check_grey
+from ._pieces import box_of
 
 Rings = int | Sequence[float]
 
@@ -26,6 +26,7 @@ class Patch:
     pixels: np.ndarray
     zones: np.ndarray
     n_rings: int
+    um_per_pixel: float | None = None
 
     @property
     def n_zones(self) -> int:
@@ -44,19 +45,39 @@ class Patch:
 
     def histograms(self, values: np.ndarray, n_bins: int, zones: np.ndarray) -> np.ndarray:
         """Count uint8 values in the whole region and then in each ring, one row for each."""
-        shape, ranges = [self.n_zones, n_bins], [1, self.n_zones + 1, 0, n_bins]
-        counts = cv2.calcHist([zones, values], [0, 1], None, shape, ranges)
-        return self.with_whole(counts.reshape(shape).astype(np.float64))
+        if self.n_rings:
+            shape, ranges = [self.n_rings, n_bins], [1, self.n_rings + 1, 0, n_bins]
+            counts = cv2.calcHist([zones, values], [0, 1], None, shape, ranges)
+        else:
+            counts = cv2.calcHist([values], [0], zones, [n_bins], [0, n_bins])
+        return self.with_whole(counts.reshape(-1, n_bins).astype(np.float64))
 
     def with_whole(self, sums: np.ndarray) -> np.ndarray:
         """Turn sums by zone into sums for the whole region and then for each ring."""
         return np.concatenate([sums.sum(axis=0, keepdims=True), sums]) if self.n_rings else sums
 
-    def named(self, names: Sequence[str], values: np.ndarray) -> dict[str, float]:
-        """Name values that have one row for the whole region and then one for each ring."""
-        prefixes = ["", *(f"ring{ring + 1}_" for ring in range(self.n_rings))]
-        keys = [prefix + name for prefix in prefixes for name in names]
-        return dict(zip(keys, values.ravel().tolist(), strict=True))
+
+class Recipe:
+    """A measurement whose settings have been checked.
+
+    ``compute`` gives the ``measures`` for a whole patch, and then for each of its rings.
+    """
+
+    def __init__(
+        self, measures: Sequence[str], compute: Callable[[Patch], np.ndarray], rings: Rings = 0
+    ) -> None:
+        self._compute, self._borders = compute, _ring_borders(rings)
+        n_rings = 0 if self._borders is None else len(self._borders) + 1
+        prefixes = ["", *(f"ring{ring + 1}_" for ring in range(n_rings))]
+        self.names = [prefix + measure for prefix in prefixes for measure in measures]
+
+    def values(
+        self, image: np.ndarray, mask: np.ndarray | None, um_per_pixel: float | None = None
+    ) -> np.ndarray:
+        return self._compute(cut_patch(image, mask, self._borders, um_per_pixel)).ravel()
+
+    def describe(self, image: np.ndarray, mask: np.ndarray | None) -> dict[str, float]:
+        return dict(zip(self.names, self.values(image, mask).tolist(), strict=True))
 
 
 def as_pixels(image: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
@@ -70,14 +91,20 @@ def as_pixels(image: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     return as_uint8(image)
 
 
-def cut_patch(image: np.ndarray, mask: np.ndarray | None, rings: Rings = 0) -> Patch:
-    """Cut out the region ``mask``, or the whole image, with white at 255."""
+def cut_patch(
+    image: np.ndarray,
+    mask: np.ndarray | None,
+    borders: np.ndarray | None = None,
+    um_per_pixel: float | None = None,
+) -> Patch:
+    """Cut out where ``mask`` is not 0, or the whole image, with white at 255."""
     pixels = as_pixels(image, mask)
-    box, inside = crop_mask(np.ones(pixels.shape, bool) if mask is None else mask)
-    borders = _ring_borders(rings)
-    n_rings = 0 if borders is None else len(borders) + 1
-    zones = inside if borders is None else _ring_zones(inside, borders)
-    return Patch(np.array(pixels[box], order="C"), zones, n_rings)
+    mask = np.ones(pixels.shape, bool) if mask is None else np.asarray(mask)
+    box, content = box_of(mask if mask.dtype == np.uint8 else np.asarray(mask, bool))
+    zones, n_rings = (content > 0).view(np.uint8), 0
+    if borders is not None:
+        zones, n_rings = _ring_zones(zones, borders), len(borders) + 1
+    return Patch(pixels[box].copy(), zones, n_rings, um_per_pixel)
 
 
 def _ring_borders(rings: Rings) -> np.ndarray | None:

@@ -28,7 +28,7 @@ class Hull(NamedTuple):
 
 def box_of(mask: np.ndarray) -> tuple[tuple[slice, slice], np.ndarray]:
     """The bounding box of all that is not 0, at least one pixel, and its content as uint8."""
-    labels = np.ascontiguousarray(mask, np.uint8)
+    labels = np.ascontiguousarray(mask.view(np.uint8) if mask.dtype == bool else mask, np.uint8)
     top, bottom, left, right = _extent(labels, np.zeros(labels.shape[1], np.uint8))
     box = np.s_[top : bottom + 1, left : right + 1]
     return box, labels[box]

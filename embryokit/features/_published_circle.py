@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from .._arrays._circles import Circle, find_circles, sobel
+from .._arrays._circles import Circle, find_circles, find_edges, sobel
 from .._arrays._contrast import rescale_levels, stretch_limits
-from .._arrays._masks import crop_mask
 from .._arrays._resize import resize
+from ._pieces import box_of
 
 _FRAME_SIDE = 640
 _RADIUS_RANGES = ((100, 150), (150, 200))
@@ -17,6 +17,8 @@ _SMALLEST, _LARGEST = 110, 190
 _WINDOW = 1.5
 _MOST_SHIFT = 0.25
 _MOST_STRETCH = 0.2
+# Votes are counted this far from its centre, so that the slopes of each peak are whole.
+_VOTE_REACH = 0.5
 
 
 def published_circle(image: np.ndarray, embryo: np.ndarray) -> tuple[np.ndarray, Circle, float]:
@@ -30,11 +32,16 @@ def published_circle(image: np.ndarray, embryo: np.ndarray) -> tuple[np.ndarray,
     radius = outline.radius * frame_scale
     zoom = min(max(radius, _SMALLEST), _LARGEST) / radius
     window, guess = _surroundings(image, outline, frame_scale * zoom)
-    edges = sobel(rescale_levels(window, *stretch_limits(image), floor=10))[2] > _EDGE_ABOVE
+    slope = sobel(rescale_levels(window, *stretch_limits(image), floor=10))[2]
+    edges, reach = find_edges(slope > _EDGE_ABOVE), _VOTE_REACH * guess.radius
+    rows, columns = (
+        slice(max(int(middle - reach), 0), min(int(middle + reach), side))
+        for middle, side in zip(guess[:2], window.shape, strict=True)
+    )
     near = [
         circle
         for radii in _RADIUS_RANGES
-        for circle in find_circles(edges, radii, sensitivity=0.98)
+        for circle in find_circles(edges, (rows, columns), radii, sensitivity=0.98)
         if np.hypot(circle.row - guess.row, circle.column - guess.column)
         < _MOST_SHIFT * guess.radius
         and abs(circle.radius / guess.radius - 1) < _MOST_STRETCH
@@ -43,7 +50,7 @@ def published_circle(image: np.ndarray, embryo: np.ndarray) -> tuple[np.ndarray,
 
 
 def _equal_circle(mask: np.ndarray) -> Circle:
-    (rows, columns), inside = crop_mask(mask)
+    (rows, columns), inside = box_of(mask)
     moments = cv2.moments(inside, binaryImage=True)
     area = moments["m00"]
     row, column = rows.start + moments["m01"] / area, columns.start + moments["m10"] / area

@@ -1,22 +1,23 @@
 """The base of extractors that measure named regions."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from .._arrays._embryo import embryo_mask
 from .._specimen import RegionMap, Specimen
 from ..base import FeatureExtractor
+from ._patch import Recipe
 
 Region = str | Sequence[str | None] | None
 
 
-def region_mask(specimen: Specimen, name: str) -> np.ndarray:
-    """The bool mask of a region. Only the embryo can be found without a segmenter."""
-    if name == "embryo" and specimen.labels is None:
-        return embryo_mask(specimen.image)
-    return specimen.region(name)
+def region_mask(specimen: Specimen, name: str | None) -> np.ndarray | None:
+    """An array that is 0 outside a region. Only the embryo can be found without a segmenter."""
+    if name is None:
+        return None
+    return labels_of(specimen).mask if name == "embryo" else specimen.region(name)
 
 
 def labels_of(specimen: Specimen) -> RegionMap:
@@ -25,25 +26,33 @@ def labels_of(specimen: Specimen) -> RegionMap:
 
 
 class RegionFeatures(FeatureExtractor):
-    """Runs one function on each region. A subclass sets ``_kind`` and implements ``_describe``."""
+    """Follows one recipe on each region. A subclass sets ``_kind`` and implements ``_recipe``."""
 
     region: Region
     _kind: ClassVar[str]
 
-    def _describe(self, specimen: Specimen, mask: np.ndarray | None) -> dict[str, float]:
+    def transform(self, X: Any) -> np.ndarray:
+        """Return an array of shape (n_samples, n_features)."""
+        # Once for the batch, since checking settings takes as long as measuring a small image.
+        recipe, regions = self._recipe(), self._regions()
+
+        def measure(specimen: Specimen) -> list[np.ndarray]:
+            masks = (region_mask(specimen, name) for name in regions)
+            return [recipe.values(specimen.image, mask, specimen.um_per_pixel) for mask in masks]
+
+        rows = np.array(self._map(measure, X), np.float64)
+        return rows.reshape(len(rows), len(regions) * len(recipe.names))
+
+    def _recipe(self) -> Recipe:
         raise NotImplementedError
 
-    def _measure(self, specimen: Specimen) -> np.ndarray:
-        masks = (None if name is None else region_mask(specimen, name) for name in self._regions())
-        return np.array([v for mask in masks for v in self._describe(specimen, mask).values()])
-
     def _feature_names(self) -> list[str]:
-        # Asking the function itself means that names and values cannot fall out of step.
-        measures = self._describe(Specimen(np.zeros((1, 1), np.uint8), um_per_pixel=1.0), None)
+        measures = self._recipe().names
         return [f"{self._kind}_{name or 'image'}_{m}" for name in self._regions() for m in measures]
 
     def _check_params(self) -> None:
-        self._feature_names()
+        self._recipe()
+        self._regions()
 
     def _regions(self) -> list[str | None]:
         names = np.atleast_1d(np.array(self.region, dtype=object)).tolist()

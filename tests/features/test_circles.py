@@ -5,7 +5,12 @@ from scipy import ndimage
 from skimage.draw import disk
 from skimage.morphology import local_maxima, reconstruction
 
-from embryokit._arrays._circles import _peaks, find_circles
+from embryokit._arrays._circles import _peaks, find_circles, find_edges
+
+
+def circles(image, radii, voters=None, box=None, **options):
+    whole = np.s_[0 : image.shape[0], 0 : image.shape[1]]
+    return find_circles(find_edges(image, voters), box or whole, radii, **options)
 
 
 @pytest.fixture
@@ -18,18 +23,24 @@ def spotted():
 
 @pytest.mark.parametrize(("bright", "expected"), [(True, (40, 50, 20)), (False, (80, 115, 26))])
 def test_a_circle_is_found_by_its_polarity(spotted, bright, expected):
-    (circle,) = find_circles(spotted, (15, 32), bright=bright)
+    (circle,) = circles(spotted, (15, 32), bright=bright)
     assert_allclose(circle[:3], expected, atol=0.7)
 
 
 def test_only_voters_count(spotted):
     right_half = np.indices(spotted.shape)[1] > 80
-    assert find_circles(spotted, (15, 32), voters=right_half) == []
-    assert len(find_circles(spotted, (15, 32), bright=False, voters=right_half)) == 1
+    assert circles(spotted, (15, 32), voters=right_half) == []
+    assert len(circles(spotted, (15, 32), bright=False, voters=right_half)) == 1
+
+
+def test_a_box_finds_the_same_circle_or_none(spotted):
+    (whole,), (near,) = (circles(spotted, (15, 32), box=b) for b in (None, np.s_[25:60, 30:65]))
+    assert_allclose(near, whole)
+    assert circles(spotted, (15, 32), box=np.s_[60:120, 0:160]) == []
 
 
 def test_a_flat_image_has_no_circles():
-    assert find_circles(np.zeros((30, 30), bool), (4, 8)) == []
+    assert circles(np.zeros((30, 30), bool), (4, 8)) == []
 
 
 def test_peaks_are_the_regional_maxima_of_the_h_maxima_transform(image):
