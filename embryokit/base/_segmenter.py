@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._specimen import RegionMap, Specimen
-from ..io._mask import MASK_SUFFIXES, name_masks
+from ..io._files import MASK_SUFFIXES
 from ..metrics import mean_iou
 from ._coercion import as_specimens, like_input
 from ._image_stage import ImageStage
@@ -59,6 +59,8 @@ def true_regions(
         return list(annotations)
     if len(y) != len(annotations):
         raise ValueError(f"There are {len(annotations)} images but {len(y)} masks.")
+    from ..io._mask import name_masks  # with every mask format's library
+
     plain = {i: mask for i, mask in masks.items() if not isinstance(mask, RegionMap)}
     masks |= zip(plain, name_masks(list(plain.values()), names), strict=True)
     return [masks.get(i, annotation) for i, annotation in enumerate(annotations)]

@@ -12,10 +12,10 @@ import numpy as np
 from .._specimen import Specimen
 from ..exceptions import UnusableImageError
 from ._coco import coco_images, is_coco
-from ._files import PathLike, as_paths, list_images, natural_key, visible_files
+from ._files import MASK_SUFFIXES, PathLike, as_paths, list_images, natural_key, visible_files
 from ._image import read_image
 from ._limits import MOST_MASK_BYTES, read_at_most
-from ._mask import MASK_SUFFIXES, naming, read_coded
+from ._mask import naming, read_coded
 from ._mask_names import Legend, Names
 from ._mask_pairing import MaskFile, pair_masks, region_in_name
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from ._image import count_pages
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".roi", ".zip")
 TIFF_SUFFIXES = (".tif", ".tiff")
 
 PathLike = str | os.PathLike[str]

@@ -25,8 +25,6 @@ from ._mask_pairing import MaskFile, labels_of_set, pair_masks, region_in_name
 from ._mask_pictures import decode_picture
 from ._mask_shapes import Shape, Size, flatten
 
-MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".roi", ".zip")
-
 
 def read_mask(
     path: PathLike | Sequence[PathLike] | Mapping[str, PathLike],
