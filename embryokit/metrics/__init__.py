@@ -1,4 +1,4 @@
-"""Scores for segmentation and fusion."""
+"""Scores for segmentation, fusion, grading and the agreement of raters."""
 
 import lazy_loader
 
