@@ -1,6 +1,5 @@
 """A square around the embryo."""
 
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,12 +11,56 @@ from .._arrays._embryo import embryo_mask
 from .._specimen import Specimen
 from ..base import ImageStage
 from ..exceptions import UnusableImageError
-from ._geometry import cut, scale_to
+from ._geometry import Box, checked_image, checked_mask, scale_to, with_view
 
 
-def crop_embryo(image: np.ndarray, **params: Any) -> np.ndarray:
-    """Crop one image or stack. ``params`` are those of :class:`EmbryoCropper`."""
-    return EmbryoCropper(**params)._transform_one(Specimen(image)).image
+def crop_embryo(
+    image: np.ndarray,
+    size: int | None = None,
+    *,
+    margin: float = 0.1,
+    isolate: bool = False,
+    mask: np.ndarray | None = None,
+) -> np.ndarray:
+    """Cut a square around the embryo out of one image or stack.
+
+    The embryo is the bool ``mask``, or else it is found. See :class:`EmbryoCropper` for the other
+    parameters.
+
+    Raises
+    ------
+    UnusableImageError
+        If the image is blank or shows no embryo.
+    """
+    _check_settings(size, margin, isolate)
+    image = checked_image(image)
+    mask = _find(image) if mask is None else checked_mask(mask, image)
+    box = _square_around(mask, margin)
+    square = box.cut(image)
+    if isolate:
+        inside = box.cut(mask)
+        square = np.where(inside, square, image[..., mask].mean().astype(image.dtype))
+    # A view would keep the whole frame in memory.
+    return (square if size is None else scale_to(square, size)).copy()
+
+
+def _check_settings(size: int | None, margin: float, isolate: bool) -> None:
+    check_scalar(margin, "margin", Real, min_val=0, max_val=10)
+    check_scalar(isolate, "isolate", (bool, np.bool_))
+    if size is not None:
+        check_scalar(size, "size", Integral, min_val=8)
+
+
+def _find(image: np.ndarray) -> np.ndarray:
+    return embryo_mask(image if image.ndim == 2 else image[len(image) // 2])
+
+
+def _square_around(mask: np.ndarray, margin: float) -> Box:
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    if width == 0:
+        raise UnusableImageError("no embryo found")
+    side = round(max(width, height) * (1 + margin))
+    return Box(top - (side - height) // 2, left - (side - width) // 2, side, side)
 
 
 class EmbryoCropper(ImageStage):
@@ -65,23 +108,10 @@ class EmbryoCropper(ImageStage):
         self.n_jobs = n_jobs
 
     def _check_params(self) -> None:
-        check_scalar(self.margin, "margin", Real, min_val=0, max_val=10)
-        check_scalar(self.isolate, "isolate", (bool, np.bool_))
-        if self.size is not None:
-            check_scalar(self.size, "size", Integral, min_val=8)
+        _check_settings(self.size, self.margin, self.isolate)
 
     def _transform_one(self, specimen: Specimen) -> Specimen:
         image = specimen.image
-        if specimen.labels is not None:
-            embryo = specimen.region("embryo")
-        else:
-            embryo = embryo_mask(image if image.ndim == 2 else image[len(image) // 2])
-        left, top, width, height = cv2.boundingRect(embryo.view(np.uint8))
-        if width == 0:
-            raise UnusableImageError("no embryo found")
-        if self.isolate:
-            grey = image[..., embryo].mean().astype(image.dtype)
-            specimen = replace(specimen, image=np.where(embryo, image, grey))
-        side = round(max(width, height) * (1 + self.margin))
-        square = cut(specimen, top - (side - height) // 2, left - (side - width) // 2, side, side)
-        return square if self.size is None else scale_to(square, self.size)
+        mask = _find(image) if specimen.labels is None else specimen.region("embryo")
+        square = crop_embryo(image, self.size, margin=self.margin, isolate=self.isolate, mask=mask)
+        return with_view(specimen, square, _square_around(mask, self.margin))

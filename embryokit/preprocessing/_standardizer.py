@@ -11,12 +11,63 @@ from .._arrays._contrast import rescale_levels, stretch_limits, to_8_bits
 from .._specimen import Specimen, check_not_blank
 from ..base import ImageStage
 from ..exceptions import UnusableImageError
-from ._geometry import cut, scale_to
+from ._geometry import Box, checked_image, checked_mask, scale_to, with_view
 
 
-def standardize_image(image: np.ndarray, **params: Any) -> np.ndarray:
-    """Standardize one image or stack. ``params`` are those of :class:`ImageStandardizer`."""
-    return ImageStandardizer(**params)._transform_one(Specimen(image)).image
+def standardize_image(
+    image: np.ndarray,
+    size: int | None = 640,
+    *,
+    saturation: float | None = 0.01,
+    floor: int = 0,
+    aspect: float | None = None,
+    mask: np.ndarray | None = None,
+) -> np.ndarray:
+    """Resize one image or stack, and stretch its contrast onto 8 bits.
+
+    The contrast is judged within the bool ``mask``, if there is one. See
+    :class:`ImageStandardizer` for the other parameters.
+
+    Raises
+    ------
+    UnusableImageError
+        If the image is blank, or the mask empty.
+    """
+    _check_settings(size, saturation, floor, aspect)
+    image = checked_image(image)
+    check_not_blank(image)
+    box = _kept_rows(image, aspect)
+    result = box.cut(image) if saturation is not None else to_8_bits(box.cut(image))
+    if size is not None:
+        result = scale_to(result, size)
+    if saturation is None:
+        return rescale_levels(result, 0, 255, floor) if floor else result
+    judged = result
+    if mask is not None:
+        within = box.cut_mask(checked_mask(mask, image).view(np.uint8), result.shape[-2:])
+        judged = result[..., within.view(bool)]
+        if judged.size == 0:
+            raise UnusableImageError("the region that sets the contrast is empty")
+    return rescale_levels(result, *stretch_limits(judged, saturation), floor)
+
+
+def _check_settings(
+    size: int | None, saturation: float | None, floor: int, aspect: float | None
+) -> None:
+    check_scalar(floor, "floor", Integral, min_val=0, max_val=254)
+    if size is not None:
+        check_scalar(size, "size", Integral, min_val=8)
+    if saturation is not None:
+        check_scalar(saturation, "saturation", Real, min_val=0, max_val=0.49)
+    if aspect is not None:
+        check_scalar(aspect, "aspect", Real, min_val=0, include_boundaries="neither")
+
+
+def _kept_rows(image: np.ndarray, aspect: float | None) -> Box:
+    height, width = image.shape[-2:]
+    surplus = height - round(width / aspect) if aspect else 0
+    top = surplus if 0 < surplus <= height / 10 else 0
+    return Box(top, 0, height - top, width)
 
 
 class ImageStandardizer(ImageStage):
@@ -78,39 +129,23 @@ class ImageStandardizer(ImageStage):
         self.n_jobs = n_jobs
 
     def _check_params(self) -> None:
-        check_scalar(self.floor, "floor", Integral, min_val=0, max_val=254)
-        if self.size is not None:
-            check_scalar(self.size, "size", Integral, min_val=8)
-        if self.saturation is not None:
-            check_scalar(self.saturation, "saturation", Real, min_val=0, max_val=0.49)
-        for name in ("aspect", "um_per_pixel"):
-            if (value := getattr(self, name)) is not None:
-                check_scalar(value, name, Real, min_val=0, include_boundaries="neither")
+        _check_settings(self.size, self.saturation, self.floor, self.aspect)
+        if (scale := self.um_per_pixel) is not None:
+            check_scalar(scale, "um_per_pixel", Real, min_val=0, include_boundaries="neither")
 
     def _transform_one(self, specimen: Specimen) -> Specimen:
-        check_not_blank(specimen.image)
+        mask = None
+        if self.region is not None and self.saturation is not None:
+            mask = specimen.region(self.region)
+            if not mask.any():
+                raise UnusableImageError(f"no {self.region} found")
+        image = standardize_image(
+            specimen.image,
+            self.size,
+            saturation=self.saturation,
+            floor=self.floor,
+            aspect=self.aspect,
+            mask=mask,
+        )
         specimen = replace(specimen, um_per_pixel=specimen.um_per_pixel or self.um_per_pixel)
-        if self.aspect is not None:
-            height, width = specimen.image.shape[-2:]
-            surplus = height - round(width / self.aspect)
-            if 0 < surplus <= height / 10:
-                specimen = cut(specimen, surplus, 0, height - surplus, width)
-        if self.saturation is None:
-            specimen = replace(specimen, image=to_8_bits(specimen.image))
-        if self.size is not None:
-            specimen = scale_to(specimen, self.size)
-        if self.saturation is not None:
-            low, high = stretch_limits(self._judged_pixels(specimen), self.saturation)
-        elif self.floor:
-            low, high = 0, 255
-        else:
-            return specimen
-        return replace(specimen, image=rescale_levels(specimen.image, low, high, self.floor))
-
-    def _judged_pixels(self, specimen: Specimen) -> np.ndarray:
-        if self.region is None:
-            return specimen.image
-        pixels = specimen.image[..., specimen.region(self.region)]
-        if pixels.size == 0:
-            raise UnusableImageError(f"no {self.region} found")
-        return pixels
+        return with_view(specimen, image, _kept_rows(specimen.image, self.aspect))

@@ -74,3 +74,29 @@ def test_a_stack_is_cropped_as_its_middle_plane(blastocysts):
     image = blastocysts[0][0].image
     stack = np.stack([np.zeros_like(image), image, np.zeros_like(image)])
     np.testing.assert_array_equal(crop_embryo(stack)[1], crop_embryo(image))
+
+
+@pytest.mark.parametrize(
+    ("function", "name", "value"),
+    [
+        (standardize_image, "saturation", 1),
+        (standardize_image, "size", 0),
+        (standardize_image, "mask", RAMP[1:] > 99),
+        (crop_embryo, "margin", -1),
+        (crop_embryo, "mask", RAMP[1:] > 99),
+    ],
+)
+def test_the_functions_check_their_parameters(function, name, value):
+    with pytest.raises(ValueError, match=name):
+        function(RAMP, **{name: value})
+
+
+def test_the_functions_take_a_mask_in_place_of_labels(blastocysts):
+    specimen = replace(blastocysts[0][0], labels=blastocysts[0][0].annotation)
+    image, mask = specimen.image, specimen.region("embryo")
+    standard = ImageStandardizer(100, region="embryo").transform([specimen])[0].image
+    np.testing.assert_array_equal(standardize_image(image, 100, mask=mask), standard)
+    assert (standard != standardize_image(image, 100)).any()
+    crop = crop_embryo(image, mask=mask, isolate=True)
+    np.testing.assert_array_equal(crop, EmbryoCropper(isolate=True).transform([specimen])[0].image)
+    assert (crop[0] == int(image[mask].mean())).all()
