@@ -3,7 +3,6 @@
 import cv2
 import numba
 import numpy as np
-from skimage.morphology import local_minima
 
 from ._masks import crop_mask
 
@@ -33,6 +32,8 @@ def watershed(relief: np.ndarray) -> np.ndarray:
 
     With ridges, scikit-image's watershed can take minutes and gigabytes on a saturated embryo.
     """
+    from skimage.morphology import local_minima  # slow to load, and the default grader needs none
+
     minima = local_minima(relief, connectivity=2).astype(np.uint8)
     labels = np.pad(cv2.connectedComponents(minima)[1], 1, constant_values=_RIDGE)
     _flood(np.pad(relief, 1).ravel(), labels.reshape(-1), labels.shape[1])

@@ -34,7 +34,7 @@ def trace_embryo(image: np.ndarray) -> TracedEmbryo:
     image = to_8_bits(image)
     if min(image.shape) < 2 * SMALLEST_RADIUS:
         raise UnusableImageError(f"no embryo found: the image is only {min(image.shape)} px across")
-    if np.ptp(image[::4, ::4]) < 3:
+    if all(np.ptp(image[::step, ::step]) < 3 for step in (64, 4)):  # a glance mostly settles it
         raise UnusableImageError("blank image")
     found = locate_embryo(image)
     if (
@@ -50,10 +50,10 @@ def trace_embryo(image: np.ndarray) -> TracedEmbryo:
     left, top = origin = np.maximum(rough.centre - reach, 0).astype(int)
     right, bottom = (rough.centre + reach).astype(int)
     factor = WORKING_RADIUS / rough.radius
-    patch = shrink_quickly(image[top:bottom, left:right], factor)
+    patch = shrink_quickly(image[top:bottom, left:right], factor).astype(np.float32)
     cells = trace_cells(patch, rough.shifted(-origin).resized(factor))
     # Specks of dust are small, so a small object has to be more convincing.
-    is_small = rough.radius < 0.12 * np.sqrt(image.size)
+    is_small = rough.radius < 0.12 * image.size**0.5
     if found.edge * wall_clarity(patch, cells) < (1.0 if is_small else 0.25):
         raise UnusableImageError("no embryo found")
     return TracedEmbryo(patch, cells, trace_zona(patch, cells), origin, factor)

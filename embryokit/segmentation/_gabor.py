@@ -15,14 +15,13 @@ from .._arrays._polar import Outline, best_closed_path
 from .._arrays._walls import WORKING_RADIUS
 from .._specimen import BLASTOCYST_REGIONS, RegionMap, Specimen
 from ..base import Segmenter
-from ._interior import _above_usual, _blur, _edge_strength
+from ._interior import cavity_reward, edge_strength
 
 _WAVELENGTH = 3
 _GREY_LEVELS = 32
 _NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _CORE = 0.15
 _CAVITY_SCALES = np.arange(0.55, 0.97, 0.0125, dtype=np.float32)
-_USUAL_CAVITY = 0.85
 # The strongest edge is the bright line just within the TE's face.
 _FACE_OFFSET = 0.0125
 
@@ -60,7 +59,7 @@ def segment_by_gabor(image: np.ndarray) -> RegionMap:
     box, inside = crop_mask(embryo.cells.mask(embryo.patch.shape))
     corner = np.array([box[1].start, box[0].start])
     depth = cv2.distanceTransform(np.pad(inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    cells = _Cells(embryo.patch[box].astype(np.float32), depth / depth.max())
+    cells = _Cells(embryo.patch[box].copy(), depth / depth.max())
     grain = _grain(cells)
     cavity = _trace_cavity(cells, grain, embryo.cells.shifted(-corner)).shifted(corner)
     icm = _trace_icm(cells, grain).shifted(corner).within(embryo.cells)
@@ -126,14 +125,19 @@ def _mean_by_basin(values: np.ndarray, cells: _Cells) -> np.ndarray:
 
 def _trace_cavity(cells: _Cells, grain: np.ndarray, surface: Outline) -> Outline:
     """The TE's inner face: the closed edge within which the grain ends."""
-    polar = surface.unroll(grain, _CAVITY_SCALES)
-    in_te = polar[:, _CAVITY_SCALES > 0.88].mean()
+    polar, grains = (surface.unroll(values, _CAVITY_SCALES) for values in (cells.pixels, grain))
     in_cavity = quantile(grain[cells.depth > 0.3], 0.25)
-    clear = np.clip(0.75 * in_te + 0.25 * in_cavity - polar, -0.5, 0.5)
-    enclosed = np.cumsum(0.2 * clear + 0.4 * (_USUAL_CAVITY - _CAVITY_SCALES), axis=1)
-    edges = _edge_strength(surface.unroll(cells.pixels, _CAVITY_SCALES))
-    path = best_closed_path(enclosed + edges, stiffness=0.13, reach=2)
+    reward = cavity_reward(edge_strength(polar), grains, in_cavity, _CAVITY_SCALES, 0.2, 0.4)
+    path = best_closed_path(reward, stiffness=0.13, reach=2)
     return surface.with_radii(surface.radii * (_CAVITY_SCALES[path] + _FACE_OFFSET)).smoothed(24)
+
+
+def _above_usual(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+    return values - quantile(values[where], 0.25)
+
+
+def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), sigma)
 
 
 class GaborSegmenter(Segmenter):

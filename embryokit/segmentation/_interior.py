@@ -1,122 +1,219 @@
-"""The inside of a blastocyst: the inner cell mass, and the cavity that the TE encloses."""
+"""The inside of a blastocyst: the inner cell mass, and the cavity that the TE encloses.
 
-from dataclasses import dataclass
+The maps show the box around the cells at half the patch's size. ``depth`` is 0 at the cells'
+surface and outside it, and 1 in the middle.
+"""
+
+import math
 
 import cv2
 import numpy as np
 
-from .._arrays._contrast import magnitude, quantile
 from .._arrays._embryo import TracedEmbryo
+from .._arrays._kernels import NO, SLOPE, SMOOTH, filtered, gaussian_taps, kernel, mean, select
 from .._arrays._polar import Outline, best_closed_path
 from .._arrays._resize import halve
 
 _ICM_REACH = np.arange(1, 41, dtype=np.float32)
+_ICM_RAYS = np.ones(48)
 _CAVITY_SCALES = np.arange(0.6, 0.96, 0.0125, dtype=np.float32)
 _USUAL_CAVITY = 0.85
 _JUST_OUTSIDE = np.array([1.05], np.float32)
-
-
-@dataclass(frozen=True)
-class _Tissue:
-    """Maps of the cells at half the patch's size."""
-
-    shade: np.ndarray
-    grain: np.ndarray  # log of the finest texture, straight edges left out
-    depth: np.ndarray  # 0 at the cells' surface and outside it, 1 in the middle
-    cells: Outline
-    medium: float  # the brightness just outside the zona
+_CORE = 0.15
+_FINEST, _GRAIN_WINDOW = gaussian_taps(7, 0.7), gaussian_taps(11, 1.2)
 
 
 def trace_interior(embryo: TracedEmbryo) -> tuple[Outline, Outline]:
     """The outlines of the cavity and of the ICM, in the embryo's patch."""
-    corner = np.maximum(embryo.cells.points.min(axis=0), 0).astype(int)
-    end = np.minimum(embryo.cells.points.max(axis=0) + 2, embryo.patch.shape[::-1])
-    (left, top), (width, height) = corner, (end - corner).astype(int) & ~1
-    pixels = embryo.patch[top : top + height, left : left + width].astype(np.float32)
-    medium = quantile(embryo.zona.unroll(embryo.patch, _JUST_OUTSIDE), 0.5)
-    tissue = _describe(pixels, embryo.cells.shifted(-corner).resized(0.5), medium)
-    icm = _trace_icm(tissue).resized(2).shifted(corner)
-    return _trace_cavity(tissue, embryo), icm
+    patch, cells = embryo.patch, embryo.cells
+    x, y, width, height = cv2.boundingRect(cells.points.astype(np.float32))
+    left, top = max(x, 0), max(y, 0)
+    box = patch[top : y + height + 1, left : x + width + 1]
+    pixels, corner = box[: len(box) & ~1, : box.shape[1] & ~1].copy(), np.array([left, top], float)
+    shade, halved = halve(pixels), cells.shifted(-corner).resized(0.5)
+    depth = cv2.distanceTransform(halved.mask(shade.shape).view(np.uint8), cv2.DIST_L2, 3)
+    depth /= depth.max()
+    medium = embryo.zona.unroll(patch, _JUST_OUTSIDE).ravel()
+    grain, cavity_grain = _grain(pixels, depth)
+    evidence = _icm_evidence(cv2.GaussianBlur(shade, (0, 0), 2), grain, depth, medium)
+    icm = _trace_icm(evidence, shade, depth).resized(2).shifted(corner)
+
+    polar, grains = cells.unroll(patch, _CAVITY_SCALES), halved.unroll(grain, _CAVITY_SCALES)
+    reward = cavity_reward(edge_strength(polar), grains, cavity_grain, _CAVITY_SCALES, 0.3, 1.0)
+    path = best_closed_path(reward, stiffness=0.25)
+    return cells.with_radii(cells.radii * _CAVITY_SCALES[path]).smoothed(24), icm
 
 
-def _describe(pixels: np.ndarray, cells: Outline, medium: float) -> _Tissue:
-    fine = pixels - _blur(pixels, 0.7)
-    dx, dy = cv2.Sobel(fine, -1, 1, 0), cv2.Sobel(fine, -1, 0, 1)
-    xx, yy, xy = halve(dx * dx), halve(dy * dy), halve(dx * dy)
-    # Twice the structure tensor's smaller eigenvalue.
-    isotropic = np.maximum(xx + yy - magnitude(xx - yy, 2 * xy), 0)
-    inside = cells.mask(xx.shape)
-    floor = 0.01 * (xx + yy)[inside].mean() + 1e-3
-    depth = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)
-    grain = _blur(0.5 * np.log(isotropic + floor), 1.2)
-    return _Tissue(halve(pixels), grain, depth / depth.max(), cells, medium)
-
-
-def _trace_icm(tissue: _Tissue) -> Outline:
-    evidence = _icm_evidence(tissue)
+def _trace_icm(evidence: np.ndarray, shade: np.ndarray, depth: np.ndarray) -> Outline:
     pooled = cv2.blur(cv2.blur(evidence, (27, 27)), (27, 27))
-    _, peak, _, seed = cv2.minMaxLoc(pooled, (tissue.depth > 0.15).view(np.uint8))
-    belongs = np.clip(evidence / max(peak, 0.1) - 0.45, -0.5, 0.5)
-    belongs[tissue.depth < 0.04] = -2
-
-    unit = Outline(np.array(seed, float), np.ones(48))
-    enclosed = unit.unroll(belongs, _ICM_REACH, outside=-2)
-    enclosed -= 0.3 * np.maximum(_ICM_REACH / 20 - 0.6, 0)
-    edges = _edge_strength(unit.unroll(tissue.shade, _ICM_REACH))
-    path = best_closed_path(np.cumsum(enclosed, axis=1) + 0.5 * edges, stiffness=0.4, reach=2)
+    seed = _judge_from_peak(evidence, pooled, depth)
+    unit = Outline(np.array(seed, float), _ICM_RAYS)
+    belongs, edges = unit.unroll(evidence, _ICM_REACH, outside=-2), unit.unroll(shade, _ICM_REACH)
+    path = best_closed_path(_icm_reward(edge_strength(edges), belongs), stiffness=0.4, reach=2)
     return unit.with_radii(_ICM_REACH[path]).smoothed(8)
 
 
-def _icm_evidence(tissue: _Tissue) -> np.ndarray:
-    """High within the ICM, which is grainy in a clear embryo and dark in an opaque one."""
-    shade = _blur(tissue.shade, 2)
-    core = tissue.depth > 0.15
-    density = -np.log(shade + 10)
-    grainy = _above_usual(tissue.grain + 2 * density, core)
-    # The TE is grainy too, and lies at the surface.
-    grainy -= 2.2 * np.maximum(1 - tissue.depth / 0.3, 0) + 0.3 * (1 - tissue.depth)
-    dark = _above_usual(density, core)
-    dark = dark / (dark[core].std() + 1e-6) - 0.5 - 1.2 * np.maximum(1 - tissue.depth / 0.2, 0)
-    body = tissue.depth > 0.08
-    opacity = _opacity(shade[body], np.exp(tissue.grain[body]), tissue.medium)
-    evidence = (1 - opacity) * grainy + opacity * dark
-    evidence[tissue.depth == 0] = opacity / 2 - 0.5
+@kernel
+def _grain(pixels: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, float]:
+    """The log of the finest texture, straight edges left out, and its level in the cavity.
+
+    ``pixels`` is overwritten.
+    """
+    smooth = filtered(pixels, _FINEST, _FINEST, NO)
+    for y in range(pixels.shape[0]):
+        for x in range(pixels.shape[1]):
+            pixels[y, x] -= smooth[y, x]
+    dx, dy = filtered(pixels, SMOOTH, SLOPE, NO), filtered(pixels, SLOPE, SMOOTH, NO)
+    energy, isotropic = np.empty(depth.shape, np.float32), np.empty(depth.shape, np.float32)
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            xx = yy = xy = np.float32(0)
+            for row in range(2):
+                for column in range(2):
+                    a, b = dx[2 * y + row, 2 * x + column], dy[2 * y + row, 2 * x + column]
+                    xx, yy, xy = xx + a * a, yy + b * b, xy + a * b
+            # Twice the structure tensor's smaller eigenvalue.
+            spread = math.sqrt((xx - yy) * (xx - yy) + (xy + xy) * (xy + xy))
+            energy[y, x] = np.float32(0.25) * (xx + yy)
+            isotropic[y, x] = np.float32(0.25) * max(xx + yy - spread, np.float32(0))
+    floor = np.float32(0.01 * mean(_deeper(energy, depth, 0.0)) + 1e-3)
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            isotropic[y, x] = np.float32(0.5) * math.log(isotropic[y, x] + floor)
+    grain = filtered(isotropic, _GRAIN_WINDOW, _GRAIN_WINDOW, NO)
+    return grain, select(_deeper(grain, depth, 0.3), 0.25)
+
+
+@kernel
+def _icm_evidence(
+    shade: np.ndarray, grain: np.ndarray, depth: np.ndarray, medium: np.ndarray
+) -> np.ndarray:
+    """High within the ICM, which is grainy in a clear embryo and dark in an opaque one.
+
+    ``medium`` holds greys from just outside the zona.
+    """
+    density, evidence = np.empty(depth.shape, np.float32), np.empty(depth.shape, np.float32)
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            density[y, x] = -math.log(shade[y, x] + np.float32(10)) if depth[y, x] > 0 else 0
+            evidence[y, x] = grain[y, x] + 2 * density[y, x]
+    in_core = _deeper(density, depth, _CORE)
+    middle, squares = mean(in_core), 0.0
+    for i in range(len(in_core)):
+        squares += (in_core[i] - middle) * (in_core[i] - middle)
+    per_spread = 1 / (math.sqrt(squares / len(in_core)) + 1e-6)
+    usual_density, usual_grain = (
+        select(in_core, 0.25),
+        select(_deeper(evidence, depth, _CORE), 0.25),
+    )
+    opacity = _opacity(shade, grain, depth, select(medium, 0.5))
+
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            deep = depth[y, x]
+            # The TE is grainy too, and lies at the surface.
+            surface = 2.2 * max(1 - deep * (1 / 0.3), 0.0) + 0.3 * (1 - deep)
+            grainy = evidence[y, x] - usual_grain - surface
+            dark = (density[y, x] - usual_density) * per_spread - 0.5 - 1.2 * max(1 - 5 * deep, 0.0)
+            mixed = (1 - opacity) * grainy + opacity * dark
+            evidence[y, x] = mixed if deep > 0 else opacity / 2 - 0.5
     return evidence
 
 
-def _opacity(shade: np.ndarray, grain: np.ndarray, medium: float) -> float:
+@kernel
+def _opacity(shade: np.ndarray, grain: np.ndarray, depth: np.ndarray, medium: float) -> float:
     """From 0 to 1: whether the darkest part is much darker, and smoother, than the rest."""
-    low, middle, high = (quantile(shade, share) for share in (0.05, 0.5, 0.95))
-    middle = max(middle, medium)  # a mostly dark embryo has no clear part to compare with
-    grain_in_dark = grain[shade <= low].mean()
-    depth = (middle - low) / grain_in_dark
-    smoothness = grain.mean() / grain_in_dark
+    shades, grains = _deeper(shade, depth, 0.08), _deeper(grain, depth, 0.08)
+    low, high = select(shades.copy(), 0.05), select(shades.copy(), 0.95)
+    # A mostly dark embryo has no clear part to compare with, but for the medium.
+    middle = max(select(shades.copy(), 0.5), medium)
+    total, in_dark, n_dark = 0.0, 0.0, 0
+    for i in range(len(shades)):
+        roughness = math.exp(grains[i])
+        total += roughness
+        if shades[i] <= low:
+            in_dark, n_dark = in_dark + roughness, n_dark + 1
+    grain_in_dark = in_dark / n_dark
+    darkness = (middle - low) / grain_in_dark
+    smoothness = total / len(shades) / grain_in_dark
     # Relief contrast casts shadows too, but with highlights to match.
-    lopsidedness = (middle - low) / (max(high - middle, 0) + 1)
-    ratio = depth * smoothness**2 * min(lopsidedness, 2) ** 2
-    return float(np.interp(ratio, (20, 40), (0, 1)))
+    lopsidedness = min((middle - low) / (max(high - middle, 0.0) + 1), 2.0)
+    ratio = darkness * smoothness * smoothness * lopsidedness * lopsidedness
+    return min(max(ratio / 20 - 1, 0.0), 1.0)
 
 
-def _trace_cavity(tissue: _Tissue, embryo: TracedEmbryo) -> Outline:
-    """The TE's inner face: a clear edge within which the grain ends."""
-    grain = tissue.cells.unroll(tissue.grain, _CAVITY_SCALES)
-    polar = embryo.cells.unroll(embryo.patch, _CAVITY_SCALES)
-    te_grain = grain[:, _CAVITY_SCALES > 0.88].mean()
-    cavity_grain = quantile(tissue.grain[tissue.depth > 0.3], 0.25)
-    clear = np.clip(0.75 * te_grain + 0.25 * cavity_grain - grain, -0.5, 0.5)
-    enclosed = np.cumsum(0.3 * clear + (_USUAL_CAVITY - _CAVITY_SCALES), axis=1)
-    path = best_closed_path(enclosed + _edge_strength(polar), stiffness=0.25)
-    return embryo.cells.with_radii(embryo.cells.radii * _CAVITY_SCALES[path]).smoothed(24)
+@kernel
+def _judge_from_peak(
+    evidence: np.ndarray, pooled: np.ndarray, depth: np.ndarray
+) -> tuple[int, int]:
+    """The ICM's likeliest place (x, y). ``evidence`` becomes how well each pixel fits with it."""
+    seed, peak = (0, 0), -np.inf
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            if depth[y, x] > np.float32(_CORE) and pooled[y, x] > peak:
+                seed, peak = (x, y), pooled[y, x]
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            share = min(max(evidence[y, x] / max(peak, 0.1) - 0.45, -0.5), 0.5)
+            evidence[y, x] = -2 if depth[y, x] < np.float32(0.04) else share
+    return seed
 
 
-def _edge_strength(polar: np.ndarray) -> np.ndarray:
-    slope = np.abs(cv2.Sobel(polar, cv2.CV_32F, 1, 0))
-    return slope / (slope + 2 * slope.mean() + 1e-6)
+@kernel
+def _icm_reward(edges: np.ndarray, belongs: np.ndarray) -> np.ndarray:
+    for ray in range(edges.shape[0]):
+        enclosed = 0.0
+        for k in range(edges.shape[1]):
+            enclosed += belongs[ray, k] - 0.3 * max(_ICM_REACH[k] / 20 - 0.6, 0.0)
+            edges[ray, k] = enclosed + 0.5 * edges[ray, k]
+    return edges
 
 
-def _above_usual(values: np.ndarray, where: np.ndarray) -> np.ndarray:
-    return values - quantile(values[where], 0.25)
+@kernel
+def cavity_reward(
+    edges: np.ndarray,
+    grain: np.ndarray,
+    cavity_grain: float,
+    scales: np.ndarray,
+    grain_weight: float,
+    size_weight: float,
+) -> np.ndarray:
+    """The reward for the TE's inner face, a clear edge within which the grain ends, along rays.
+
+    It takes the place of ``edges``.
+    """
+    total, count = 0.0, 0
+    for k in range(len(scales)):
+        for ray in range(len(grain) if scales[k] > 0.88 else 0):
+            total, count = total + grain[ray, k], count + 1
+    limit = 0.75 * total / count + 0.25 * cavity_grain
+    for ray in range(len(grain)):
+        enclosed = 0.0
+        for k in range(len(scales)):
+            clear = min(max(limit - grain[ray, k], -0.5), 0.5)
+            enclosed += grain_weight * clear + size_weight * (_USUAL_CAVITY - scales[k])
+            edges[ray, k] += enclosed
+    return edges
 
 
-def _blur(image: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(image, (0, 0), sigma)
+@kernel
+def edge_strength(polar: np.ndarray) -> np.ndarray:
+    strength = filtered(polar, SMOOTH, SLOPE, NO)
+    slope = strength.ravel()
+    for i in range(len(slope)):
+        slope[i] = abs(slope[i])
+    halfway = np.float32(2 * mean(slope) + 1e-6)
+    for i in range(len(slope)):
+        slope[i] /= slope[i] + halfway
+    return strength
+
+
+@kernel
+def _deeper(values: np.ndarray, depth: np.ndarray, limit: float) -> np.ndarray:
+    """As ``values[depth > limit]``, which is slow to compile."""
+    chosen, count = np.empty(depth.size, np.float32), 0
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            chosen[np.uint64(count)] = values[y, x]
+            count += depth[y, x] > np.float32(limit)
+    return chosen[:count]

@@ -1,0 +1,89 @@
+"""The finder's compiled routines, against the libraries that they stand in for."""
+
+import itertools
+import re
+from importlib import import_module
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import embryokit
+from embryokit._arrays import _kernels
+from embryokit._arrays._kernels import SLOPE, SMOOTH, filtered, gaussian_taps, select
+from embryokit._arrays._polar import Outline, best_closed_path, directions
+
+RNG = np.random.default_rng(0)
+IMAGE = RNG.uniform(0, 255, (40, 53)).astype(np.float32)
+
+
+@pytest.mark.parametrize("size", [3, 5, 7, 11])
+def test_filtering_is_opencvs(size):
+    taps = gaussian_taps(size, 1.5)
+    expected = cv2.GaussianBlur(IMAGE, (size, size), 1.5)
+    np.testing.assert_allclose(filtered(IMAGE, taps, taps, False), expected, atol=1e-3)
+
+
+def test_a_ring_wraps_around():
+    padded = np.pad(np.pad(IMAGE, ((1, 1), (0, 0)), "wrap"), ((0, 0), (1, 1)), "edge")
+    expected = cv2.Sobel(padded, -1, 0, 1)[1:-1, 1:-1]
+    np.testing.assert_allclose(filtered(IMAGE, SLOPE, SMOOTH, True), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("values", [IMAGE.ravel(), IMAGE.ravel() // 100, IMAGE[0, :1]])
+def test_selection_agrees_with_sorting(values):
+    for share in (0.0, 0.25, 0.5, 0.995):
+        assert select(values.copy(), share) == np.sort(values)[int(share * len(values))]
+
+
+def test_unrolling_interpolates_within_the_frame_and_fills_beyond():
+    outline = Outline(np.array([30.2, 20.7]), RNG.uniform(15, 25, 16))
+    scales = np.array([0.5, 1, 1.5], np.float32)
+    x, y = outline.centre[:, None, None] + (outline.points - outline.centre).T[..., None] * scales
+    expected = ndimage.map_coordinates(IMAGE, [y, x], order=1, mode="nearest")
+    np.testing.assert_allclose(outline.unroll(IMAGE, scales), expected, atol=0.6)
+    expected[(x < 0) | (x > 52) | (y < 0) | (y > 39)] = np.nan
+    assert np.isnan(expected).any()
+    np.testing.assert_allclose(outline.unroll(IMAGE, scales, np.nan), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("n_points", [1, 5, 300])
+def test_a_curve_through_points_interpolates_their_radii(n_points):
+    x, y = RNG.normal(0, 10, (2, n_points))
+    found = Outline.through(np.c_[x + 3, y - 4], np.array([3, -4]), 48).radii
+    angles = np.arange(48) * (2 * np.pi / 48)
+    expected = np.interp(angles, np.arctan2(y, x), np.hypot(x, y), period=2 * np.pi)
+    np.testing.assert_allclose(found, expected)
+
+
+def test_a_curve_is_drawn_back_only_where_it_leaves_another():
+    wall = Outline(np.zeros(2), np.full(64, 10.0))
+    inner = Outline(np.array([8.0, 0]), np.full(32, 4.0)).within(wall)
+    assert np.hypot(*inner.points.T).max() == pytest.approx(10, abs=0.05)
+    np.testing.assert_allclose(inner.radii[directions(32)[:, 0] < 0], 4, atol=1e-5)
+
+
+@pytest.mark.parametrize("reach", [1, 2])
+def test_the_closed_path_is_the_best_one(reach):
+    reward = np.eye(4)[[0, 2, 3, 1, 1, 0]] * 3 + RNG.uniform(0, 0.5, (6, 4))
+    paths = np.array(list(itertools.product(range(4), repeat=6)))
+    jumps = np.abs(paths - np.roll(paths, 1, axis=1))
+    totals = reward[np.arange(6), paths].sum(axis=1) - 0.3 * jumps.sum(axis=1)
+    best = paths[np.where(jumps.max(axis=1) <= reach, totals, -np.inf).argmax()]
+    np.testing.assert_array_equal(best_closed_path(reward, 0.3, reach), best)
+
+
+def test_a_change_in_a_shared_kernel_renews_its_callers_cache():
+    root = Path(embryokit.__file__).parent
+    for path in root.rglob("*.py"):
+        if not re.search(r"^@(brief_)?kernel$", path.read_text("utf-8"), re.MULTILINE):
+            continue
+        name = ".".join(path.relative_to(root.parent).with_suffix("").parts)
+        found = vars(import_module(name))
+        kernels = {k: v.py_func for k, v in found.items() if hasattr(v, "py_func")}
+        for caller in kernels.values():
+            called = {kernels[k].__module__ for k in caller.__code__.co_names if k in kernels}
+            files = {f"{module.rpartition('.')[2]}.py" for module in called - {caller.__module__}}
+            assert files <= set(_kernels._CALLED_ELSEWHERE), caller
