@@ -103,7 +103,8 @@ def _embryo_matcher(embryos: list[np.ndarray]) -> Callable[[int], np.ndarray]:
 
 def _neighbours(invariants: Any, count: int) -> np.ndarray:
     search = NearestNeighbors(n_neighbors=min(count, len(invariants) - 1))
-    return search.fit(np.reshape(invariants, (len(invariants), -1))).kneighbors(
+    rows = np.asarray(invariants, np.float32).reshape(len(invariants), -1)
+    return search.fit(rows).kneighbors(
         return_distance=False
     )
 

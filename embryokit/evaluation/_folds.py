@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs, parallel_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from tqdm import tqdm
@@ -89,7 +90,10 @@ def _fit_step(
             return getattr(step, method)(flow.data, study.grades[known], **arguments)
 
     if is_last:
-        return call("fit", train), train, test
+        # The folds run in turn, so a classifier of measurements may have the cores.
+        n_jobs = effective_n_jobs(study.n_jobs if train.data.ndim == 2 else None)
+        with parallel_config(n_jobs=n_jobs):
+            return call("fit", train), train, test
     # fit_transform may differ from fit and then transform, but it cannot refuse an image.
     if train.data.ndim == 2 and hasattr(step, "fit_transform"):
         train = replace(train, data=call("fit_transform", train))

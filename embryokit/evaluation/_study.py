@@ -33,6 +33,7 @@ class Study:
     folds: list[Fold]
     survey: Survey
     n_groups: int | None
+    n_jobs: int | None
 
     def counts(self) -> dict[str, Any]:
         copies = self.survey.copies[self.rows]
@@ -110,6 +111,7 @@ def prepare_study(
         folds=make_folds(cv, grades, units, random_state),
         survey=survey,
         n_groups=None if groups is None else patients[rows].nunique(),
+        n_jobs=n_jobs,
     )
     return study, [flow.only(rows) for flow in flows[: len(pipelines)]]
 

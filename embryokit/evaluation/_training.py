@@ -112,7 +112,7 @@ def train_grader(
     random_state : int or RandomState, default=0
         For the shuffle.
     n_jobs : int, optional
-        How many images to work on at once.
+        How many images to work on at once. A classifier whose own ``n_jobs`` is None gets it too.
     verbose : bool, default=False
         Show progress bars.
 

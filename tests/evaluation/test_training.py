@@ -1,5 +1,6 @@
 import json
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -149,3 +150,15 @@ def test_a_trained_deep_grader_holds_its_pretrained_weights(blastocysts):
     pipeline = make_grader(deep=True).set_params(features__embedding__encoder__size=32)
     model = train_grader(pipeline, *blastocysts, cv=2).model
     assert "conv1.weight" in model.get_params()["features__embedding__encoder"].weights_
+
+
+@pytest.mark.parametrize(("n_jobs", "expected"), [(None, 1), (2, 2)])
+def test_the_classifier_is_offered_the_jobs(patients, memorizer, n_jobs, expected):
+    class Counter(DummyClassifier):
+        def fit(self, X, y):
+            self.n_workers_ = joblib.effective_n_jobs(None)
+            return super().fit(X, y)
+
+    X, y, _ = patients(4)
+    training = train_grader(memorizer.set_params(classifier=Counter()), X, y, cv=2, n_jobs=n_jobs)
+    assert training.model[-1].n_workers_ == expected
