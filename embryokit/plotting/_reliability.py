@@ -58,7 +58,8 @@ class ReliabilityDisplay:
         sizes = 12 + 150 * self.counts / self.counts.max()
         ax.scatter(self.confidence, self.accuracy, sizes, clip_on=False, zorder=3)
         for x, y, count in zip(self.confidence, self.accuracy, self.counts, strict=True):
-            ax.annotate(count, (x, y), (0, 8), textcoords="offset points", ha="center", size=8)
+            rise = 8 if y < 0.9 else -14  # clear of the frame
+            ax.annotate(count, (x, y), (0, rise), textcoords="offset points", ha="center", size=8)
         ax.set(xlabel="Probability of the grade given", ylabel="Share right", aspect="equal")
         ax.set(xlim=(0, 1), ylim=(0, 1))
         self.ax_, self.figure_ = ax, ax.figure
