@@ -66,7 +66,7 @@ def _blur(padded: np.ndarray, envelope: np.ndarray, out: np.ndarray) -> None:
     row, unused = np.zeros(width + 2 * reach, np.float32), np.zeros(width, np.float32)
     for y in range(height):
         _filter(padded, (y + reach) * width, width, envelope, row[reach:], unused, width)
-        _filter(row, reach, np.int64(1), envelope, out[y], unused, width)
+        _filter(row, reach, 1, envelope, out[y], unused, width)
 
 
 # A round envelope makes the filter separable, and a wave and its mirror image share all four
@@ -87,9 +87,9 @@ def _filter_pair(
     cc, sc, cs, ss = products[0], products[1], products[2], products[3]
     for y in range(height):
         _filter(padded, (y + reach) * width, width, along_y, even[reach:], odd[reach:], width)
-        _filter(even, reach, np.int64(1), along_x, cc, sc, width)
+        _filter(even, reach, 1, along_x, cc, sc, width)
         if along_y[1, 1]:
-            _filter(odd, reach, np.int64(1), along_x, cs, ss, width)
+            _filter(odd, reach, 1, along_x, cs, ss, width)
         for x in range(width):
             # A real wave has half of its amplitude at the opposite frequency.
             twice = gain[y, x] + gain[y, x]

@@ -13,13 +13,14 @@ from ..base import FeatureExtractor
 from ._arithmetic import ratio
 from ._geometry import geometry_features
 from ._glcm import glcm_features
+from ._haralick import STATISTICS
 from ._intensity import intensity_features
 from ._patch import as_pixels, cut_patch
 from ._pieces import box_of
 from ._published_circle import published_circle
 from ._regions import labels_of
 
-_TEXTURE = ("contrast", "correlation", "energy", "homogeneity")
+_TEXTURE = STATISTICS["matlab"]
 _GREYS = ("deviation", "mean_grey", "mode", "dark", "mean_count", "bright")
 # Dark and light circles: their radii, and whether they are bright.
 _SPOTS = {

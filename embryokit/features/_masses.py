@@ -7,10 +7,9 @@ No outline of the ICM is used, so a segmenter's mistake there costs nothing.
 import math
 
 import cv2
-import numba
 import numpy as np
-from numba.extending import register_jitable
 
+from .._arrays._kernels import kernel, select
 from ._pieces import box_of, largest_pieces
 from ._view import RADIUS, SIDE, View, blur, gradient_products
 
@@ -29,7 +28,7 @@ _N_RINGS = 8
 _FIRST_DEPTH, _RING_WIDTH = 0.025, 0.05
 _RING_SCALES = (1 - _FIRST_DEPTH - _RING_WIDTH * np.arange(_N_RINGS)).astype(np.float32)
 # The depths at which the part that is searched, the part where borders count, and the middle begin.
-_BODY, _INTERIOR, _MIDDLE = np.float32([0.06, 0.14, 0.4])
+_BODY, _INTERIOR, _MIDDLE = np.float32(0.06), np.float32(0.14), np.float32(0.4)
 
 
 def mass_measures(view: View) -> np.ndarray:
@@ -40,7 +39,7 @@ def mass_measures(view: View) -> np.ndarray:
     height, width = cells.shape
     masks = np.zeros((2, len(_MASKS), height, width), np.uint8)
     dark, mass = masks.reshape(2, -1, width)
-    spare = np.empty((4, SIDE * SIDE), np.float32)
+    spare = np.empty((6, SIDE * SIDE), np.float32)
     _threshold(shade, view.depth, rows.start, columns.start, rings, masks[0], spare)
 
     solid = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _SPECK).reshape(-1, height, width)
@@ -62,7 +61,7 @@ def mass_measures(view: View) -> np.ndarray:
     return found
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _threshold(
     shade: np.ndarray,
     depth: np.ndarray,
@@ -75,28 +74,32 @@ def _threshold(
     """Draw the masks of a box on ``dark``, leaving its frame empty."""
     _, height, width = dark.shape
     greys, middle, excess, usual = spare[0], spare[1], spare[2], spare[3]
-    n = n_middle = np.int64(0)
+    copy, other_copy = spare[4], spare[5]  # for select to overwrite
+    # List the body, with its depths in excess for now. A thin embryo's middle is its deepest part.
+    n = n_middle = 0
     deepest = np.float32(0)
     for y in range(top + 1, top + height - 1):
         for x in range(left + 1, left + width - 1):
             if depth[y, x] > _BODY:
-                greys[n], excess[n], n = shade[y, x], depth[y, x], n + 1
+                greys[n] = copy[n] = other_copy[n] = shade[y, x]
+                excess[n], n = depth[y, x], n + 1
                 if deepest < _MIDDLE and depth[y, x] > deepest:
                     deepest, n_middle = min(depth[y, x], _MIDDLE), 0
                 if depth[y, x] >= deepest:
                     middle[n_middle], n_middle = shade[y, x], n_middle + 1
-    darkest, clear = _quantile(greys, n, 0.02), _quantile(greys, n, 0.75)
+    darkest, clear = select(copy[:n], 0.02), select(other_copy[:n], 0.75)
 
     # The wall is dark all round, and would join every mass that lies against it. So the excess is
     # over the grey of the clearer part of the tissue at the same depth.
     for ring in range(_N_RINGS):
-        usual[ring] = _quantile(rings[ring], rings.shape[1], 0.65)
-    usual[_N_RINGS] = usual[_N_RINGS + 1] = _quantile(middle, n_middle, 0.7)
+        usual[ring] = select(rings[ring], 0.65)
+    usual[_N_RINGS] = usual[_N_RINGS + 1] = select(middle[:n_middle], 0.7)
     for i in range(n):
         place = min((excess[i] - _FIRST_DEPTH) * (1 / _RING_WIDTH), _N_RINGS)
         ring = int(place)
-        excess[i] = usual[ring] + (place - ring) * (usual[ring + 1] - usual[ring]) - greys[i]
-    most = _quantile(excess, n, 0.98)
+        here = usual[ring] + (place - ring) * (usual[ring + 1] - usual[ring])
+        excess[i] = copy[i] = here - greys[i]
+    most = select(copy[:n], 0.98)
 
     n = 0
     for y in range(1, height - 1):
@@ -109,7 +112,7 @@ def _threshold(
                     dark[len(_LEVELS) + k, y, x] = over > (1 - _EXCESS_LEVELS[k] / 100) * most
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _describe(
     masks: np.ndarray,
     width: int,
@@ -133,28 +136,13 @@ def _describe(
             n_dark, n_mass = np.int32(n_dark + dark[at]), np.int32(n_mass + mass[at])
             n_border = np.int32(n_border + ((np.uint8(darks - 1) < 8) & is_interior[at]))
             is_edge[at] = (np.uint8(masses - 1) < 8) & is_interior[at]
-        n_edge, total = np.int64(0), 0.0
+        n_edge, total = 0, 0.0
         for i in range(size):
             if is_edge[i]:
                 edge[n_edge] = math.sqrt(squares[i])
                 n_edge, total = n_edge + 1, total + edge[n_edge]
         found[k, 0], found[k, 1] = math.sqrt(n_dark / disc), math.sqrt(n_mass / disc)
-        found[k, 2] = n_mass / max(n_dark, 1)
+        found[k, 2] = n_mass / max(int(n_dark), 1)
         found[k, 6] = math.log(total / max(n_edge, 1) + 0.1)
-        found[k, 7] = math.log(_quantile(edge, n_edge, 0.2) + 0.1)
+        found[k, 7] = math.log((select(edge[:n_edge], 0.2) if n_edge else 0.0) + 0.1)
         found[k, 8] = math.sqrt(n_border / RADIUS)
-
-
-@register_jitable
-def _quantile(values: np.ndarray, n: int, share: float) -> float:
-    """The value that ``share`` of the first ``n`` lie below, or 0 if there are none.
-
-    By bisection, as counting vectorizes, and Numba takes seconds to compile a partition.
-    """
-    low, step = -4096.0, 4096.0
-    for _ in range(40):
-        limit, below = np.float32(low + step), np.int32(0)
-        for i in range(n):
-            below = np.int32(below + (values[i] < limit))
-        low, step = low + step if below <= share * n else low, step / 2
-    return np.float32(low) if n else np.float32(0)

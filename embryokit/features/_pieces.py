@@ -6,10 +6,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import cv2
-import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from .._arrays._kernels import kernel
 from ..exceptions import UnusableImageError
 
 _N_POINTS = 128
@@ -34,7 +34,7 @@ def box_of(mask: np.ndarray) -> tuple[tuple[slice, slice], np.ndarray]:
     return box, labels[box]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _extent(labels: np.ndarray, in_column: np.ndarray) -> tuple[int, int, int, int]:
     top = bottom = left = right = -1
     for y in range(len(labels)):
@@ -97,7 +97,7 @@ def _survey(
 
 
 # OpenCV has a call for each step. They are so brief that threads would queue for the GIL.
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _survey_contours(
     points: np.ndarray,
     starts: np.ndarray,
@@ -125,7 +125,7 @@ def _survey_contours(
     for mask in range(len(found)):
         if found[mask, 1]:
             n = _wrap(ends, mask * height, height, corners)
-            area, perimeter = _polygon(corners, np.int64(0), n)
+            area, perimeter = _polygon(corners, 0, n)
             found[mask, 2] = found[mask, 1] / area
             _space_evenly(corners, n, perimeter / _N_POINTS, borders[mask])
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 
+from .._arrays._kernels import kernel
 from .._arrays._polar import Outline
 from .._arrays._resize import halve, shrink_quickly
 from .._pixels import as_uint8
@@ -95,7 +95,7 @@ def _split(labels: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
     return dict(zip(wanted, labels == numbers[:, None, None], strict=True))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _standardize(
     pixels: np.ndarray, medium: int, right: int, down: int, cells: np.ndarray, out: np.ndarray
 ) -> None:
@@ -123,8 +123,11 @@ def distance_within(mask: np.ndarray) -> np.ndarray:
 
 
 def blur(image: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.ndarray:
+    # OpenCV would take the GIL back to allocate.
     size = 2 * math.ceil(2.5 * sigma) + 1
-    return cv2.GaussianBlur(image, (size, size), sigma, out)
+    return cv2.GaussianBlur(
+        image, (size, size), sigma, np.empty_like(image) if out is None else out
+    )
 
 
 def gradient_products(image: np.ndarray) -> np.ndarray:
@@ -134,7 +137,7 @@ def gradient_products(image: np.ndarray) -> np.ndarray:
     return products
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _gradient_products(image: np.ndarray, rows: np.ndarray, products: np.ndarray) -> None:
     sums, gaps = rows[0], rows[1]
     for y in range(SIDE):

@@ -2,11 +2,11 @@
 
 import math
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy import float32
 
+from .._arrays._kernels import kernel
 from .._arrays._resize import halve
 from ._view import SHAPE, SIDE, View, blur, distance_within, gradient_products
 
@@ -55,7 +55,7 @@ def _summarize(means: np.ndarray) -> np.ndarray:
     return np.concatenate(parts, axis=None)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _weigh(zona: np.ndarray, depths: np.ndarray, icm: np.ndarray, weights: np.ndarray) -> None:
     """How far each pixel belongs to each of ``_ZONES``, and then to the cells."""
     for y in range(SIDE):
@@ -84,7 +84,7 @@ def _peak(value: float32, middle: float, reach: float) -> float32:
     return max(float32(1) - abs(value - float32(middle)) / float32(reach), float32(0))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _pool(
     weights: np.ndarray,
     image: np.ndarray,
@@ -121,10 +121,16 @@ def _pool(
                 contrast = math.sqrt((xx - yy) * (xx - yy) + float32(4) * xy * xy)
                 row[_LINEARITY + scale, x] = contrast / (xx + yy + _TINY)
         for zone in range(len(weights)):
-            for quantity in range(_N_SUMS):
-                total = float32(0)
+            # Three sums at a time keep the processor busy while each waits for its last term.
+            for k in range(0, _N_SUMS, 3):
+                first = second = third = float32(0)
                 for x in range(SIDE):
-                    total += weights[zone, y, x] * row[quantity, x]
-                sums[quantity, zone] += total
-                if quantity == _WEIGHT and total == 0:
+                    weight = weights[zone, y, x]
+                    first += weight * row[k, x]
+                    second += weight * row[k + 1, x]
+                    third += weight * row[k + 2, x]
+                if k == _WEIGHT and first == 0:
                     break
+                sums[k, zone] += first
+                sums[k + 1, zone] += second
+                sums[k + 2, zone] += third

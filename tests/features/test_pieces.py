@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from embryokit.features._masses import _quantile
 from embryokit.features._pieces import box_of, hull_of, largest_pieces
 from embryokit.features._view import SHAPE, gradient_products
 
@@ -42,9 +41,3 @@ def test_gradients_are_sobels_up_to_the_frame():
     image = np.random.default_rng(0).random(SHAPE, np.float32)
     dx, dy = cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)
     assert_allclose(gradient_products(image), np.dstack([dx * dx, dy * dy, dx * dy]), atol=1e-5)
-
-
-@pytest.mark.parametrize("share", [0.02, 0.5, 0.98])
-def test_a_quantile_is_a_rank_among_equal_values_too(share):
-    values = np.random.default_rng(0).normal(0, 3, 200).round().astype(np.float32)
-    assert _quantile(values, 100, share) == np.sort(values[:100])[int(share * 100)]
