@@ -32,12 +32,20 @@ def watershed(relief: np.ndarray) -> np.ndarray:
 
     With ridges, scikit-image's watershed can take minutes and gigabytes on a saturated embryo.
     """
-    from skimage.morphology import local_minima  # slow to load, and the default grader needs none
-
-    minima = local_minima(relief, connectivity=2).astype(np.uint8)
-    labels = np.pad(cv2.connectedComponents(minima)[1], 1, constant_values=_RIDGE)
+    labels = np.pad(_label_minima(relief), 1, constant_values=_RIDGE)
     _flood(np.pad(relief, 1).ravel(), labels.reshape(-1), labels.shape[1])
     return labels[1:-1, 1:-1].clip(0)
+
+
+def _label_minima(relief: np.ndarray) -> np.ndarray:
+    """Number the level patches that have no lower neighbour. scikit-image is slower at it."""
+    is_lowest = relief == cv2.erode(relief, None)
+    n_patches, patches = cv2.connectedComponents(is_lowest.view(np.uint8))
+    # A patch drains if it lies level with a neighbour that has a way down.
+    drains = is_lowest & (relief == cv2.erode(relief | is_lowest * np.uint8(255), None))
+    is_minimum = np.arange(n_patches) > 0
+    is_minimum[patches[drains]] = False
+    return (np.cumsum(is_minimum) * is_minimum).astype(np.int32).take(patches)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -44,9 +44,8 @@ def trace_zona(image: np.ndarray, cells: Outline) -> Outline:
     guess = _rounded(cells)
     polar, in_frame = guess.unroll_each(image[None], _ZONA_SCALES)
     fall, profile, n_usable = _measure_detail(polar[0], in_frame)
-    offsets = np.arange(len(profile), dtype=np.float32) - _usual_thickness(
-        profile[:n_usable].tolist()
-    )
+    usual = _usual_thickness(profile[:n_usable].tolist())
+    offsets = np.arange(len(profile), dtype=np.float32) - usual
     path = best_closed_path(fall - 0.01 * offsets**2, stiffness=1.2)
     zona = guess.with_radii(guess.radii * _ZONA_SCALES[path]).smoothed(4)
     return zona.with_radii(np.maximum(zona.radii, 1.02 * cells.radii))

@@ -13,9 +13,9 @@ from .._arrays._gabor import gabor_amplitudes
 from .._arrays._masks import crop_mask
 from .._arrays._polar import Outline, best_closed_path
 from .._arrays._walls import WORKING_RADIUS
-from .._specimen import BLASTOCYST_REGIONS, RegionMap, Specimen
+from .._specimen import RegionMap, Specimen
 from ..base import Segmenter
-from ._interior import cavity_reward, edge_strength
+from ._interior import cavity_reward, edge_strength, paint_regions
 
 _WAVELENGTH = 3
 _GREY_LEVELS = 32
@@ -33,9 +33,10 @@ class _Cells:
     pixels: np.ndarray
     depth: np.ndarray  # 0 at the cells' surface and outside it, 1 in the middle
 
-    def local_mean(self, values: np.ndarray, sigma: float) -> np.ndarray:
+    def local_means(self, maps: list[np.ndarray], sigma: float) -> list[np.ndarray]:
         weight = (self.depth > 0).astype(np.float32)
-        return _blur(values * weight, sigma) / (_blur(weight, sigma) + 1e-6)
+        cover = _blur(weight, sigma) + 1e-6
+        return [_blur(values * weight, sigma) / cover for values in maps]
 
 
 def segment_by_gabor(image: np.ndarray) -> RegionMap:
@@ -62,12 +63,8 @@ def segment_by_gabor(image: np.ndarray) -> RegionMap:
     cells = _Cells(embryo.patch[box].copy(), depth / depth.max())
     grain = _grain(cells)
     cavity = _trace_cavity(cells, grain, embryo.cells.shifted(-corner)).shifted(corner)
-    icm = _trace_icm(cells, grain).shifted(corner).within(embryo.cells)
-    mask = np.zeros(image.shape, np.uint8)
-    for name, outline in {"zona": embryo.zona, "te": embryo.cells, "cavity": cavity}.items():
-        embryo.in_image(outline).paint(mask, BLASTOCYST_REGIONS.index(name))
-    embryo.in_image(icm).paint(mask, BLASTOCYST_REGIONS.index("icm"))
-    return RegionMap(mask, BLASTOCYST_REGIONS)
+    icm = _trace_icm(cells, grain).shifted(corner)
+    return paint_regions(image.shape, embryo, cavity, icm)
 
 
 def _grain(cells: _Cells) -> np.ndarray:
@@ -77,23 +74,21 @@ def _grain(cells: _Cells) -> np.ndarray:
     """
     inside, core = cells.depth > 0, cells.depth > _CORE
     amplitudes = gabor_amplitudes(cells.pixels, inside, _WAVELENGTH, 4)
-    floor = 0.05 * amplitudes[:, core].mean() + 1e-3
-    gabor = cells.local_mean(np.log(amplitudes.min(axis=0) + floor), 2)
+    floor = 0.05 * amplitudes.mean(axis=0)[core].mean() + 1e-3
 
     low, high = (quantile(cells.pixels[inside], share) for share in (0.01, 0.99))
     levels = np.floor((cells.pixels - low) * (_GREY_LEVELS / max(high - low, 1)))
     # The homogeneity of the co-occurrence matrix of a window around each pixel.
-    homogeneity = [
-        cells.local_mean(1 / (1 + np.abs(levels - np.roll(levels, step, (0, 1)))), 2)
-        for step in _NEIGHBOURS
-    ]
+    alike = [1 / (1 + np.abs(levels - np.roll(levels, step, (0, 1)))) for step in _NEIGHBOURS]
+    gabor, *homogeneity = cells.local_means([np.log(amplitudes.min(axis=0) + floor), *alike], 2)
     return _above_usual(0.5 * gabor - 1.5 * np.log(np.max(homogeneity, axis=0) + 1e-3), core)
 
 
 def _trace_icm(cells: _Cells, grain: np.ndarray) -> Outline:
     """The grainy, dark watershed basins around the place where they are densest."""
     depth, core = cells.depth, cells.depth > _CORE
-    density = _above_usual(-np.log(cells.local_mean(cells.pixels, 3) + 10), core)
+    (shade,) = cells.local_means([cells.pixels], 3)
+    density = _above_usual(-np.log(shade + 10), core)
     # The TE is grainy too, and lies at the surface.
     evidence = grain + 2 * density - 2 * np.maximum(1 - depth / 0.4, 0) - 0.3 * (1 - depth)
     evidence[depth == 0] = -0.5
@@ -101,7 +96,7 @@ def _trace_icm(cells: _Cells, grain: np.ndarray) -> Outline:
     _, peak, _, seed = cv2.minMaxLoc(pooled, core.view(np.uint8))
 
     y, x = np.ogrid[: depth.shape[0], : depth.shape[1]]
-    distance = np.hypot(x - seed[0], y - seed[1]) / WORKING_RADIUS
+    distance = np.sqrt((x - seed[0]) ** 2 + (y - seed[1]) ** 2) / WORKING_RADIUS
     belongs = np.clip(evidence / max(peak, 0.1) - 0.45, -0.5, 0.5) + 0.25 - distance
     belongs[depth < 0.04] = -0.5
     votes = _blur(_mean_by_basin(belongs, cells), 5)
@@ -120,7 +115,7 @@ def _mean_by_basin(values: np.ndarray, cells: _Cells) -> np.ndarray:
     basins = watershed((255 * slope / (slope + usual)).astype(np.uint8))
     sizes = np.maximum(np.bincount(basins.ravel()), 1)
     means = np.bincount(basins.ravel(), values.ravel()) / sizes
-    return np.where(basins > 0, means[basins], values).astype(np.float32)
+    return np.where(basins > 0, means.take(basins), values).astype(np.float32)
 
 
 def _trace_cavity(cells: _Cells, grain: np.ndarray, surface: Outline) -> Outline:

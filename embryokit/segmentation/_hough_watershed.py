@@ -7,13 +7,12 @@ import numpy as np
 from .._arrays._basins import largest_basin
 from .._arrays._embryo import trace_embryo
 from .._pixels import as_uint8
-from .._specimen import BLASTOCYST_REGIONS, RegionMap, Specimen
+from .._specimen import RegionMap, Specimen
 from .._validation import check_option
 from ..base import Segmenter
-from ._interior import trace_interior
+from ._interior import paint_regions, trace_interior
 
 _ICM_RULES = ("dense", "largest_basin")
-_ZONA, _TE, _CAVITY, _ICM = map(BLASTOCYST_REGIONS.index, ("zona", "te", "cavity", "icm"))
 
 
 def segment_blastocyst(image: np.ndarray, *, icm: str = "dense") -> RegionMap:
@@ -29,14 +28,11 @@ def segment_blastocyst(image: np.ndarray, *, icm: str = "dense") -> RegionMap:
     check_option(icm, "icm", _ICM_RULES)
     embryo = trace_embryo(image)
     cavity, cell_mass = trace_interior(embryo)
-    mask = np.zeros(image.shape, np.uint8)
-    for outline, value in ((embryo.zona, _ZONA), (embryo.cells, _TE), (cavity, _CAVITY)):
-        embryo.in_image(outline).paint(mask, value)
     if icm == "dense":
-        embryo.in_image(cell_mass.within(embryo.cells)).paint(mask, _ICM)
-    else:
-        mask[largest_basin(as_uint8(image), mask > 0)] = _ICM
-    return RegionMap(mask, BLASTOCYST_REGIONS)
+        return paint_regions(image.shape, embryo, cavity, cell_mass)
+    regions = paint_regions(image.shape, embryo, cavity, None)
+    regions.mask[largest_basin(as_uint8(image), regions.mask > 0)] = regions.names.index("icm")
+    return regions
 
 
 class HoughWatershedSegmenter(Segmenter):

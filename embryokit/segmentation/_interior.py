@@ -13,6 +13,7 @@ from .._arrays._embryo import TracedEmbryo
 from .._arrays._kernels import NO, SLOPE, SMOOTH, filtered, gaussian_taps, kernel, mean, select
 from .._arrays._polar import Outline, best_closed_path
 from .._arrays._resize import halve
+from .._specimen import BLASTOCYST_REGIONS, RegionMap
 
 _ICM_REACH = np.arange(1, 41, dtype=np.float32)
 _ICM_RAYS = np.ones(48)
@@ -42,6 +43,19 @@ def trace_interior(embryo: TracedEmbryo) -> tuple[Outline, Outline]:
     reward = cavity_reward(edge_strength(polar), grains, cavity_grain, _CAVITY_SCALES, 0.3, 1.0)
     path = best_closed_path(reward, stiffness=0.25)
     return cells.with_radii(cells.radii * _CAVITY_SCALES[path]).smoothed(24), icm
+
+
+def paint_regions(
+    shape: tuple[int, ...], embryo: TracedEmbryo, cavity: Outline, icm: Outline | None
+) -> RegionMap:
+    """The regions in the whole image, from their outlines in the embryo's patch."""
+    outlines = {"zona": embryo.zona, "te": embryo.cells, "cavity": cavity}
+    if icm is not None:
+        outlines["icm"] = icm.within(embryo.cells)
+    mask = np.zeros(shape, np.uint8)
+    for name, outline in outlines.items():
+        embryo.in_image(outline).paint(mask, BLASTOCYST_REGIONS.index(name))
+    return RegionMap(mask, BLASTOCYST_REGIONS)
 
 
 def _trace_icm(evidence: np.ndarray, shade: np.ndarray, depth: np.ndarray) -> Outline:
