@@ -9,6 +9,7 @@ import numpy as np
 from .._arrays._resize import resize
 from .._arrays._stacks import NATIVE_TYPES
 from .._specimen import RegionMap, Specimen, check_finite, check_grey
+from ._shrinking import shrink_by_area
 
 
 class Box(NamedTuple):
@@ -65,7 +66,9 @@ def scale_to(image: np.ndarray, size: int) -> np.ndarray:
     height, width = (max(round(side * factor), 1) for side in image.shape[-2:])
     if image.dtype not in NATIVE_TYPES:
         image = image.astype(np.float32)
-    planes = [resize(plane, height, width) for plane in image.reshape(-1, *image.shape[-2:])]
+    is_uneven = factor < 1 and (image.shape[-2] % height or image.shape[-1] % width)
+    scale = shrink_by_area if is_uneven and image.dtype == np.uint8 else resize
+    planes = [scale(plane, height, width) for plane in image.reshape(-1, *image.shape[-2:])]
     return planes[0] if image.ndim == 2 else np.stack(planes)
 
 

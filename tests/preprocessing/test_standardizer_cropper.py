@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -19,6 +20,15 @@ def test_one_percent_saturates_as_in_matlab():
 def test_twelve_bits_give_the_same_as_eight():
     deep = standardize_image(RAMP.astype(np.uint16) * 16, size=None)
     np.testing.assert_allclose(deep, standardize_image(RAMP, size=None), atol=1)
+
+
+@pytest.mark.parametrize("shape", [(90, 72), (37, 301), (1, 70)])
+def test_shrinking_averages_as_opencv_does(shape):
+    image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    result = standardize_image(image, 64, saturation=None)
+    expected = cv2.resize(image, result.shape[::-1], interpolation=cv2.INTER_AREA)
+    np.testing.assert_allclose(result, expected.astype(int), atol=1)
+    assert (result == expected).mean() > 0.95
 
 
 def test_planes_share_one_scale():
