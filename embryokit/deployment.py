@@ -3,15 +3,18 @@
 import copy
 import io
 import pickle
+from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ._keras._inference import NetworkMixin
-from ._keras._onnx import export, quantized
+from ._keras._inference import NetworkMixin, Run
+from ._keras._onnx import export, open_graph, quantized
+from ._pixels import single_plane
 from ._specimen import Specimen
-from .base import as_samples
-from .base._segmenter import segment_with_truth
+from .base import Segmenter, as_samples, as_specimens
+from .base._coercion import map_specimens
+from .base._segmenter import _stages
 from .segmentation import KerasSegmenter
 
 __all__ = ["to_onnx"]
@@ -49,21 +52,25 @@ def to_onnx(model: Model, X: Any = None) -> Model:
         if weights is None or (weights and not isinstance(weights, bytes)):
             graph = export(stage._network())
             if X is not None and isinstance(stage, KerasSegmenter):
-                graph = _fastest_faithful(graph, stage, _segmented(model, X))
+                graph = _fastest_faithful(graph, stage, _segmenter_inputs(model, X))
             twin._hold(graph)
     return copy.deepcopy(model, replacements)
 
 
 def _networks_in(model: Any) -> list[Any]:
-    """Those that a stored copy of the model would hold, however they are wrapped."""
+    """Those that a stored copy of the model would hold, however they are wrapped.
+
+    Parameters alone would not lead to the fitted copies in a search, a ColumnTransformer or a
+    calibration.
+    """
     found = {}
 
     class Finder(pickle.Pickler):
         def persistent_id(self, value: Any) -> Any:
             if isinstance(value, NetworkMixin):
                 found[id(value)] = value
-                return id(value)
-            return None
+            # Pickle then looks no further inside, and does not stumble over a lambda.
+            return id(value) if isinstance(value, NetworkMixin | FunctionType) else None
 
     Finder(io.BytesIO()).dump(model)
     # A search keeps its unfitted estimator beside the fitted one.
@@ -73,21 +80,34 @@ def _networks_in(model: Any) -> list[Any]:
     return fitted
 
 
-def _segmented(model: Any, X: Any) -> list[Specimen]:
-    """Some of X, as they leave the model's segmenter."""
+def _segmenter_inputs(model: Any, X: Any) -> list[Specimen]:
+    """Some of X, as they reach the model's first segmenter."""
     samples = as_samples(X)
     if len(samples) < 2:
         raise ValueError("X needs at least two images: to set the ranges, and to check them.")
     some = samples[:: -(-len(samples) // _MOST_IMAGES)]
-    return segment_with_truth(getattr(model, "best_estimator_", model), some)
+    for stage in _stages(getattr(model, "best_estimator_", model)):
+        if isinstance(stage, Segmenter):
+            return as_specimens(some)
+        if not hasattr(stage, "transform"):
+            break
+        some = stage.transform(some)
+    raise TypeError(f"With X, the segmenter must be a step of the Pipeline; got {model!r}.")
 
 
 def _fastest_faithful(graph: bytes, segmenter: KerasSegmenter, specimens: list[Specimen]) -> bytes:
-    setting, checking = specimens[::2], specimens[1::2]
-    exact, trial = segmenter.predict(checking), copy.copy(segmenter).set_params(memory=None)
-    for candidate in quantized(graph, [x for s in setting for x in segmenter._network_inputs(s)]):
-        trial._hold(candidate)
-        shares = map(np.mean, map(np.equal, exact, trial.predict(checking)))
-        if np.mean(list(shares)) >= _LEAST_AGREEMENT:
-            return candidate
-    return graph
+    """The graph in 8 bits, set on half of the specimens, if it holds on the others."""
+    exact, shown = open_graph(graph), []
+
+    def recording(view: np.ndarray) -> np.ndarray:
+        shown.append(view)
+        return exact(view)
+
+    def masks(segmenter: KerasSegmenter, some: list[Specimen], run: Run) -> list[np.ndarray]:
+        return map_specimens(lambda s: segmenter._find_mask(single_plane(s.image), run), some, 1)
+
+    masks(copy.copy(segmenter).set_params(views=1), specimens[::2], recording)
+    rounded = quantized(graph, shown)
+    before, after = (masks(segmenter, specimens[1::2], run) for run in (exact, open_graph(rounded)))
+    agreement = np.mean([np.mean(a == b) for a, b in zip(before, after, strict=True)])
+    return rounded if agreement >= _LEAST_AGREEMENT else graph

@@ -7,6 +7,7 @@ import pytest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from embryokit.datasets import make_blastocysts, make_focal_stacks
 from embryokit.deployment import to_onnx
@@ -47,7 +48,9 @@ def test_a_converted_pipeline_gives_the_same_without_keras(segmenter, tmp_path, 
 @pytest.mark.parametrize("agreement, is_rounded", [(0.9, True), (1.01, False)])
 def test_8_bits_are_used_only_where_the_masks_hold(segmenter, monkeypatch, agreement, is_rounded):
     monkeypatch.setattr("embryokit.deployment._LEAST_AGREEMENT", agreement)
-    deployed = to_onnx(segmenter, SPECIMENS[:12])
+    # X reaches the segmenter only through the step before it, which pickle could not store.
+    look_up = FunctionTransformer(lambda positions: [SPECIMENS[p] for p in positions])
+    deployed = to_onnx(make_pipeline(look_up, segmenter), range(12))[-1]
     assert (b"QuantizeLinear" in deployed.weights_) == is_rounded
     masks = [np.stack(stage.predict(SPECIMENS[12:])) for stage in (segmenter, deployed)]
     assert np.mean(masks[0] == masks[1]) > 0.95

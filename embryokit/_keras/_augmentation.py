@@ -1,9 +1,12 @@
-"""Random changes to an image and its mask."""
+"""Random changes to what a network learns from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
+from ._padding import pad_to
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,17 @@ class Augmenter:
             changed += rng.normal(0, rng.uniform(0, self.noise), image.shape)
         square = warp(changed.astype(np.float32), cv2.INTER_CUBIC, 0)
         return square, warp(mask, cv2.INTER_NEAREST, -1)
+
+    def crop(self, stacks: Sequence[np.ndarray], side: int, rng: np.random.Generator) -> np.ndarray:
+        """One random square of stacks (planes, H, W), joined. No pixel is interpolated.
+
+        So turns are by quarters, and the changes beyond ``rotate`` and ``mirror`` do not apply.
+        """
+        top, left = (rng.integers(max(length - side, 0) + 1) for length in stacks[0].shape[1:])
+        parts = [stack[:, top : top + side, left : left + side] for stack in stacks]
+        square = pad_to(np.concatenate(parts), side, side)
+        square = np.rot90(square, int(rng.integers(4)) * self.rotate, axes=(1, 2))
+        return square[..., :: rng.choice([-1, 1])] if self.mirror else square
 
 
 AUGMENTERS = {

@@ -1,7 +1,6 @@
-"""Importing Keras on first use, and keeping TensorFlow quiet."""
+"""Importing Keras on first use, and keeping TensorFlow quiet and within its share of cores."""
 
 import functools
-import gc
 import logging
 import os
 import random
@@ -17,6 +16,7 @@ from .._validation import import_extra
 # little, because the backend spreads each call over the cores.
 _TURN = threading.RLock()
 _LOG_LEVEL = "TF_CPP_MIN_LOG_LEVEL"
+_POOLS = ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS")
 
 
 def import_keras() -> Any:
@@ -37,14 +37,10 @@ def keras_turn() -> Iterator[None]:
             logger.removeFilter(_is_not_about_retracing)
 
 
-def release_old_networks() -> None:
-    """Free the networks that are no longer used, so that a grid search does not grow."""
-    gc.collect()
-    if import_keras().backend.backend() == "tensorflow":
-        # TensorFlow keeps each function that it has run. Keras's clear_session would free them
-        # too, but also reset the user's seed and precision.
-        with _TURN:
-            import_extra("tensorflow.python.eager.context").context().clear_kernel_cache()
+def thread_share() -> int:
+    """How many threads joblib, Dask or the user allow this process. 0 if all."""
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return int(share) if share.isdecimal() else 0
 
 
 def _is_not_about_retracing(record: logging.LogRecord) -> bool:
@@ -56,8 +52,11 @@ def _is_not_about_retracing(record: logging.LogRecord) -> bool:
 def _import_once() -> Any:
     # The import draws from Python's global generator.
     state = random.getstate()
+    # TensorFlow sizes its pools once, and would take every core in each worker.
+    share = thread_share()
+    pools = {name: str(share) for name in _POOLS if share and name not in os.environ}
     try:
-        with native_log_silenced():
+        with native_log_silenced(), _environment(pools):
             keras = import_extra("keras")
             # The first operation looks for a GPU, and complains if there is none.
             keras.ops.zeros(1)
@@ -70,22 +69,29 @@ def _import_once() -> Any:
 def native_log_silenced() -> Iterator[None]:
     """Drop what TensorFlow prints, unless the user has asked for its whole log."""
     # Any other level may be the default that importing JAX sets.
-    level = os.environ.get(_LOG_LEVEL)
-    if level == "0" or sys.stderr is None:
+    if os.environ.get(_LOG_LEVEL) == "0" or sys.stderr is None:
         yield
         return
     # Some lines come before TensorFlow reads its log level, straight to the descriptor.
     sys.stderr.flush()
     original = os.dup(2)
-    os.environ[_LOG_LEVEL] = "3"
     try:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        yield
+        with _environment({_LOG_LEVEL: "3"}):
+            yield
     finally:
         os.dup2(original, 2)
         os.close(original)
-        if level is None:
-            del os.environ[_LOG_LEVEL]
-        else:
-            os.environ[_LOG_LEVEL] = level
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)

@@ -9,11 +9,13 @@ import numpy as np
 from ._backend import keras_turn
 from ._onnx import open_graph
 
+Run = Callable[[Any], np.ndarray]
+
 
 class _Runner(NamedTuple):
     weights: Any
     design: Any
-    run: Callable[[Any], np.ndarray]
+    run: Run
 
 
 # Held outside the estimators, so that no network enters a pickle, a copy or a cache key.

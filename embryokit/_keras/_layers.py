@@ -1,6 +1,8 @@
 """Layers that depend on neither Keras's global seed nor its global settings."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -26,28 +28,24 @@ class Layers:
     """Applies new layers to symbolic tensors, seeding each one from ``seed``.
 
     ``variables`` lists theirs by name. A layer that is given no name is numbered.
+
+    With ``fitted``, the layers take those weights and only predict, so each normalisation is
+    folded into the convolution before it.
     """
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int = 0, fitted: Mapping[str, np.ndarray] | None = None) -> None:
         self.keras = import_keras()
         self.variables: dict[str, Any] = {}
+        self._fitted = None if fitted is None else dict(fitted)
         self._seeds = np.random.default_rng(seed)
-        self._n_unnamed = 0
+        self._numbers = count()
 
     def get_weights(self) -> dict[str, np.ndarray]:
         return {key: variable.numpy() for key, variable in self.variables.items()}
 
     def set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         """Give every variable so far its value."""
-        for key, variable in self.variables.items():
-            if key not in weights or weights[key].size != np.prod(variable.shape):
-                raise ValueError(f"The weights are another network's: no {key} {variable.shape}.")
-            variable.assign(weights[key].reshape(variable.shape))
-
-    def keep_only(self, network: Any) -> None:
-        """Forget the variables of layers that ``network`` does not use."""
-        used = set(map(id, network.weights))
-        self.variables = {key: v for key, v in self.variables.items() if id(v) in used}
+        _assign(self.variables, weights)
 
     def input(self, *shape: int | None) -> Any:
         return self.keras.Input(shape, **_PRECISION)
@@ -96,11 +94,13 @@ class Layers:
         epsilon: float = 1e-5,
     ) -> Any:
         """A convolution, batch normalisation and an activation."""
-        x = self.conv(
-            x, filters, size, None, stride=stride, dilation=dilation, bias=False, name=names[0]
-        )
-        norm = self.keras.layers.BatchNormalization(momentum=0.9, epsilon=epsilon, **_PRECISION)
-        return self.activate(self._named(norm, x, names[1]), activation)
+        conv, norm = (name or self._next_name() for name in names)
+        convolve = partial(self.conv, x, filters, size, stride=stride, dilation=dilation, name=conv)
+        if self._fitted is not None:
+            self._fitted |= _folded(self._fitted, conv, norm, epsilon)
+            return convolve(activation)
+        layer = self.keras.layers.BatchNormalization(momentum=0.9, epsilon=epsilon, **_PRECISION)
+        return self.activate(self._named(layer, convolve(None, bias=False), norm), activation)
 
     def head(self, x: Any, filters: int) -> Any:
         """A linear 1×1 convolution that starts at zero."""
@@ -126,8 +126,15 @@ class Layers:
     def activate(self, x: Any, activation: Any = "relu") -> Any:
         return self.keras.layers.Activation(activation, **_PRECISION)(x) if activation else x
 
-    def max_pool(self, x: Any, size: int = 2, stride: int = 2) -> Any:
-        padded = self._pad(x, (size - 1) // 2)
+    def max_pool(self, x: Any, size: int = 2, stride: int = 2, *, signed: bool = False) -> Any:
+        """Where ``x`` is ``signed``, zeros beyond the border could win, so it is mirrored."""
+        margin, (height, width, depth) = (size - 1) // 2, x.shape[1:]
+        if signed:
+            widths = (0, 0), (margin, margin), (margin, margin), (0, 0)
+            shape = height + 2 * margin, width + 2 * margin, depth
+            padded = self.apply(lambda ops, x: ops.pad(x, widths, "reflect"), x, shape=shape)
+        else:
+            padded = self._pad(x, margin)
         return self.keras.layers.MaxPooling2D(size, stride, **_IMAGES)(padded)
 
     def smooth(self, x: Any) -> Any:
@@ -168,15 +175,41 @@ class Layers:
         return self.keras.layers.ZeroPadding2D(margin, **_IMAGES)(x) if margin else x
 
     def _named(self, layer: Any, x: Any, name: str | None = None) -> Any:
-        if name is None:
-            name = f"unnamed.{self._n_unnamed}"
-            self._n_unnamed += 1
+        # TensorFlow keeps a kernel for each variable's name, so the next network must reuse them.
+        layer.name = name = name or self._next_name()
         x = layer(x)
-        self.variables |= {f"{name}.{_KEYS[weight.name]}": weight for weight in layer.weights}
+        variables = {f"{name}.{_KEYS[weight.name]}": weight for weight in layer.weights}
+        self.variables |= variables
+        if self._fitted is not None:
+            _assign(variables, self._fitted)
         return x
 
     def _he_normal(self) -> Any:
-        return self.keras.initializers.HeNormal(self._next_seed())
+        is_new = self._fitted is None
+        return self.keras.initializers.HeNormal(self._next_seed()) if is_new else "zeros"
+
+    def _next_name(self) -> str:
+        return f"unnamed.{next(self._numbers)}"
 
     def _next_seed(self) -> int:
         return int(self._seeds.integers(2**30))
+
+
+def _assign(variables: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> None:
+    for key, variable in variables.items():
+        if key not in weights or weights[key].size != np.prod(variable.shape):
+            raise ValueError(f"The weights are another network's: no {key} {variable.shape}.")
+        variable.assign(weights[key].reshape(variable.shape))
+
+
+def _folded(
+    weights: Mapping[str, np.ndarray], conv: str, norm: str, epsilon: float
+) -> dict[str, np.ndarray]:
+    """The kernel and the bias with which a convolution does its normalisation's work too."""
+    parts = ("weight", "bias", "running_mean", "running_var")
+    keys = [f"{conv}.weight", *(f"{norm}.{part}" for part in parts)]
+    if missing := [key for key in keys if key not in weights]:
+        raise ValueError(f"The weights are another network's: no {missing[0]}.")
+    kernel, gamma, beta, mean, variance = (weights[key] for key in keys)
+    scale = gamma / np.sqrt(variance + epsilon)
+    return {keys[0]: kernel.reshape(-1, len(scale)) * scale, f"{conv}.bias": beta - mean * scale}

@@ -3,7 +3,7 @@
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,9 +13,11 @@ import numpy as np
 from joblib import cpu_count
 
 from .._validation import import_extra
-from ._backend import import_keras, keras_turn, native_log_silenced
+from ._backend import import_keras, keras_turn, native_log_silenced, thread_share
 
 _ERRORS_ONLY = 3
+# On either side of zero, under the quantizer's reduce_range.
+_WEIGHT_STEPS = 64
 
 
 def export(network: Any) -> bytes:
@@ -27,38 +29,54 @@ def export(network: Any) -> bytes:
         return path.read_bytes()
 
 
-def quantized(graph: bytes, batches: Sequence[np.ndarray]) -> Iterator[bytes]:
-    """The graph in 8 bits, with the ranges that ``batches`` reach: fastest, then most exact."""
+def quantized(graph: bytes, batches: Iterable[np.ndarray]) -> bytes:
+    """The graph in 8 bits up to its last convolution, with the ranges that ``batches`` reach."""
     _import_runtime()
     tools, onnx = import_extra("onnxruntime.quantization"), import_extra("onnx")
+    model = onnx.load_from_string(graph)
+    nodes = model.graph.node
+    *rounded, last = (index for index, node in enumerate(nodes) if node.op_type == "Conv")
+    kernels = {nodes[index].input[1] for index in rounded}
+    for tensor in model.graph.initializer:
+        if tensor.name in kernels:
+            kernel = round_kernel(onnx.numpy_helper.to_array(tensor))
+            tensor.CopyFrom(onnx.numpy_helper.from_array(kernel, tensor.name))
+    feeds = ({model.graph.input[0].name: batch} for batch in batches)
+    with _workshop() as path:
+        tools.quantize_static(
+            model,
+            path,
+            SimpleNamespace(get_next=lambda: next(feeds, None)),
+            nodes_to_exclude=[node.name for node in nodes[last:]],
+            activation_type=tools.QuantType.QUInt8,
+            per_channel=True,
+            # Weights of the full range overflow the 16-bit sums of processors without VNNI.
+            reduce_range=True,
+        )
+        return path.read_bytes()
 
-    def convert(**settings: Any) -> bytes:
-        model = onnx.load_from_string(graph)
-        nodes = model.graph.node
-        last = max(index for index, node in enumerate(nodes) if node.op_type == "Conv")
-        feeds = ({model.graph.input[0].name: batch} for batch in batches)
-        with _workshop() as path:
-            tools.quantize_static(
-                model,
-                path,
-                SimpleNamespace(get_next=lambda: next(feeds, None)),
-                nodes_to_exclude=[node.name for node in nodes[last:]],
-                activation_type=tools.QuantType.QUInt8,
-                per_channel=True,
-                **settings,
-            )
-            return path.read_bytes()
 
-    # Signed weights of the full range overflow the 16-bit sums of processors without VNNI.
-    yield convert(reduce_range=True)
-    yield convert(weight_type=tools.QuantType.QUInt8)
+def round_kernel(kernel: np.ndarray) -> np.ndarray:
+    """A kernel (out, in, H, W) on the quantizer's steps, with the sum of each window kept.
+
+    Neighbouring pixels are alike, so errors that cancel within a window hardly show.
+    """
+    n_out, n_in, height, width = kernel.shape
+    windows = kernel.reshape(n_out, -1, n_in if height * width == 1 else height * width)
+    step = np.abs(windows).max(axis=(1, 2), keepdims=True) / _WEIGHT_STEPS
+    exact = np.divide(windows, step, out=np.zeros_like(windows), where=step > 0)
+    nearest = exact.round()
+    missing = (exact - nearest).sum(axis=-1, keepdims=True).round()
+    # The weights that were closest to rounding the other way make up for what is missing.
+    rank = (np.sign(missing) * (nearest - exact)).argsort().argsort()
+    return ((nearest + np.sign(missing) * (rank < np.abs(missing))) * step).reshape(kernel.shape)
 
 
 def open_graph(graph: bytes) -> Callable[[Any], np.ndarray]:
     """A function like Keras's ``predict_on_batch``."""
     runtime = _import_runtime()
     options = runtime.SessionOptions()
-    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or cpu_count(True))
+    options.intra_op_num_threads = thread_share() or cpu_count(only_physical_cores=True)
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     names = [given.name for given in session.get_inputs()]

@@ -1,5 +1,6 @@
 """The training loop."""
 
+import gc
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from ._backend import keras_turn, release_old_networks
+from ._backend import keras_turn
+from ._optimizers import joined
 
 Scores = dict[str, float]
 
@@ -51,9 +53,10 @@ def train(
     With ``patience``, stop after that many epochs without a lower ``validation_loss`` from
     ``validate``, and go back to the best weights.
     """
-    release_old_networks()
+    # Old networks lie in cycles, and would pile up in a grid search.
+    gc.collect()
+    optimizer = joined(optimizer, network.trainable_variables)
     network.compile(optimizer=optimizer, loss=loss)
-    optimizer.build(network.trainable_variables)
     variables = [*network.variables, *optimizer.variables]
     progress = resumed or Progress()
     for variable, value in zip(variables, progress.variables, strict=False):

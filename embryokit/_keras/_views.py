@@ -1,6 +1,6 @@
 """What a network is shown: one image in a standard square, turned in several ways."""
 
-from functools import reduce
+from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
@@ -49,7 +49,7 @@ def views_of(image: np.ndarray, side: int, count: int) -> np.ndarray:
     return np.stack([np.rot90(square, turns)[::step] for turns, step in _MOVES[:count]])
 
 
-def merge_views(outputs: np.ndarray) -> np.ndarray:
-    """Turn each view's output back, and add them up."""
-    moves = zip(outputs, _MOVES, strict=False)
-    return reduce(np.add, (np.rot90(output[::step], -turns) for output, (turns, step) in moves))
+def turned_back(outputs: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Each view's output, as the image lay."""
+    for output, (turns, step) in zip(outputs, _MOVES, strict=False):
+        yield np.rot90(output[::step], -turns)

@@ -106,18 +106,15 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
 
     def _network(self) -> Any:
         weights = self._stored_weights() or self._source_weights()
-        layers = Layers(0)
+        layers = Layers(fitted=weights)
         image = layers.input(self._side, self._side, 1)
         if self.encoder == "dinov2":
             embedding = dinov2(layers, image, weights)
         elif isinstance(self.encoder, str):
-            embedding = layers.average(ENCODERS[self.encoder](layers, image, 32)[-1])
+            embedding = layers.average([*ENCODERS[self.encoder](layers, image, 32)][-1])
         else:
             embedding = layers.average(self.encoder._as_fitted()._encode(layers, image)[-1])
-        network = layers.keras.Model(image, embedding)
-        layers.keep_only(network)
-        layers.set_weights(weights)
-        return network
+        return layers.keras.Model(image, embedding)
 
     def _measure(self, specimen: Specimen) -> np.ndarray:
         check_not_blank(specimen.image)

@@ -16,7 +16,7 @@ from .._arrays._stacks import check_stack, restore_type
 from .._arrays._warp import warp_stack
 from .._keras._backend import import_keras
 from .._keras._inference import NetworkMixin
-from .._keras._optimizers import decaying_adam
+from .._keras._optimizers import cosine_schedule
 from .._keras._padding import pad_to, round_up
 from .._keras._training import draw_seeds, train
 from .._specimen import Specimen
@@ -140,7 +140,7 @@ class KerasUNetFuser(NetworkMixin, Fuser):
             y, such as grades, is ignored.
         """
         self._check_params()
-        import_keras()
+        adam = import_keras().optimizers.Adam
         choice_seed, network_seed, batch_seed = draw_seeds(self.random_state, 3)
         kind = _ARCHITECTURES[self.architecture]
         design = kind() if self.filters is None else kind(tuple(map(int, self.filters)))
@@ -159,7 +159,7 @@ class KerasUNetFuser(NetworkMixin, Fuser):
                 network,
                 lambda epoch: islice(prepared, self.steps_per_epoch),
                 loss=design.loss,
-                optimizer=decaying_adam(rate, self.epochs * self.steps_per_epoch),
+                optimizer=adam(cosine_schedule(rate, self.epochs * self.steps_per_epoch)),
                 epochs=self.epochs,
                 verbose=self.verbose,
             )

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .._keras._padding import pad_to, round_up
+from .._keras._augmentation import Augmenter
+from .._keras._padding import round_up
 from .._pixels import full_scale
+
+_AUGMENTER = Augmenter(rotate=True, mirror=True)
 
 
 def grey_scale(planes: np.ndarray) -> tuple[np.float32, np.float32]:
@@ -32,10 +35,7 @@ class Example:
 
     def crop(self, side: int, rng: np.random.Generator) -> np.ndarray:
         """A random square of the planes and, last, of the target, turned and mirrored at random."""
-        top, left = (rng.integers(max(length - side, 0) + 1) for length in self.target.shape)
-        window = np.s_[..., top : top + side, left : left + side]
-        crop = pad_to(np.concatenate([self.planes[window], self.target[window][None]]), side, side)
-        crop = np.rot90(crop, int(rng.integers(4)), axes=(1, 2))[..., :: rng.choice([-1, 1])]
+        crop = _AUGMENTER.crop([self.planes, self.target[None]], side, rng)
         return standardize(crop, *self.scale)
 
 

@@ -1,6 +1,7 @@
 """DeepLabV3+."""
 
 from dataclasses import KW_ONLY
+from itertools import islice
 from typing import Any
 
 from .._keras._layers import Layers
@@ -53,7 +54,7 @@ class KerasDeepLabSegmenter(KerasSegmenter):
         check_option(self.depth, "depth", (4, 5))
 
     def _encode(self, layers: Layers, image: Any) -> list[Any]:
-        return ENCODERS[self.encoder](layers, image, self.output_stride)[: self.depth]
+        return [*islice(ENCODERS[self.encoder](layers, image, self.output_stride), self.depth)]
 
     def _decode(self, layers: Layers, features: list[Any], n_regions: int) -> Any:
         fine, x = features[1], features[-1]

@@ -1,7 +1,8 @@
 """The base of the trainable segmenters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import reduce
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -11,7 +12,7 @@ from sklearn.utils import Tags, check_scalar
 
 from .._keras._augmentation import AUGMENTERS
 from .._keras._backend import import_keras
-from .._keras._inference import NetworkMixin
+from .._keras._inference import NetworkMixin, Run
 from .._keras._layers import Layers
 from .._keras._losses import LOSSES
 from .._keras._padding import round_up
@@ -19,7 +20,7 @@ from .._keras._views import (
     VIEW_COUNTS,
     centred,
     fit_within,
-    merge_views,
+    turned_back,
     views_of,
     window_around,
 )
@@ -160,7 +161,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     _budget: ClassVar[int]
 
     def _encode(self, layers: Layers, image: Any) -> list[Any]:
-        return ENCODERS[self.encoder](layers, image, 32)
+        return [*ENCODERS[self.encoder](layers, image, 32)]
 
     def _decode(self, layers: Layers, features: list[Any], n_regions: int) -> Any:
         """Logits at the image's size or a whole fraction of it."""
@@ -229,7 +230,6 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     def _build(self, layers: Layers, n_regions: int, start: Any = "random") -> Any:
         image = layers.input(self._side, self._side, 1)
         features = self._encode(layers, image)
-        layers.keep_only(layers.keras.Model(image, features[-1]))
         if start != "random" and self.encoder is not None:
             layers.set_weights(load_published(self.encoder, start))
         if self._n_frozen:
@@ -245,35 +245,32 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         return type(self)(**self.design_)
 
     def _network(self) -> Any:
-        layers = Layers(0)
-        network = self._as_fitted()._build(layers, len(self.regions_))
-        layers.set_weights(self.weights_)
-        return network
+        return self._as_fitted()._build(Layers(fitted=self.weights_), len(self.regions_))
 
     def _segment(self, specimen: Specimen) -> RegionMap:
-        image = specimen.image
+        return RegionMap(self._find_mask(specimen.image, self._run), self.regions_)
+
+    def _find_mask(self, image: np.ndarray, run: Run) -> np.ndarray:
         check_not_blank(image)
-        mask = self._predict_mask(image, 1 if self.design_["close_up"] else self.views)
-        window = self._close_up(mask)
-        if window or (self.design_["close_up"] and self.views > 1):
-            part = window or np.s_[:, :]
-            mask = np.zeros_like(mask)
-            mask[part] = self._predict_mask(image[part], self.views)
-        return RegionMap(mask, self.regions_)
+        looks = self._looks(image, run)
+        first, window = next(looks), None
+        if self.design_["close_up"]:
+            window = window_around(self._mask_of(first, image) > 0, self.design_["size"])
+        if window is None:
+            return self._mask_of(reduce(np.add, looks, first), image)
+        part = self._mask_of(reduce(np.add, self._looks(image[window], run)), image[window])
+        mask = np.zeros(image.shape, part.dtype)
+        mask[window] = part
+        return mask
 
-    def _close_up(self, mask: np.ndarray) -> tuple[slice, slice] | None:
-        return window_around(mask > 0, self.design_["size"]) if self.design_["close_up"] else None
-
-    def _network_inputs(self, segmented: Specimen) -> list[np.ndarray]:
-        """The looks that the network takes at a specimen, each as a batch of one."""
-        window, size = self._close_up(segmented.region("embryo")), self.design_["size"]
-        images = [segmented.image, *([segmented.image[window]] if window else [])]
-        return [views_of(fit_within(image, size), round_up(size, 32), 1) for image in images]
-
-    def _predict_mask(self, image: np.ndarray, views: int) -> np.ndarray:
+    def _looks(self, image: np.ndarray, run: Run) -> Iterator[np.ndarray]:
+        """The logits of each view in turn. A batch is no faster, and would be traced anew."""
         small, side = fit_within(image, self.design_["size"]), round_up(self.design_["size"], 32)
-        logits = merge_views(self._run(views_of(small, side, views)))
-        mask = _likeliest(logits[centred(small.shape, side)], image.shape)
+        outputs = (run(view[None])[0] for view in views_of(small, side, self.views))
+        return (logits[centred(small.shape, side)] for logits in turned_back(outputs))
+
+    def _mask_of(self, logits: np.ndarray, image: np.ndarray) -> np.ndarray:
+        mask = _likeliest(logits, image.shape)
         if self.drops_neighbours_ and (neighbours := cut_neighbours(mask > 0)) is not None:
             mask[neighbours] = 0
         return mask
@@ -286,9 +283,12 @@ class KerasSegmenter(NetworkMixin, Segmenter):
 
 def _likeliest(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Enlarge the logits rather than the mask, whose outlines would be steps."""
-    mask, best = np.zeros(shape, np.min_scalar_type(logits.shape[-1])), None
-    for value in np.flatnonzero(np.bincount(logits.argmax(axis=-1).ravel())):
-        enlarged = cv2.resize(np.ascontiguousarray(logits[..., value]), shape[::-1])
-        mask[True if best is None else enlarged > best] = value
-        best = enlarged if best is None else np.maximum(best, enlarged, out=best)
+    kind = np.min_scalar_type(logits.shape[-1])
+    values = np.flatnonzero(np.bincount(logits.argmax(axis=-1).ravel())).astype(kind)
+    planes = (cv2.resize(np.ascontiguousarray(logits[..., v]), shape[::-1]) for v in values)
+    mask, best = np.full(shape, values[0]), next(planes)
+    for value, plane in zip(values[1:], planes, strict=True):
+        # The values rise, so the latest winner is the greatest.
+        np.maximum(mask, (plane > best) * value, out=mask)
+        np.maximum(best, plane, out=best)
     return mask

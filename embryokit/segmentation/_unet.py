@@ -1,9 +1,11 @@
 """U-Net."""
 
 from dataclasses import KW_ONLY
+from itertools import islice
 from typing import Any
 
 from .._keras._layers import Layers
+from .._keras.encoders import ENCODERS
 from .._validation import check_option
 from ._keras_segmenter import KerasSegmenter, estimator
 
@@ -46,7 +48,7 @@ class KerasUNetSegmenter(KerasSegmenter):
 
     def _encode(self, layers: Layers, image: Any) -> list[Any]:
         if self.encoder is not None:
-            return super()._encode(layers, image)[: self.depth]
+            return [*islice(ENCODERS[self.encoder](layers, image, 32), self.depth)]
         features = [self._convolve_twice(layers, image, 0)]
         for level in range(1, self.depth):
             features.append(self._convolve_twice(layers, layers.max_pool(features[-1]), level))

@@ -19,12 +19,12 @@ def test_its_model_is_scored_and_serves_the_other_commands(tmp_path, monkeypatch
     pd.DataFrame({"id": [f"e{n}" for n in range(24)], "grade": grades}).to_csv("g.csv", index=False)
 
     command = "train-segmenter images --masks masks --regions zona te cavity icm --out net --quiet"
-    small = " --held-out images/test --encoder plain --size 32 --epochs 20"
+    small = " --held-out images/test --encoder plain --size 32 --epochs 10"
     assert main((command + small).split()) == 0
     messages = capsys.readouterr().err
     assert "e9.png: no mask" in messages and "Training on 19 images" in messages
     assert pd.read_csv("net/scores.csv", index_col="region")["iou"]["cavity"] > 0.5
-    assert len(pd.read_csv("net/history.csv")) == 20
+    assert len(pd.read_csv("net/history.csv")) == 10
     assert load_model("net/model.joblib").checkpoint is None
     assert main(command.split()) == 1 and "use --overwrite" in capsys.readouterr().err
 

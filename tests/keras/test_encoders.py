@@ -29,10 +29,10 @@ CATS, ESPRESSO = {281, 282, 285}, 967  # in ImageNet's numbering
     ],
 )
 def test_known_photographs_are_classified(name, head, size, scale):
-    layers, weights = Layers(0), load_published(name, "imagenet")
+    weights = load_published(name, "imagenet")
+    layers = Layers(fitted=weights)
     image = layers.input(size, size, 1)
-    network = layers.keras.Model(image, ENCODERS[name](layers, image, 32)[-1])
-    layers.set_weights(weights)
+    network = layers.keras.Model(image, [*ENCODERS[name](layers, image, 32)][-1])
     photographs = [cv2.resize(p, (size, size), interpolation=cv2.INTER_AREA) for p in (CAT, COFFEE)]
     x = np.asarray(network((np.array(photographs, "f")[..., None] / 255 - 0.45) / scale))
     if name == "vgg16":
@@ -45,6 +45,13 @@ def test_known_photographs_are_classified(name, head, size, scale):
         x = x.mean(axis=(1, 2))
     cat, coffee = (x @ weights[f"{head}.weight"] + weights[f"{head}.bias"]).argmax(axis=1)
     assert cat in CATS and coffee == ESPRESSO
+
+
+def test_pooling_signed_values_takes_nothing_from_beyond_the_border():
+    layers = Layers()
+    image, x = layers.input(4, 4, 1), -np.arange(1, 17, dtype="f").reshape(1, 4, 4, 1)
+    pooled = layers.keras.Model(image, layers.max_pool(image, 3, signed=True))(x)
+    np.testing.assert_array_equal(np.squeeze(pooled), [[-1, -2], [-5, -6]])
 
 
 @pytest.mark.parametrize("encoder", ["resnet18", "dinov2"])

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from embryokit._keras._augmentation import AUGMENTERS
 from embryokit._keras._losses import segmentation_loss
 from embryokit._keras._optimizers import piecewise_schedule
-from embryokit._keras._views import merge_views, views_of
+from embryokit._keras._views import turned_back, views_of
 
 
 def test_losses_follow_their_definitions_and_skip_unlabelled_pixels():
@@ -53,4 +53,4 @@ def test_views_differ_and_turn_back(count):
     image = np.random.default_rng(0).integers(9, size=(6, 6)).astype("f")
     views = views_of(image, 6, count)
     assert len(np.unique(views, axis=0)) == count
-    np.testing.assert_array_equal(merge_views(views)[..., 0], count * image)
+    np.testing.assert_array_equal(sum(turned_back(views))[..., 0], count * image)

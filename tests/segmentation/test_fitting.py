@@ -61,11 +61,15 @@ def test_depth_exposure_and_shape_of_the_frame_hardly_matter(fitted):
     assert overlap(plain > 0, wide[:, 7:-24] > 0) > 0.8
 
 
-def test_masks_as_y_and_the_same_seed_give_the_same_model():
-    first = tiny().fit(SPECIMENS, GRADES)
+@pytest.fixture(scope="module")
+def brief():
+    return tiny(epochs=4, validation_fraction=0.2, patience=9).fit(SPECIMENS, GRADES)
+
+
+def test_masks_as_y_and_the_same_seed_give_the_same_model(brief):
     images, masks = zip(*((s.image, s.annotation.mask) for s in SPECIMENS), strict=True)
-    np.testing.assert_equal(tiny().fit(images, masks).weights_, first.weights_)
-    assert tiny(random_state=1).fit(SPECIMENS).history_ != first.history_
+    np.testing.assert_equal(clone(brief).fit(images, masks).weights_, brief.weights_)
+    assert clone(brief).set_params(random_state=1).fit(SPECIMENS).history_ != brief.history_
 
 
 def test_unlabelled_pixels_teach_nothing():
@@ -83,9 +87,8 @@ def test_unlabelled_pixels_teach_nothing():
     assert overlap(found[:, :48], truth[:, :48]) > 0.5
 
 
-def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch):
-    segmenter = tiny(epochs=4, validation_fraction=0.2, patience=9)
-    whole = clone(segmenter).fit(SPECIMENS)
+def test_an_interrupted_fit_resumes_to_the_same_model(brief, tmp_path, monkeypatch):
+    segmenter = clone(brief)
     save, saved = Checkpoint.save, []
 
     def save_and_stop(checkpoint, progress):
@@ -99,8 +102,8 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch):
         segmenter.set_params(checkpoint=tmp_path).fit(SPECIMENS)
     segmenter.fit(SPECIMENS)
     assert saved == [1, 2, 3, 4] and not list(tmp_path.iterdir())
-    assert segmenter.history_ == whole.history_
-    np.testing.assert_equal(segmenter.weights_, whole.weights_)
+    assert segmenter.history_ == brief.history_
+    np.testing.assert_equal(segmenter.weights_, brief.weights_)
 
 
 def test_early_stopping_keeps_the_best_weights_and_patients_whole(monkeypatch):

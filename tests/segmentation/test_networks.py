@@ -30,9 +30,9 @@ def discs(count, seed):
 @pytest.mark.parametrize(
     "segmenter",
     [
-        KerasUNetSegmenter(filters=4),
+        KerasUNetSegmenter(filters=4, depth=3),
         KerasDeepLabSegmenter(filters=8),
-        KerasFCNSegmenter(filters=8),
+        KerasFCNSegmenter(filters=8, frozen_stages=4),
         KerasSegNetSegmenter(filters=4),
     ],
     ids=lambda segmenter: type(segmenter).__name__,
@@ -71,7 +71,10 @@ def test_every_encoder_gives_logits_at_full_size(segmenter, deepest):
 
 def test_each_finer_fcn_adds_one_skip():
     def n_weights(stride):
-        return len(KerasFCNSegmenter(output_stride=stride, size=32)._build(Layers(0), 2).weights)
+        layers = Layers()
+        features = [layers.input(32 >> stage, 32 >> stage, 1) for stage in range(5)]
+        KerasFCNSegmenter(output_stride=stride)._decode(layers, features, 2)
+        return len(layers.variables)
 
     assert np.diff(list(map(n_weights, (32, 16, 8)))).tolist() == [2, 2]
 

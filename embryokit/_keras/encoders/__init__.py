@@ -1,6 +1,7 @@
 """The encoders that all networks share, with the layer names of their published weights.
 
-Each takes ``(layers, image, output_stride)`` and returns its features at five scales.
+Each takes ``(layers, image, output_stride)`` and yields its features at five scales. A stage
+that is not asked for is not built.
 """
 
 from ._inception import inception_resnet_v2

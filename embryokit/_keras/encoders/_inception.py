@@ -1,6 +1,6 @@
 """Inception-ResNet-v2 (Szegedy et al. 2017), padded so that each stage halves exactly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._layers import Layers, Size
@@ -17,7 +17,7 @@ _MIXED_7 = [[(256, 1), (384, 3)], [(256, 1), (288, 3)], [(256, 1), (288, 3), (32
 _BLOCK_8: list[Branch] = [[(192, 1)], [(192, 1), (224, (1, 3)), (256, (3, 1))]]
 
 
-def inception_resnet_v2(layers: Layers, x: Any, output_stride: int) -> list[Any]:
+def inception_resnet_v2(layers: Layers, x: Any, output_stride: int) -> Iterator[Any]:
     strides = Strides(output_stride, reached=8)
 
     def conv(x: Any, filters: int, size: Size, name: str, stride: int = 1) -> Any:
@@ -52,13 +52,12 @@ def inception_resnet_v2(layers: Layers, x: Any, output_stride: int) -> list[Any]
         return layers.concatenate(*ends, layers.max_pool(x, 3, strides.take(2)))
 
     x = conv(conv(x, 32, 3, "conv2d_1a", 2), 32, 3, "conv2d_2a")
-    half = conv(x, 64, 3, "conv2d_2b")
-    quarter = conv(conv(layers.max_pool(half, 3), 80, 1, "conv2d_3b"), 192, 3, "conv2d_4a")
-    x = layers.max_pool(quarter, 3)
+    yield (x := conv(x, 64, 3, "conv2d_2b"))
+    yield (x := conv(conv(layers.max_pool(x, 3), 80, 1, "conv2d_3b"), 192, 3, "conv2d_4a"))
+    x = layers.max_pool(x, 3)
     pooled = conv(layers.smooth(x), 64, 1, "mixed_5b.branch3.1")
     x = layers.concatenate(*branch_out(x, _MIXED_5, "mixed_5b"), pooled)
-    eighth = repeat(x, _BLOCK_35, "repeat", 10, 0.17)
-    sixteenth = repeat(reduce(eighth, _MIXED_6, "mixed_6a"), _BLOCK_17, "repeat_1", 20, 0.1)
-    x = repeat(reduce(sixteenth, _MIXED_7, "mixed_7a"), _BLOCK_8, "repeat_2", 9, 0.2)
-    x = conv(residual(x, _BLOCK_8, "block8", 1.0), 1536, 1, "conv2d_7b")
-    return [half, quarter, eighth, sixteenth, x]
+    yield (x := repeat(x, _BLOCK_35, "repeat", 10, 0.17))
+    yield (x := repeat(reduce(x, _MIXED_6, "mixed_6a"), _BLOCK_17, "repeat_1", 20, 0.1))
+    x = repeat(reduce(x, _MIXED_7, "mixed_7a"), _BLOCK_8, "repeat_2", 9, 0.2)
+    yield conv(residual(x, _BLOCK_8, "block8", 1.0), 1536, 1, "conv2d_7b")

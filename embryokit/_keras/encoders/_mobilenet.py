@@ -1,5 +1,6 @@
 """MobileNetV2 (Sandler et al. 2018)."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from .._layers import Layers
@@ -9,13 +10,12 @@ from ._strides import Strides
 _STAGES = ((16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1))
 
 
-def mobilenetv2(layers: Layers, x: Any, output_stride: int) -> list[Any]:
+def mobilenetv2(layers: Layers, x: Any, output_stride: int) -> Iterator[Any]:
     x = layers.conv_norm(x, 32, 3, "relu6", stride=2, names=("conv_stem", "bn1"))
     strides = Strides(output_stride, reached=2)
-    features = []
     for stage, (filters, count, stride) in enumerate(_STAGES):
         if stride == 2:
-            features.append(x)
+            yield x
         for index in range(count):
             name, shortcut = f"blocks.{stage}.{index}", x
             convolutions = ("conv_pw", "conv_dw", "conv_pwl") if stage else ("conv_dw", "conv_pw")
@@ -29,4 +29,4 @@ def mobilenetv2(layers: Layers, x: Any, output_stride: int) -> list[Any]:
             x = layers.conv_norm(x, filters, 1, None, names=names[-1])
             if index:
                 x = layers.add(x, shortcut)
-    return [*features, layers.conv_norm(x, 1280, 1, "relu6", names=("conv_head", "bn2"))]
+    yield layers.conv_norm(x, 1280, 1, "relu6", names=("conv_head", "bn2"))

@@ -1,16 +1,17 @@
 """ResNet-18 and ResNet-50 (He et al. 2016)."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from .._layers import Layers
 from ._strides import Strides
 
 
-def resnet18(layers: Layers, x: Any, output_stride: int) -> list[Any]:
+def resnet18(layers: Layers, x: Any, output_stride: int) -> Iterator[Any]:
     return _resnet(layers, x, output_stride, (2, 2, 2, 2), ((1, 3), (1, 3)))
 
 
-def resnet50(layers: Layers, x: Any, output_stride: int) -> list[Any]:
+def resnet50(layers: Layers, x: Any, output_stride: int) -> Iterator[Any]:
     return _resnet(layers, x, output_stride, (3, 4, 6, 3), ((1, 1), (1, 3), (4, 1)))
 
 
@@ -20,10 +21,10 @@ def _resnet(
     output_stride: int,
     repeats: tuple[int, ...],
     block: tuple[tuple[int, int], ...],
-) -> list[Any]:
+) -> Iterator[Any]:
     """``block`` holds the widening and the size of each convolution."""
-    features = [layers.conv_norm(x, 64, 7, stride=2, names=("conv1", "bn1"))]
-    x = layers.max_pool(features[0], 3)
+    yield (x := layers.conv_norm(x, 64, 7, stride=2, names=("conv1", "bn1")))
+    x = layers.max_pool(x, 3)
     strides = Strides(output_stride, reached=4)
     strided = [size for _, size in block].index(3) + 1
     for stage, count in enumerate(repeats):
@@ -48,5 +49,4 @@ def _resnet(
                     shortcut, x.shape[-1], 1, None, stride=stride, names=names
                 )
             x = layers.activate(layers.add(x, shortcut))
-        features.append(x)
-    return features
+        yield x
