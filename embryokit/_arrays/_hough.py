@@ -58,8 +58,8 @@ def _list_voters(dx: np.ndarray, dy: np.ndarray, stride: int, voters: np.ndarray
     count = 0
     for y in range(height):
         for x in range(y % stride, width, stride):
-            i, along, down = np.uint64(count), dx[y, np.uint64(x)], dy[y, np.uint64(x)]
-            voters[0, i], voters[1, i], voters[2, i], voters[3, i] = x, y, along, down
+            at, along, down = np.uint64(count), dx[y, np.uint64(x)], dy[y, np.uint64(x)]
+            voters[0, at], voters[1, at], voters[2, at], voters[3, at] = x, y, along, down
             count += along * along + down * down > np.float32(0.25)
     for i in range(count):
         voters[4, i] = voters[2, i] * voters[2, i] + voters[3, i] * voters[3, i]

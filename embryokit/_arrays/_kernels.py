@@ -86,7 +86,7 @@ def filtered(image: np.ndarray, down: np.ndarray, across: np.ndarray, is_ring: b
 
 
 @kernel
-def _row(row: int, height: int, is_ring: bool) -> int:
+def _row(row: int, height: int, is_ring: bool) -> np.uint64:
     if not 0 <= row < height:
         row = row % height if is_ring else max(height - 1 - abs(height - 1 - abs(row)), 0)
     return np.uint64(row)
@@ -121,4 +121,4 @@ def select(values: np.ndarray, share: float) -> float:
             value = values[np.uint64(kept)] = values[i]
             kept += side * value < side * pivot
         count = kept
-    return np.float32(np.nan)
+    return np.nan
