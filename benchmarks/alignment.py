@@ -1,13 +1,12 @@
-"""Speed and accuracy of StackAligner beside full-size ECC: python -m benchmarks.alignment"""
+"""Accuracy of StackAligner beside full-size ECC: python -m benchmarks.alignment"""
 
 from contextlib import suppress
-from functools import partial
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
-from benchmarks.timing import compare, data_folder
+from benchmarks.timing import data_folder
 from embryokit.datasets import make_focal_stacks
 from embryokit.io import Export, read_stack
 from embryokit.preprocessing import StackAligner
@@ -60,21 +59,12 @@ def report_errors(title, cases):
 
 if __name__ == "__main__":
     stacks, rng = real_stacks(), np.random.default_rng(2021)
-    for size in SIZES:
-        some = [resized(stack, size) for stack in stacks[:3]]
-        compare(
-            f"7×{size[0]}×{size[1]}, finding the shifts and moving the planes",
-            partial(StackAligner().transform, some),
-            {"full-size ECC, finding them only": lambda s=some: list(map(full_size_ecc, s))},
-            per=len(some),
-            repeats=2,
-        )
     report_errors("Real planes", [with_known_shifts(stack[3], rng) for stack in stacks])
     large = [resized(stack, SIZES[-1])[3] for stack in stacks[:3]]
     report_errors("Real planes at 1280×1024", [with_known_shifts(image, rng) for image in large])
     for width, height in (SIZES[0], *SIZES[-2:]):
         simulated, _, shifts = make_focal_stacks(
-            6, size=(height, width), return_shifts=True, random_state=2021
+            20, size=(height, width), return_shifts=True, random_state=2027
         )
         report_errors(f"Simulated {width}×{height}", list(zip(simulated, shifts, strict=True)))
     aligned = [specimen.image for specimen in StackAligner().transform(stacks)]

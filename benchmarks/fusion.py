@@ -1,4 +1,4 @@
-"""Speed and quality of LaplacianPyramidFuser beside its peers: python -m benchmarks.fusion"""
+"""Quality of LaplacianPyramidFuser beside its peers: python -m benchmarks.fusion"""
 
 import shutil
 import subprocess
@@ -11,7 +11,6 @@ import focusweave
 import numpy as np
 
 from benchmarks.alignment import SIZES, real_stacks, resized
-from benchmarks.timing import best_seconds, compare
 from embryokit.datasets import make_focal_stacks
 from embryokit.fusion import BestFocusSelector, ECCFuser, LaplacianPyramidFuser
 from embryokit.metrics import psnr, q_abf
@@ -60,20 +59,6 @@ OTHER_PEERS = {"plain OpenCV pyramid": plain_pyramid} | (
 )
 
 
-def measure_speed(stack):
-    for size in SIZES:
-        planes = resized(stack, size)
-        for align in (True, False):
-            peers = {"focusweave": focusweave_call(planes, align)}
-            if not align:
-                peers |= {name: partial(peer, planes) for name, peer in OTHER_PEERS.items()}
-            fuse = partial(LaplacianPyramidFuser(align=align).transform, [planes])
-            compare(f"7×{size[0]}×{size[1]}, align={align}", fuse, peers, repeats=3)
-    for fuser in (ECCFuser(), BestFocusSelector()):
-        seconds = best_seconds(partial(fuser.transform, [stack]))
-        print(f"{fuser} at {stack.shape}: {seconds * 1e3:.3g} ms")
-
-
 def through(fuser):
     return lambda stack: fuser.transform([stack])[0].image
 
@@ -110,6 +95,4 @@ def measure_quality(stacks):
 
 
 if __name__ == "__main__":
-    stacks = real_stacks()
-    measure_speed(stacks[0])
-    measure_quality(stacks)
+    measure_quality(real_stacks())

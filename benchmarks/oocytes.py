@@ -1,23 +1,19 @@
-"""Accuracy and speed of the classical oocyte system. No seed used here chose a setting.
+"""Accuracy of the classical oocyte system. No seed used here chose a setting.
 
-python -m benchmarks.oocytes [frames] [real] [regions] [viability] [speed]
+python -m benchmarks.oocytes [frames] [real] [regions] [viability]
 """
 
 import sys
-from functools import partial
 
 import cv2
 import numpy as np
 import pandas as pd
-import pywt
-from scipy import ndimage
 from scipy.spatial.distance import cdist
-from skimage import feature, filters, measure, segmentation, transform
 
 from embryokit.batch import OK, iter_batch
 from embryokit.datasets import make_oocyte_frames, make_oocytes
 from embryokit.evaluation import compare_feature_subsets, train_grader, viable_count_errors
-from embryokit.features import OocyteFeatures, oocyte_maturity
+from embryokit.features import oocyte_maturity
 from embryokit.io import read_image
 from embryokit.localization import extract_oocytes
 from embryokit.metrics import iou_by_region
@@ -25,7 +21,7 @@ from embryokit.pipelines import make_oocyte_pipeline
 from embryokit.regions import OOCYTE_REGIONS, merge_regions
 from embryokit.segmentation import OocyteSegmenter
 
-from .timing import compare, data_folder
+from .timing import data_folder
 
 # Model-labelled counts for files 1 to 12, written down before there was a localiser.
 REAL_COUNTS = {
@@ -47,7 +43,7 @@ def nearest(table, other):
 
 def frames():
     is_right, errors = [], []
-    for seed in range(1000, 1020):
+    for seed in range(2000, 2020):
         images, truth = make_oocyte_frames(25, random_state=seed)
         _, table = extract_oocytes(images)
         is_right.extend(counts_of(table) == counts_of(truth))
@@ -127,79 +123,7 @@ def viability():
     print(f"    Kolmogorov-Smirnov D {errors['ks_statistic']:.2f}, p {errors['ks_p_value']:.2f}")
 
 
-def count_by_threshold(image):
-    """Otsu's threshold, then a watershed of the distance map, at half size."""
-    small = filters.gaussian(image[::2, ::2], 2)
-    mask = ndimage.binary_fill_holes(small < filters.threshold_otsu(small))
-    depth = ndimage.distance_transform_edt(mask)
-    markers = measure.label(depth > 0.6 * depth.max())
-    cells = segmentation.clear_border(segmentation.watershed(-depth, markers, mask=mask))
-    return sum(c.area > 200 and c.eccentricity < 0.7 for c in measure.regionprops(cells))
-
-
-def count_by_hough(image):
-    """Canny and the circular Hough transform, at a quarter of the size."""
-    edges = feature.canny(transform.downscale_local_mean(image, 4), 1.5, 3, 8)
-    radii = np.arange(5, 36, 2)
-    votes = transform.hough_circle(edges, radii)
-    return len(transform.hough_circle_peaks(votes, radii, 15, 15, threshold=0.5)[0])
-
-
-def count_by_opencv(image):
-    limits = {"minDist": 40, "minRadius": 15, "maxRadius": 145, "param1": 60, "param2": 0.8}
-    circles = cv2.HoughCircles(
-        cv2.GaussianBlur(image, (7, 7), 1.5), cv2.HOUGH_GRADIENT_ALT, 1.5, **limits
-    )
-    return 0 if circles is None else circles.shape[1]
-
-
-def features_by_peers(specimen):
-    """The same measurements with scikit-image and PyWavelets."""
-    mask, values = specimen.labels.mask, []
-    for region in (np.isin(mask, (1, 2, 3)), mask == 2):
-        piece = max(measure.regionprops(measure.label(region)), key=lambda piece: piece.area)
-        border = np.argwhere(segmentation.find_boundaries(np.pad(piece.image, 1), mode="inner"))
-        values += [measure.EllipseModel.from_estimate(border).axis_lengths, piece.area]
-    values += [[body.area for body in measure.regionprops(measure.label(mask == 3))]]
-    patch, inside = specimen.image[piece.slice] / 255, piece.image
-    padding = [(0, -side % 8) for side in patch.shape]
-    low, *levels = pywt.swt2(np.pad(patch, padding), "haar", 3, trim_approx=True, norm=True)
-    inside, greys = np.pad(inside, padding), patch[inside]
-    values += [
-        np.mean(band[inside] ** 2) for band in (low, *(b for bands in levels for b in bands))
-    ]
-    return [*values, np.sum(mask == 4), greys.mean(), greys.var(), measure.shannon_entropy(greys)]
-
-
-def speed():
-    images, truth = make_oocyte_frames(12, random_state=1003)
-    sets = {
-        "simulated, 1392x1040": ([frame.image for frame in images], counts_of(truth)),
-        "real, held out, 864x648": real_frames(range(1, 7)),
-    }
-    counters = {
-        "scikit-image Otsu + watershed": count_by_threshold,
-        "scikit-image Canny + Hough": count_by_hough,
-        "OpenCV HoughCircles": count_by_opencv,
-    }
-    for title, (images, counts) in sets.items():
-        peers = {}
-        for name, count in counters.items():
-            run = partial(lambda count, images: np.array(list(map(count, images))), count, images)
-            peers[f"{name} (right in {sum(run() == counts)})"] = run
-        n_right = sum(counts_of(extract_oocytes(images)[1]) == counts)
-        title = f"extract_oocytes, {title} (right in {n_right} of {len(images)})"
-        compare(title, partial(extract_oocytes, images), peers, per=len(images), repeats=1)
-
-    crops, segmenter = make_oocytes(10, size=416, random_state=1003)[0], OocyteSegmenter()
-    compare("OocyteSegmenter, 416x416", partial(segmenter.transform, crops), {}, per=len(crops))
-    crops = segmenter.transform(crops)
-    peers = {"scikit-image + PyWavelets": lambda: list(map(features_by_peers, crops))}
-    ours = partial(OocyteFeatures().transform, crops)
-    compare("OocyteFeatures, 416x416", ours, peers, per=len(crops), repeats=3)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (frames, real, regions, viability, speed)}
+    parts = {part.__name__: part for part in (frames, real, regions, viability)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,24 +1,23 @@
 """Finding how far each focal plane lies from the middle one."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 
 import cv2
-import numba
 import numpy as np
-from scipy import fft
 from sklearn.utils import check_scalar
 
 from .._validation import check_option
-from ._landmarks import find_landmarks, find_overlay
+from ._landmarks import Landmarks, find_landmarks, find_overlay
 from ._stacks import as_native
+from ._subpixel import polish_shift
 
 _ECC_MODELS = {"euclidean": cv2.MOTION_EUCLIDEAN, "affine": cv2.MOTION_AFFINE}
 _ECC_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-5)
 _SMALLEST_SIDE = 16
 _LEAST_CORRELATION = 0.2
-_NEWTON_STEPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +69,7 @@ def find_alignment(
             for plane in side:
                 step = matcher.match(anchor, plane)
                 allowed = longest * abs(plane - anchor)
-                if step is not None and np.linalg.norm(step @ centre - centre) <= allowed:
+                if step is not None and math.dist(step @ centre, centre) <= allowed:
                     warps[plane], failed[plane], anchor = step @ warps[anchor], False, plane
         if failed.sum() < n_planes - 1:
             break
@@ -81,47 +80,46 @@ def _matchers(stack: np.ndarray, motion: str) -> Iterator["_Matcher"]:
     """The ways to match planes, the best first."""
     if len(stack) < 2 or min(stack.shape[1:]) < _SMALLEST_SIDE:
         return
-    overlay = find_overlay(stack)
-    if cv2.countNonZero(overlay):
-        yield _Matcher(*find_landmarks(stack, overlay), motion)
+    if (overlay := find_overlay(stack)) is not None:
+        yield _Matcher(find_landmarks(stack, overlay), motion)
     # Planes that are all alike look like one overlay, and nothing is left without it.
-    yield _Matcher(*find_landmarks(stack, None), motion)
+    yield _Matcher(find_landmarks(stack, None), motion)
 
 
 class _Matcher:
     """Maximises the correlation coefficient between the landmarks of two planes."""
 
-    def __init__(self, planes: np.ndarray, factor: int, motion: str) -> None:
-        self.planes, self.factor, self.motion = planes, factor, motion
-        self.norms = [cv2.norm(plane) for plane in self.planes]
-        self.shape = [fft.next_fast_len(n, real=True) for n in self.planes.shape[1:]]
-        self.spectra = fft.rfft2(self.planes, self.shape)
+    def __init__(self, landmarks: Landmarks, motion: str) -> None:
+        self.landmarks, self.motion = landmarks, motion
+        n_planes, height, width = landmarks.texture.shape
+        # Transforms are fastest with many factors of 2.
+        sides = (16 * cv2.getOptimalDFTSize(math.ceil(side / 16)) for side in (height, width))
+        padded = np.zeros((n_planes, *sides), np.float32)
+        padded[:, :height, :width] = landmarks.texture
+        self.norms = [cv2.norm(plane) for plane in padded]
+        self.spectra = [cv2.dft(plane, plane) for plane in padded]
 
     def match(self, anchor: int, plane: int) -> np.ndarray | None:
         """The 3×3 warp from ``anchor`` to ``plane`` at full size, or None if they do not match."""
         norm = self.norms[anchor] * self.norms[plane]
         if not norm:
             return None
-        warp, covariance = self._translate(self.spectra[plane] * self.spectra[anchor].conj())
-        correlation = covariance / norm
+        cross = cv2.mulSpectrums(self.spectra[plane], self.spectra[anchor], 0, conjB=True)
+        y, x, covariance = _summit(cv2.idft(cross, flags=cv2.DFT_SCALE))
+        detail, texture, trust, factor = self.landmarks
+        if self.motion == "translation":
+            y, x = polish_shift(detail[anchor], detail[plane], trust[anchor], y, x)
+        warp, correlation = np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]), covariance / norm
         if self.motion != "translation":
             warp, correlation = self._refine(anchor, plane, warp)
-        by_chance = 12 / np.sqrt(self.planes[0].size)
+        by_chance = 12 / math.sqrt(texture[0].size)
         if not correlation >= max(_LEAST_CORRELATION, min(by_chance, 0.8)):
             return None
-        warp[:2, 2] *= self.factor
+        warp[:2, 2] *= factor
         return warp
 
-    def _translate(self, cross_spectrum: np.ndarray) -> tuple[np.ndarray, float]:
-        """The warp to the highest peak of the cross-correlation, and the peak's height."""
-        rows, columns = self.shape
-        x, y = cv2.minMaxLoc(fft.irfft(fft.ifft(cross_spectrum, axis=0), columns))[3]
-        y, x = (y + rows // 2) % rows - rows // 2, (x + columns // 2) % columns - columns // 2
-        y, x, height = _climb(cross_spectrum, columns, float(y), float(x))
-        return np.array([[1.0, 0, x], [0, 1, y], [0, 0, 1]]), height / (rows * columns)
-
     def _refine(self, anchor: int, plane: int, warp: np.ndarray) -> tuple[np.ndarray, float]:
-        pair, model = self.planes[[anchor, plane]], _ECC_MODELS[self.motion]
+        pair, model = self.landmarks.texture[[anchor, plane]], _ECC_MODELS[self.motion]
         try:
             correlation, warp[:2] = cv2.findTransformECC(
                 *pair, warp[:2].astype(np.float32), model, _ECC_STOP, None, 1
@@ -131,32 +129,14 @@ class _Matcher:
         return warp, correlation
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _climb(spectrum: np.ndarray, columns: int, y: float, x: float) -> tuple[float, float, float]:
-    """Newton's method on the surface that a half spectrum describes, which is exact between pixels.
-
-    Returns the summit and its height, which is 0 if the surface is no peak there.
-    """
-    rows, n_waves = spectrum.shape
-    phases = np.empty(n_waves, np.complex128)
-    for _ in range(_NEWTON_STEPS):
-        for column in range(n_waves):
-            # Each column but the first stands for its mirror image too.
-            phases[column] = min(column + 1, 2) * np.exp(2j * np.pi * column / columns * x)
-        height = dx = dy = dxx = dxy = dyy = 0.0
-        for row in range(rows):
-            level = slope = bend = 0j
-            for column in range(n_waves):
-                term, u = spectrum[row, column] * phases[column], 2 * np.pi / columns * column
-                level, slope, bend = level + term, slope + u * term, bend + u * u * term
-            v = 2 * np.pi / rows * (row if 2 * row < rows else row - rows)
-            turn = np.exp(1j * v * y)
-            level, slope, bend = level * turn, slope * turn, bend * turn
-            height, dx, dy = height + level.real, dx - slope.imag, dy - v * level.imag
-            dxx, dxy, dyy = dxx - bend.real, dxy - v * slope.real, dyy - v * v * level.real
-        determinant = dxx * dyy - dxy * dxy
-        if dxx >= 0 or determinant <= 0:
-            return y, x, 0.0
-        x += min(max((dxy * dy - dyy * dx) / determinant, -0.5), 0.5)
-        y += min(max((dxy * dx - dxx * dy) / determinant, -0.5), 0.5)
-    return y, x, height
+def _summit(surface: np.ndarray) -> tuple[float, float, float]:
+    """The place (y, x) and the height of the peak of a cross-correlation, between pixels."""
+    _, peak, _, (x, y) = cv2.minMaxLoc(surface)
+    place, height = [], peak
+    for index, line in ((y, surface[:, x]), (x, surface[y])):
+        before, after = line.item(index - 1), line.item(index + 1 - len(line))
+        bend = 2 * peak - before - after
+        offset = (after - before) / (2 * bend) if bend else 0
+        place.append((index + len(line) // 2) % len(line) - len(line) // 2 + offset)
+        height += bend * offset**2 / 2
+    return place[0], place[1], height

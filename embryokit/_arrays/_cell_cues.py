@@ -5,11 +5,12 @@ from functools import cached_property
 from statistics import fmean
 
 import cv2
-import numba
 import numpy as np
 
 from ._contrast import quantile
+from ._kernels import NO, YES, filtered, gaussian_taps, kernel, select
 from ._polar import Outline, best_closed_path
+from ._rays import closed_path
 from ._round_things import Pyramid
 
 N_ANGLES = 96
@@ -19,6 +20,7 @@ _NEAR = np.arange(0.7, 1.33, _STEP, dtype=np.float32)
 _NEARER = np.arange(0.79, 1.25, _STEP, dtype=np.float32)
 _SCALES = np.arange(0.01, 1.95, _STEP, dtype=np.float32)
 _TINY = 1e-12
+_BLUR = gaussian_taps(3, 0.7)
 
 
 def _band(low: float, high: float) -> slice:
@@ -30,7 +32,7 @@ _EDGE, _AROUND_EDGE, _COAT = _band(0.92, 1.08), _band(0.55, 1.45), _band(1.1, 1.
 _CORE_EDGE, _RIM, _BEYOND = _band(0.62, 0.88), _band(1.04, 1.16), _band(1.25, 1.5)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def slopes(polar: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sobel's change outward and sideways in an unrolled image, both per step between columns."""
     n_rays, last = len(polar), len(scales) - 1
@@ -56,41 +58,60 @@ def trace_cell(pyramid: Pyramid, x: float, y: float, radius: float) -> "Cell":
     level = pyramid.level_for(radius, _TRACING_RADIUS)
     image = pyramid.levels[level]
     guess = Outline(np.array([x, y]), np.full(N_ANGLES, radius)).resized(0.5**level)
-    path = _follow_edge(image, guess, _NEAR)
+    path, _ = _follow_edge(image, guess, _NEAR)
     for _ in range(3):
-        guess = path.recentred(N_ANGLES).smoothed(2)
-        path = _follow_edge(image, guess, _NEARER)
-        if np.abs(path.radii / guess.radii - 1).max() < 0.06:
+        path, change = _follow_edge(image, path.recentred(N_ANGLES).smoothed(2), _NEARER)
+        if change < 0.06:
             break
     return Cell(image, path, level)
 
 
-def _follow_edge(image: np.ndarray, guess: Outline, scales: np.ndarray) -> Outline:
-    strength = cv2.GaussianBlur(_edge_strength(guess.unroll(image, scales), scales), (3, 3), 0.7)
-    reward = _saturated(strength)
-    reach, (x, y) = guess.radii.max() * scales[-1], guess.centre.tolist()
-    if not (reach < x < image.shape[1] - 1 - reach and reach < y < image.shape[0] - 1 - reach):
-        # Beyond the frame there is as good as an edge, or a cut cell would close within it.
-        reward[np.isnan(guess.unroll(image, scales, outside=np.nan))] = 0.2
-    return guess.with_radii(guess.radii * scales[best_closed_path(reward, stiffness=0.09)])
+def _follow_edge(image: np.ndarray, guess: Outline, scales: np.ndarray) -> tuple[Outline, float]:
+    """The edge near a guess, and the largest share by which a radius has changed."""
+    (polar,), in_frame = guess.unroll_each(image[None], scales)
+    radii, change = _best_edge(polar, in_frame, guess.radii, scales, _BLUR)
+    return guess.with_radii(radii), change
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _edge_strength(polar: np.ndarray, scales: np.ndarray) -> np.ndarray:
+@kernel
+def _best_edge(
+    polar: np.ndarray, in_frame: np.ndarray, radii: np.ndarray, scales: np.ndarray, blur: np.ndarray
+) -> tuple[np.ndarray, float]:
+    strength, along = slopes(polar, scales)
+    for ray in range(N_ANGLES):
+        for k in range(len(scales)):
+            # A cell is darker than what lies around it more often than brighter.
+            across = max(strength[ray, k], np.float32(-0.7) * strength[ray, k])
+            strength[ray, k] = across - np.float32(0.5) * abs(along[ray, k])
+    reward, strongest = filtered(strength, blur, blur, YES), np.zeros(N_ANGLES, np.float32)
+    for k in range(len(scales)):
+        for ray in range(N_ANGLES):
+            strongest[ray] = max(strongest[ray], reward[ray, k])
+    # The strongest edge of a typical ray earns a third. Beyond the frame there is as good as an
+    # edge, or a cut cell would close within it.
+    halfway = np.float32(2 * select(strongest, 0.5) + _TINY)
+    for ray in range(N_ANGLES):
+        for k in range(len(scales)):
+            value = max(reward[ray, k], np.float32(0))
+            reward[ray, k] = value / (value + halfway) if in_frame[ray, k] else np.float32(0.2)
+    path, found, change = closed_path(reward, 0.09, NO), np.empty(N_ANGLES), 0.0
+    for ray in range(N_ANGLES):
+        found[ray], change = radii[ray] * scales[path[ray]], max(change, abs(scales[path[ray]] - 1))
+    return found, change
+
+
+@kernel
+def _edge_and_clarity(polar: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each ray, the steepest change outward, and how far it exceeds the mean one sideways."""
     across, along = slopes(polar, scales)
-    # A cell is darker than what lies around it more often than brighter.
-    return np.maximum(across, np.float32(-0.7) * across) - np.float32(0.5) * np.abs(along)
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _saturated(strength: np.ndarray) -> np.ndarray:
-    """From 0 to 1, and a third for the strongest edge of a typical ray."""
-    strength = np.maximum(strength, np.float32(0))
-    strongest = np.zeros(len(strength), np.float32)
-    for ray in range(len(strength)):
-        for k in range(strength.shape[1]):
-            strongest[ray] = max(strongest[ray], strength[ray, k])
-    return strength / (strength + np.float32(2 * np.median(strongest) + _TINY))
+    edge, clarity = np.empty(len(polar), np.float32), np.empty(len(polar), np.float32)
+    for ray in range(len(polar)):
+        steepest = sideways = 0.0
+        for k in range(1, len(scales) - 1):
+            steepest, sideways = max(steepest, abs(across[ray, k])), sideways + abs(along[ray, k])
+        edge[ray] = steepest
+        clarity[ray] = steepest / (sideways / (len(scales) - 2) + 0.1 * steepest + _TINY)
+    return edge, clarity
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,16 +144,18 @@ class Cell:
         return self._outline.unroll(self.image, _SCALES)
 
     @cached_property
-    def _slopes(self) -> tuple[np.ndarray, np.ndarray]:
-        return slopes(self._polar, _SCALES)
-
-    @cached_property
     def _profile(self) -> np.ndarray:
         return np.sort(self._polar, axis=0)[N_ANGLES // 2]
 
     @cached_property
+    def _at_edge(self) -> tuple[np.ndarray, np.ndarray]:
+        # Most outlines fail on these alone, and need no more unrolling.
+        scales = _SCALES[_EDGE.start - 1 : _EDGE.stop + 1]
+        return _edge_and_clarity(self._outline.unroll(self.image, scales), scales)
+
+    @property
     def _edge(self) -> np.ndarray:
-        return np.abs(self._slopes[0][:, _EDGE]).max(axis=1)
+        return self._at_edge[0]
 
     @cached_property
     def roughness(self) -> float:
@@ -146,8 +169,7 @@ class Cell:
     @cached_property
     def clarity(self) -> float:
         """How far the change across the edge exceeds that along it."""
-        along = np.abs(self._slopes[1][:, _EDGE]).mean(axis=1)
-        return quantile(self._edge / (along + 0.1 * self._edge + _TINY), 0.35)
+        return quantile(self._at_edge[1], 0.35)
 
     @cached_property
     def closure(self) -> float:
@@ -161,7 +183,7 @@ class Cell:
     @cached_property
     def sharpness(self) -> float:
         """The share of the change around the edge that happens right on it."""
-        near, wide = (np.ptp(self._polar[:, b], axis=1) for b in (_EDGE, _AROUND_EDGE))
+        near, wide = (np.ptp(self._polar.T[b].copy(), axis=0) for b in (_EDGE, _AROUND_EDGE))
         return quantile(near / (wide + _TINY), 0.5)
 
     @cached_property
@@ -202,7 +224,7 @@ class Cell:
     @cached_property
     def _grain(self) -> np.ndarray:
         """The median change along each ring."""
-        return np.sort(np.abs(self._slopes[1]), axis=0)[N_ANGLES // 2]
+        return np.sort(np.abs(slopes(self._polar, _SCALES)[1]), axis=0)[N_ANGLES // 2]
 
     @cached_property
     def graininess(self) -> float:
@@ -220,16 +242,14 @@ class Cell:
         """How clearly a second edge runs around the first. Noise alone gives 0.5 to 0.6."""
         guide = self._outline.smoothed(2)
         scales = _SCALES[_COAT.start - 2 :]
-        polar = guide.unroll(self.image, scales)
+        (polar,), in_frame = guide.unroll_each(self.image[None], scales)
         across, along = slopes(polar, scales)
         across = across - cv2.blur(across, (7, 1))
         across, along = cv2.blur(across, (1, 5)), cv2.blur(np.abs(along), (3, 5))
         floor = 0.01 * quantile(self._edge, 0.5) + _TINY
         strength = (np.abs(across) / (np.abs(across) + along + floor))[:, 5:-3]
         path = best_closed_path(strength, stiffness=0.25)
-        is_seen = ~np.isnan(
-            guide.unroll(self.image, np.array([1.35], np.float32), outside=np.nan)[:, 0]
-        )
+        is_seen = in_frame[:, np.searchsorted(scales, 1.35)]
         along_path = strength[np.arange(N_ANGLES), path]
         return float(along_path @ is_seen / max(is_seen.sum(), N_ANGLES / 2))
 
@@ -244,7 +264,7 @@ class Cell:
         if ratios[best] < 2:
             return self
         guess = self._outline.with_radii(self._outline.radii * (_SCALES[best] + _STEP))
-        core = Cell(self.image, _follow_edge(self.image, guess, _NEARER[4:-5]), self.level)
+        core = Cell(self.image, _follow_edge(self.image, guess, _NEARER[4:-5])[0], self.level)
         # A granular area within a sharp membrane and a zona is no core.
         is_coat = self.darkness < 0.5 and min(self.zona, self.sharpness) < 0.6
         return core if is_coat or core.clarity > 3 else self

@@ -4,11 +4,14 @@ The rim of a well is the strongest edge in a plane, but it widens to one side as
 and burnt-in text never moves. Both are suppressed here, which leaves the embryo.
 """
 
+from typing import NamedTuple
+
 import cv2
-import numba
 import numpy as np
 
 from .._pixels import as_uint8
+from ._resize import halve
+from ._structure import gradient_products
 
 _WORKING_SIDE = 200
 _LEAST_OVERLAY_STEP = 30
@@ -17,25 +20,42 @@ _TAPER = 5
 _FILTER_REACH = 3
 
 
-def find_overlay(stack: np.ndarray) -> np.ndarray:
-    """The outlines of burnt-in text, as 255 on 0: sharp steps that no plane blurs or moves."""
-    low, high = as_uint8(np.stack([stack.min(axis=0), stack.max(axis=0)]))
-    drop = cv2.subtract(low, cv2.erode(high, None))
-    rise = cv2.subtract(cv2.dilate(low, None), high)
+class Landmarks(NamedTuple):
+    """Float32 planes, smaller than the stack's by ``factor``."""
+
+    detail: np.ndarray  # fine detail, fading to 0 at the frame and at burnt-in text
+    texture: np.ndarray  # the same, with the main patch of texture evened out and the rest faded
+    trust: np.ndarray  # at a quarter of that size: 1 in the main patch of texture, 0 far from it
+    factor: int
+
+
+def find_overlay(stack: np.ndarray) -> np.ndarray | None:
+    """The outlines of burnt-in text, as 255 on 0, if there is any."""
+    # Most stacks have none, which every fourth row is enough to show.
+    if not cv2.countNonZero(_fixed_steps(stack[:, ::4], np.ones((1, 3), np.uint8))):
+        return None
+    return _fixed_steps(stack, np.ones((3, 3), np.uint8))
+
+
+def _fixed_steps(stack: np.ndarray, around: np.ndarray) -> np.ndarray:
+    """Sharp steps that no plane blurs or moves."""
+    low, high = as_uint8(np.array([stack.min(axis=0), stack.max(axis=0)]))
+    drop = cv2.subtract(low, cv2.erode(high, around))
+    rise = cv2.subtract(cv2.dilate(low, around), high)
     least_step = cv2.addWeighted(high, 4, low, -4, _LEAST_OVERLAY_STEP)
     return cv2.compare(cv2.max(drop, rise), least_step, cv2.CMP_GT)
 
 
-def find_landmarks(stack: np.ndarray, ignore: np.ndarray | None) -> tuple[np.ndarray, int]:
-    """Small float32 planes of fine detail, and the factor by which they have shrunk."""
+def find_landmarks(stack: np.ndarray, ignore: np.ndarray | None) -> Landmarks:
     planes, factor = _shrink(stack)
     # Otherwise a blank plane would have detail made of rounding error.
     planes -= planes[:, :1, :1].copy()
-    detail = _blur(planes, 5, 0.7)
-    detail -= _blur(planes, 9, 1.4)
+    # OpenCV is much faster with 3 or 5 taps than with more.
+    detail = _blur(planes, 3, 0.75)
+    detail -= _blur(detail, 5, 1.5)
     detail *= _window(planes.shape[1:], ignore, factor)
-    detail *= _enlarge(_texture_gain(detail))
-    return detail, factor
+    gain, trust = _texture_gain(detail)
+    return Landmarks(detail, detail * _enlarge(gain), trust, factor)
 
 
 def _shrink(stack: np.ndarray) -> tuple[np.ndarray, int]:
@@ -45,8 +65,9 @@ def _shrink(stack: np.ndarray) -> tuple[np.ndarray, int]:
     height, width = (length >> n_halvings & ~3 for length in stack.shape[1:])
     small = np.empty((len(stack), height, width), np.float32)
     for index, plane in enumerate(stack):
-        for _ in range(n_halvings):
-            plane = cv2.pyrDown(plane)
+        # Averaging is four times as fast, and only the last halving aliases what is matched.
+        for remaining in range(n_halvings, 0, -1):
+            plane = halve(plane) if remaining > 1 else cv2.pyrDown(plane)
         small[index] = plane[:height, :width]
     # Grey levels of any depth become 0 to 255, which the squares of squares below can hold.
     if stack.dtype != np.uint8:
@@ -58,7 +79,7 @@ def _window(shape: tuple[int, ...], ignore: np.ndarray | None, factor: int) -> n
     """1 in the open, fading to 0 at the frame and around the pixels to ignore."""
     down, across = (np.minimum(np.arange(n), np.arange(n)[::-1]) for n in shape)
     clearance = np.minimum.outer(down, across).astype(np.float32)
-    if ignore is not None:
+    if ignore is not None and cv2.countNonZero(ignore):
         x, y = cv2.findNonZero(ignore).reshape(-1, 2).T // factor
         clear = np.ones(shape, np.uint8)
         clear[y.clip(max=shape[0] - 1), x.clip(max=shape[1] - 1)] = 0
@@ -66,12 +87,12 @@ def _window(shape: tuple[int, ...], ignore: np.ndarray | None, factor: int) -> n
     return ((clearance - _FILTER_REACH) / _TAPER).clip(0, 1)
 
 
-def _texture_gain(detail: np.ndarray) -> np.ndarray:
+def _texture_gain(detail: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """At half size: what evens out the main patch of texture, and fades lines, specks and noise.
 
     Each plane has its own, since one gain for all would itself be a pattern that never moves.
     """
-    products = _blur(_gradient_products(_tall(detail)), 7, 1.3)
+    products = _blur(gradient_products(_tall(detail)), 5, 1.6)
     xx, yy, xy = products.reshape(3, len(detail), -1, products.shape[2])
     energy = xx + yy + 1e-12
     # From the structure tensor: 0 on a straight line, 1 where all directions vary alike.
@@ -88,27 +109,8 @@ def _texture_gain(detail: np.ndarray) -> np.ndarray:
         ]
     )
     crowding /= 0.6 * crowding.max(axis=(1, 2), keepdims=True) + 1e-12
-    return _enlarge(crowding.clip(max=1) ** 2) * (isotropy + 0.1) / np.sqrt(energy)
-
-
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _gradient_products(image: np.ndarray) -> np.ndarray:
-    """dx², dy² and dx·dy by Scharr's operator, summed over blocks of 2×2 pixels."""
-    height, width = image.shape
-    products = np.zeros((3, height // 2, width // 2), np.float32)
-    dx, dy = np.zeros(width, np.float32), np.zeros(width, np.float32)
-    side = np.float32(0.3)
-    for y in range(1, height - 1):
-        above, level, below = image[y - 1], image[y], image[y + 1]
-        for x in range(width - 2):
-            falling, rising = below[x + 2] - above[x], above[x + 2] - below[x]
-            dx[x + 1] = level[x + 2] - level[x] + side * (falling + rising)
-            dy[x + 1] = below[x + 1] - above[x + 1] + side * (falling - rising)
-        for index, (u, v) in enumerate(((dx, dx), (dy, dy), (dx, dy))):
-            sums = products[index, y // 2]
-            for x in range(width // 2):
-                sums[x] += u[2 * x] * v[2 * x] + u[2 * x + 1] * v[2 * x + 1]
-    return products
+    trust = crowding.clip(max=1)
+    return _enlarge(trust**2) * (isotropy + 0.1) / np.sqrt(energy), trust
 
 
 def _tall(planes: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from .._pixels import single_plane
 from .._specimen import RegionMap, check_not_blank
 from ..exceptions import UnusableImageError
 from ..regions import OOCYTE_REGIONS
@@ -30,6 +31,7 @@ _TINY = 1e-6
 
 def oocyte_regions(image: np.ndarray) -> RegionMap:
     """The regions of the one whole oocyte in a grey image, or an ``UnusableImageError``."""
+    image = single_plane(image)
     rough = _only_cytoplasm(image)
     reach = _PATCH_REACH * rough.radius
     left, top = origin = np.maximum(rough.centre - reach, 0).astype(int)
@@ -43,12 +45,13 @@ def oocyte_regions(image: np.ndarray) -> RegionMap:
     mask = np.zeros(image.shape, np.uint8)
     window = np.zeros_like(mask[box])
 
-    def enlarged(found: np.ndarray) -> np.ndarray:
-        return cv2.resize(found * np.uint8(255), window.shape[::-1]) > 127
+    def paint(found: np.ndarray, value: int) -> None:
+        if found.any():
+            window[cv2.resize(found * np.uint8(255), window.shape[::-1]) > 127] = value
 
-    window[enlarged(_find_cumulus(patch, zona, contrast))] = _CUMULUS
+    paint(_find_cumulus(patch, zona, contrast), _CUMULUS)
     zona.resized(1 / factor).paint(window, _ZONA)
-    window[enlarged(_find_polar_bodies(patch, cytoplasm, zona, contrast))] = _POLAR_BODY
+    paint(_find_polar_bodies(patch, cytoplasm, zona, contrast), _POLAR_BODY)
     mask[box] = cytoplasm.resized(1 / factor).paint(window, _CYTOPLASM)
     return RegionMap(mask, OOCYTE_REGIONS)
 
@@ -81,15 +84,14 @@ def _trace_membrane(patch: np.ndarray, rough: Outline) -> tuple[Outline, float]:
 def _trace_zona(patch: np.ndarray, cytoplasm: Outline, contrast: float) -> Outline:
     """The outer of the zona's two faces, both faint lines that run around the cytoplasm."""
     guide = cytoplasm.hull().smoothed(2)
-    polar = guide.unroll(patch, _COAT)
+    (polar,), in_frame = guide.unroll_each(patch[None], _COAT)
     across, along = slopes(polar, _COAT)
     across -= cv2.blur(across, (15, 1))
     across = cv2.blur(np.abs(_around(across, 7)), (3, 1))
     grain = cv2.blur(_around(np.abs(along), 7), (3, 1))
     floor = quantile(grain, 0.3) + 0.1 * quantile(across, 0.8) + 0.002 * contrast + _TINY
     line = across / (across + grain + floor)
-    is_beyond = np.isnan(guide.unroll(patch, _COAT, outside=np.nan))
-    reward = np.where(is_beyond, quantile(line, 0.6), line) - _UNUSUAL
+    reward = np.where(in_frame, line, quantile(line, 0.6)) - _UNUSUAL
 
     rays = np.arange(_N_ANGLES)
     first = best_closed_path(reward, stiffness=0.5)
@@ -124,6 +126,8 @@ def _find_polar_bodies(
     flanks = (sideways * is_space).max(axis=1) > least
     dark &= ndimage.grey_closing(flanks, 9, mode="wrap")[:, None]
     reach = ndimage.grey_closing(np.where(dark, _SPACE, 0.9).max(axis=1), 5, mode="wrap")
+    # What runs a fifth of the way round is cumulus that the zona's outline took in.
+    reach[ndimage.grey_opening(reach > 1, _N_ANGLES // 5 + 1, mode="wrap")] = 0.9
     found = cytoplasm.with_radii(cytoplasm.radii * reach).paint(np.zeros(patch.shape, np.uint8), 1)
     cytoplasm.paint(found, 0)
     return cv2.morphologyEx(found, cv2.MORPH_OPEN, _disc(3)).view(bool)
@@ -140,9 +144,10 @@ def _find_cumulus(patch: np.ndarray, zona: Outline, contrast: float) -> np.ndarr
     least = min(max(3.6 * medium, 0.25 * min(contrast, 0.4 * light)), 0.15 * light)
     found = (dents > least) * outside
     found = cv2.morphologyEx(found | (1 - outside), cv2.MORPH_CLOSE, _disc(3)) * outside
-    _, pieces = cv2.connectedComponents(cv2.morphologyEx(found, cv2.MORPH_OPEN, _disc(2)))
-    clinging = np.unique(pieces[zona.with_radii(zona.radii + 8).mask(patch.shape)])
-    return np.isin(pieces, clinging[clinging > 0])
+    n_pieces, pieces = cv2.connectedComponents(cv2.morphologyEx(found, cv2.MORPH_OPEN, _disc(2)))
+    clings = np.zeros(n_pieces, bool)
+    clings[pieces[zona.with_radii(zona.radii + 8).mask(patch.shape) & (pieces > 0)]] = True
+    return clings.take(pieces)
 
 
 def _around(polar: np.ndarray, n_rays: int) -> np.ndarray:

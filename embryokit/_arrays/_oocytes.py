@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from .._pixels import single_plane
 from .._specimen import check_finite, check_grey
-from ..exceptions import UnusableImageError
 from ._cell_cues import Cell, trace_cell
 from ._round_things import Pyramid, propose_circles
 
@@ -29,8 +29,7 @@ def find_cytoplasms(image: np.ndarray) -> list[Cell]:
     """The cytoplasms in a grey image, with those that its border cuts where they can be told."""
     check_grey(image)
     check_finite(image)
-    if image.ndim == 3:
-        raise UnusableImageError(f"a stack of {len(image)} planes: fuse it first")
+    image = single_plane(image)
     side = math.sqrt(image.size)
     smallest, largest = smallest_radius(image.shape), 0.55 * min(image.shape)
     if largest <= smallest:

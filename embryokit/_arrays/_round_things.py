@@ -3,19 +3,18 @@
 import math
 
 import cv2
-import numba
 import numpy as np
 
 from ._contrast import quantile
+from ._kernels import kernel
 from ._resize import halve
+from ._structure import UNIT_ENERGY, gradient_products
 
 _RADIUS_STEP = 1.2
 _VOTING_RADIUS = 11
 _LEAST_VOTING_RADIUS = 4
 _CELLS_PER_RADIUS = 5
 _LEAST_SCORE = 0.6
-# cv2.blur sums in double precision, which takes twice as long.
-_BOX = np.full(3, 1 / 3, np.float32)
 
 
 def as_light(image: np.ndarray) -> np.ndarray:
@@ -25,10 +24,14 @@ def as_light(image: np.ndarray) -> np.ndarray:
 
 
 class Pyramid:
-    """An image as float32, halved again and again."""
+    """An image as float32, halved again and again. The full size may stay uint8."""
 
     def __init__(self, image: np.ndarray) -> None:
-        self.levels = [as_light(image)]
+        if image.dtype == np.uint8:
+            full = np.ascontiguousarray(image)
+            self.levels = [full, _halve_to_float(full)]
+        else:
+            self.levels = [light := as_light(image), halve(light)]
         while min(self.levels[-1].shape) >= 24:
             self.levels.append(halve(self.levels[-1]))
 
@@ -37,37 +40,52 @@ class Pyramid:
         return min(max(math.floor(math.log2(radius / least)), 0), len(self.levels) - 1)
 
 
+@kernel
+def _halve_to_float(image: np.ndarray) -> np.ndarray:
+    """Converting a large frame first would take longer than finding its oocytes."""
+    halved = np.empty((image.shape[0] // 2, image.shape[1] // 2), np.float32)
+    for y in range(len(halved)):
+        upper, lower = image[2 * y], image[2 * y + 1]
+        for x in range(halved.shape[1]):
+            total = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
+            halved[y, x] = np.float32(np.int32(total)) * np.float32(0.25)
+    return halved
+
+
 def propose_circles(pyramid: Pyramid, smallest: float, largest: float) -> np.ndarray:
     """Rows of (x, y, radius, score), best first, whether the circles are dark, bright or rings."""
     finest = pyramid.level_for(smallest, _LEAST_VOTING_RADIUS)
-    voters, found = {}, [np.empty((0, 4))]
-    for radius in np.exp(np.arange(np.log(smallest), np.log(largest), np.log(_RADIUS_STEP))):
+    voters, found = {}, []
+    for radius in np.exp(
+        np.arange(np.log(smallest), np.log(largest), np.log(_RADIUS_STEP))
+    ).tolist():
         level = max(pyramid.level_for(radius, _VOTING_RADIUS), finest)
         image, size = pyramid.levels[level], 2**level
         if level not in voters:
             voters[level] = _voters(image)
-        peaks = _peaks(*_vote(voters[level], *image.shape, radius / size), radius / size)
-        found.append(peaks * (size, size, size, 1) + ((size - 1) / 2, (size - 1) / 2, 0, 0))
-    circles = np.concatenate(found)
+        reach = radius / size
+        cell = max(reach / _CELLS_PER_RADIUS, 1.5)
+        grid = (int(side / cell) + 1 for side in image.shape)
+        peaks = _peaks(*_vote(voters[level], *grid, cell, reach), 2 * math.pi * reach)
+        step, origin = cell * size, (cell * size + size - 1) / 2
+        found += [(x * step + origin, y * step + origin, radius, z) for x, y, z in peaks.tolist()]
+    circles = np.reshape(found, (-1, 4))
     # Large ones sooner, as specks are many.
     return _distinct(circles[np.argsort(-circles[:, 3] * circles[:, 2] ** 0.3, kind="stable")])
 
 
 def _voters(image: np.ndarray) -> np.ndarray:
     smooth = cv2.GaussianBlur(image, (3, 3), 0.6)
-    detail = smooth - cv2.blur(smooth, (15, 15))  # uneven light would pass for a wide edge
-    dx, dy = (cv2.Scharr(detail, -1, *order, scale=1 / 32) for order in ((1, 0), (0, 1)))
-    xx, yy, xy = (
-        cv2.sepFilter2D(product, -1, _BOX, _BOX) for product in (dx * dx, dy * dy, dx * dy)
-    )
-    noise = math.sqrt(quantile(xx[::5, ::5] + yy[::5, ::5], 0.2))
+    smooth -= cv2.blur(smooth, (15, 15))  # uneven light would pass for a wide edge
+    xx, yy, xy = (cv2.GaussianBlur(p, (3, 3), 0.55) for p in gradient_products(smooth))
+    noise = math.sqrt(quantile(xx[::3, ::3] + yy[::3, ::3], 0.2) / UNIT_ENERGY)
     floor = max(2.5 * noise, 0.002 * quantile(np.abs(image[::8, ::8]), 0.9), 1e-12)
-    return _lines(xx, yy, xy, floor**2)
+    return _lines(xx, yy, xy, floor**2 * UNIT_ENERGY)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _lines(xx: np.ndarray, yy: np.ndarray, xy: np.ndarray, floor: float) -> np.ndarray:
-    """Rows of x, y, unit normal and weight, where the structure tensor shows a line or an edge."""
+    """Rows of x, y, unit normal and weight, for the blocks of 2×2 that show a line or an edge."""
     voters = np.empty((xx.size, 5), np.float32)
     count = 0
     for y in range(xx.shape[0]):
@@ -80,78 +98,77 @@ def _lines(xx: np.ndarray, yy: np.ndarray, xy: np.ndarray, floor: float) -> np.n
             if spread < 0.55 * energy:
                 continue
             cos = min(max(level / spread, -1.0), 1.0)
-            strength = math.sqrt(energy)
-            voters[count, 0], voters[count, 1] = x, y
+            strength = 1 / (1 + 2 * math.sqrt(floor / energy))
+            voters[count, 0], voters[count, 1] = 2 * x + 0.5, 2 * y + 0.5
             voters[count, 2] = math.sqrt((1 + cos) / 2)
             voters[count, 3] = math.copysign(math.sqrt((1 - cos) / 2), slanted)
-            voters[count, 4] = (spread / energy) ** 2 * strength / (strength + 2 * math.sqrt(floor))
+            voters[count, 4] = 4 * (spread / energy) ** 2 * strength
             count += 1
     return voters[:count]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _vote(voters: np.ndarray, height: int, width: int, radius: float) -> tuple[np.ndarray, float]:
-    """A coarse grid of the votes for centres at ``radius``, and the side of its cells."""
-    cell = max(radius / _CELLS_PER_RADIUS, 1.5)
-    rows, columns = int(height / cell) + 1, int(width / cell) + 1
-    # The sum of the votes, and the first and second harmonics of the directions they came from.
-    votes = np.zeros((rows, columns, 5), np.float32)
-    per_pixel, reach = 1 / cell, radius / cell
+@kernel
+def _vote(
+    voters: np.ndarray, rows: int, columns: int, cell: float, radius: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """A grid of the votes for centres, and of two harmonics of the directions they came from."""
+    votes, harmonics = (
+        np.zeros((rows, columns), np.float32),
+        np.zeros((rows, columns, 4), np.float32),
+    )
+    per_pixel, reach = np.float32(1 / cell), np.float32(radius / cell)
     for i in range(len(voters)):
-        x, y, cos, sin, weight = (
-            voters[i, 0],
-            voters[i, 1],
-            voters[i, 2],
-            voters[i, 3],
-            voters[i, 4],
-        )
-        for side in (-1, 1):
-            u, v = x * per_pixel + side * reach * cos, y * per_pixel + side * reach * sin
+        x, y = voters[i, 0] * per_pixel, voters[i, 1] * per_pixel
+        cos, sin, weight = voters[i, 2], voters[i, 3], voters[i, 4]
+        for _ in range(2):
+            u, v = x + reach * cos, y + reach * sin
             if 0 <= u < columns and 0 <= v < rows:
-                row, column = int(v), int(u)
-                votes[row, column, 0] += weight
-                votes[row, column, 1] += side * weight * cos
-                votes[row, column, 2] += side * weight * sin
-                votes[row, column, 3] += weight * (cos * cos - sin * sin)
-                votes[row, column, 4] += weight * 2 * cos * sin
-    return votes, cell
+                row, column = np.uint32(v), np.uint32(u)
+                votes[row, column] += weight
+                harmonics[row, column, 0] += weight * cos
+                harmonics[row, column, 1] += weight * sin
+                harmonics[row, column, 2] += weight * (cos * cos - sin * sin)
+                harmonics[row, column, 3] += (weight + weight) * cos * sin
+            cos, sin = -cos, -sin
+    return votes, harmonics
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _peaks(votes: np.ndarray, cell: float, radius: float) -> np.ndarray:
-    """Rows of x, y, radius and score for the centres that get votes from all sides."""
-    rows, columns, _ = votes.shape
-    scores, around = np.zeros((rows, columns), np.float32), np.empty(5, np.float32)
-    circumference = 2 * math.pi * radius
-    stacked, least = np.empty(columns, np.float32), _LEAST_SCORE * circumference
+@kernel
+def _peaks(votes: np.ndarray, harmonics: np.ndarray, circumference: float) -> np.ndarray:
+    """Rows of column, row and score for the centres that get votes from all sides."""
+    rows, columns = votes.shape
+    scores, peaks, count = np.zeros_like(votes), np.empty((votes.size, 3), np.float32), 0
+    stacked, around = np.empty(columns, np.float32), np.empty(4, np.float32)
+    least = np.float32(_LEAST_SCORE * circumference)
     for row in range(1, rows - 1):
-        for column in range(columns):
-            stacked[column] = votes[row - 1, column, 0] + votes[row, column, 0]
-            stacked[column] += votes[row + 1, column, 0]
-        for column in range(1, columns - 1):
-            if stacked[column - 1] + stacked[column] + stacked[column + 1] < least:
+        above, level, below = votes[row - 1], votes[row], votes[row + 1]
+        for x in range(columns):
+            stacked[x] = above[x] + level[x] + below[x]
+        for x in range(columns - 2):
+            total = stacked[x] + stacked[x + 1] + stacked[x + 2]
+            if total < least:
                 continue
-            for k in range(5):
+            for k in range(4):
                 around[k] = 0
-                for r in range(row - 1, row + 2):
-                    around[k] += votes[r, column - 1, k] + votes[r, column, k]
-                    around[k] += votes[r, column + 1, k]
-            lopsided = math.hypot(around[1], around[2]) + 0.5 * math.hypot(around[3], around[4])
-            scores[row, column] = (around[0] - lopsided) / circumference
-    peaks, count = np.empty((scores.size, 4)), 0
-    for row in range(1, rows - 1):
-        for column in range(1, columns - 1):
-            score = np.float64(scores[row, column])
-            if (
-                score > _LEAST_SCORE
-                and score == scores[row - 1 : row + 2, column - 1 : column + 2].max()
-            ):
-                peaks[count] = (column + 0.5) * cell, (row + 0.5) * cell, radius, score
+                for y in range(row - 1, row + 2):
+                    around[k] += (
+                        harmonics[y, x, k] + harmonics[y, x + 1, k] + harmonics[y, x + 2, k]
+                    )
+            total -= np.sqrt(around[0] * around[0] + around[1] * around[1])
+            total -= 0.5 * np.sqrt(around[2] * around[2] + around[3] * around[3])
+            if total > least:
+                scores[row, x + 1] = total / circumference
+                peaks[count, 0], peaks[count, 1], peaks[count, 2] = x + 1, row, scores[row, x + 1]
                 count += 1
-    return peaks[:count]
+    is_highest = np.ones(count, np.bool_)
+    for i in range(count):
+        for y in range(int(peaks[i, 1]) - 1, int(peaks[i, 1]) + 2):
+            for x in range(int(peaks[i, 0]) - 1, int(peaks[i, 0]) + 2):
+                is_highest[i] &= scores[y, x] <= peaks[i, 2]
+    return peaks[:count][is_highest]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _distinct(circles: np.ndarray) -> np.ndarray:
     """Drop each circle that nearly repeats an earlier one."""
     kept = np.ones(len(circles), np.bool_)

@@ -3,6 +3,7 @@
 import cv2
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from ._alignment import Alignment, outwards
 from ._stacks import as_native, restore_type, rounding_offset
@@ -24,8 +25,8 @@ def warp_stack(stack: np.ndarray, alignment: Alignment) -> np.ndarray:
         anchor = middle
         for index in side:
             plane, warp = planes[index], alignment.warps[index]
-            if np.array_equal(warp[:, :2], np.eye(2)):
-                right, down = warp[:, 2].round(2)
+            if warp[:, :2].tolist() == [[1, 0], [0, 1]]:
+                right, down = (round(move, 2) for move in warp[:, 2].tolist())
                 _shift(plane, down, right, moved[anchor], rounding_offset(plane), moved[index])
             else:
                 moved[index] = _deform(plane, warp, moved[anchor]) + rounding_offset(plane)
@@ -65,25 +66,26 @@ def _shift(
     top, row_taps, row_share = _plan_axis(height, down)
     left, column_taps, column_share = _plan_axis(width, right)
     margin = abs(left) + 3
+    border = min(margin + _FEATHER, width)
+    uncovered = range(border) if right < 0 else range(width - border, width)
     padded = np.empty(width + 2 * margin, np.float32)
     line, window = padded[margin:], padded[margin + left :]
     for y in range(height):
-        a = plane[min(max(y + top, 0), height - 1)]
-        b = plane[min(max(y + top + 1, 0), height - 1)]
-        c = plane[min(max(y + top + 2, 0), height - 1)]
-        d = plane[min(max(y + top + 3, 0), height - 1)]
+        a, b = min(max(y + top, 0), height - 1), min(max(y + top + 1, 0), height - 1)
+        c, d = min(max(y + top + 2, 0), height - 1), min(max(y + top + 3, 0), height - 1)
         for x in range(width):
-            line[x] = _cubic(a[x], b[x], c[x], d[x], row_taps)
+            line[x] = _cubic(plane[a, x], plane[b, x], plane[c, x], plane[d, x], row_taps)
         for x in range(margin):
             padded[x], line[width + x] = line[0], line[width - 1]
-        behind, target, share = backdrop[y], out[y], row_share[y]
         for x in range(width):
             value = _cubic(window[x], window[x + 1], window[x + 2], window[x + 3], column_taps)
-            missing = np.float32(1) - share * column_share[x]
-            target[x] = value + missing * (np.float32(behind[x]) - value) + rounding
+            out[y, x] = value + rounding
+        for x in range(width) if row_share[y] < 1 else uncovered:
+            value, missing = np.float32(out[y, x]), np.float32(1) - row_share[y] * column_share[x]
+            out[y, x] = value + missing * (np.float32(backdrop[y, x]) - value) + rounding
 
 
-@numba.njit(cache=True, nogil=True)
+@register_jitable
 def _plan_axis(length: int, shift: float) -> tuple[int, tuple[np.float32, ...], np.ndarray]:
     """The offset and the Catmull-Rom weights of four taps, and how far each pixel is covered."""
     whole = int(np.floor(shift))
@@ -101,7 +103,7 @@ def _plan_axis(length: int, shift: float) -> tuple[int, tuple[np.float32, ...], 
     return whole - 1, taps, share
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@register_jitable(fastmath=True)
 def _cubic(a: float, b: float, c: float, d: float, taps: tuple[np.float32, ...]) -> np.float32:
     near, far = np.float32(b), np.float32(c)
     value = taps[0] * np.float32(a) + taps[1] * near + taps[2] * far + taps[3] * np.float32(d)

@@ -7,13 +7,16 @@ coarser level: the even and the odd columns of the upper row, then those of the 
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# These allocate nothing, and counting references to their many slices would take a tenth more.
+_on_rows = register_jitable(fastmath=True, error_model="numpy", _nrt=False)
 # Keeps the powers of the weights clear of denormal numbers, which are slow.
 _LEAST_RATIO = np.float32(1e-3)
+_STEP = 32
 
 
-@_compiled
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def blend_level(
     fine: np.ndarray,
     coarse: np.ndarray,
@@ -29,22 +32,19 @@ def blend_level(
     """
     n_planes, height, _ = fine.shape
     _, rows, columns = coarse.shape
-    details = np.empty((2, n_planes, 4, columns), np.float32)
-    energies = np.empty((3, n_planes, columns), np.float32)
-    weights = np.empty((n_planes, columns), np.float32)
-    fused = np.empty((4, columns), np.float32)
-    scratch = np.empty((2, columns + 2), np.float32)
+    # The last few steps of a loop would take as long as all that fill the vector registers.
+    padded = -(-columns // _STEP) * _STEP
+    details = np.empty((2, n_planes, 4, padded), np.float32)
+    energies = np.empty((3, n_planes, padded), np.float32)
+    weights = np.empty((n_planes, padded), np.float32)
+    fused = np.empty((4, padded), np.float32)
+    scratch = np.empty((2, padded + 2), np.float32)
+    line = scratch.reshape(-1)
     limits = np.empty((2, out.shape[1]), out.dtype)
     # The weights of a row need the energy of the next, so blending runs one row behind.
     for ahead in range(rows + 1):
         if ahead < rows:
-            for plane in range(n_planes):
-                detail = details[ahead % 2, plane]
-                _enlarge(coarse[plane], ahead, scratch, detail)
-                for half in range(2):
-                    line = fine[plane, min(2 * ahead + half, height - 1)]
-                    _subtract_from(line, detail[2 * half], detail[2 * half + 1])
-                _measure(detail, scratch[0], energies[ahead % 3, plane])
+            _find_details(fine, coarse, ahead, scratch, details[ahead % 2], energies[ahead % 3])
         if ahead == 0:
             continue
         row = ahead - 1
@@ -55,10 +55,28 @@ def blend_level(
         for half in range(min(2, height - 2 * row)):
             y = 2 * row + half
             _find_limits(fine, y, limits[0], limits[1])
-            _store(fused[2 * half], fused[2 * half + 1], limits, rounding, scratch, out[y])
+            _store(fused[2 * half], fused[2 * half + 1], limits, rounding, line, out[y])
 
 
-@_compiled
+@_on_rows
+def _find_details(
+    fine: np.ndarray,
+    coarse: np.ndarray,
+    row: int,
+    scratch: np.ndarray,
+    details: np.ndarray,
+    energies: np.ndarray,
+) -> None:
+    for plane in range(len(fine)):
+        detail = details[plane]
+        _enlarge(coarse[plane], row, scratch, detail)
+        for half in range(2):
+            line = fine[plane, min(2 * row + half, fine.shape[1] - 1)]
+            _subtract_from(line, detail[2 * half], detail[2 * half + 1])
+        _measure(detail, coarse.shape[2], scratch[0], energies[plane])
+
+
+@_on_rows
 def _enlarge(image: np.ndarray, row: int, scratch: np.ndarray, phases: np.ndarray) -> None:
     """The two rows that ``row`` becomes at twice the size, by the binomial kernel."""
     rows, columns = image.shape
@@ -70,14 +88,21 @@ def _enlarge(image: np.ndarray, row: int, scratch: np.ndarray, phases: np.ndarra
         lower[x + 1] = (b + c) * np.float32(4 / 64)
     for half in range(2):
         line, even, odd = scratch[half], phases[2 * half], phases[2 * half + 1]
-        line[0], line[columns + 1] = line[1], line[columns]
-        for x in range(columns):
+        _repeat_ends(line, columns)
+        for x in range(len(even)):
             a, b, c = line[x], line[x + 1], line[x + 2]
             even[x] = a + np.float32(6) * b + c
             odd[x] = np.float32(4) * (b + c)
 
 
-@_compiled
+@_on_rows
+def _repeat_ends(line: np.ndarray, columns: int) -> None:
+    """Fill the padding around the values ``line[1 : columns + 1]``."""
+    line[0] = line[1]
+    line[columns + 1 :] = line[columns]
+
+
+@_on_rows
 def _subtract_from(line: np.ndarray, even: np.ndarray, odd: np.ndarray) -> None:
     pairs = len(line) // 2
     for x in range(pairs):
@@ -87,19 +112,18 @@ def _subtract_from(line: np.ndarray, even: np.ndarray, odd: np.ndarray) -> None:
         even[pairs] = odd[pairs] = np.float32(line[2 * pairs]) - even[pairs]
 
 
-@_compiled
-def _measure(detail: np.ndarray, blocks: np.ndarray, energy: np.ndarray) -> None:
+@_on_rows
+def _measure(detail: np.ndarray, columns: int, blocks: np.ndarray, energy: np.ndarray) -> None:
     """The sum of squares over each 2×2 block and its neighbours in the row."""
-    columns = len(energy)
-    for x in range(columns):
+    for x in range(len(energy)):
         a, b, c, d = detail[0, x], detail[1, x], detail[2, x], detail[3, x]
         blocks[x + 1] = a * a + b * b + c * c + d * d
-    blocks[0], blocks[columns + 1] = blocks[1], blocks[columns]
-    for x in range(columns):
+    _repeat_ends(blocks, columns)
+    for x in range(len(energy)):
         energy[x] = blocks[x] + blocks[x + 1] + blocks[x + 2]
 
 
-@_compiled
+@_on_rows
 def _weigh(
     above: np.ndarray,
     level: np.ndarray,
@@ -117,19 +141,23 @@ def _weigh(
         for x in range(columns):
             energy = above[plane, x] + level[plane, x] + below[plane, x]
             weights[plane, x], peak[x] = energy, max(peak[x], energy)
+    for x in range(columns):
+        peak[x] = np.float32(1) / peak[x]
     for plane in range(n_planes):
         for x in range(columns):
-            ratio = max(weights[plane, x] / peak[x], _LEAST_RATIO)
+            ratio = max(weights[plane, x] * peak[x], _LEAST_RATIO)
             weight = (ratio * ratio) * (ratio * ratio)
             weight = weight * weight if decisive else weight
             weights[plane, x] = weight
             total[x] += weight
+    for x in range(columns):
+        total[x] = np.float32(1) / total[x]
     for plane in range(n_planes):
         for x in range(columns):
-            weights[plane, x] /= total[x]
+            weights[plane, x] *= total[x]
 
 
-@_compiled
+@_on_rows
 def _add_weighted(details: np.ndarray, weights: np.ndarray, fused: np.ndarray) -> None:
     n_planes, columns = weights.shape
     for plane in range(n_planes):
@@ -138,7 +166,7 @@ def _add_weighted(details: np.ndarray, weights: np.ndarray, fused: np.ndarray) -
                 fused[phase, x] += weights[plane, x] * details[plane, phase, x]
 
 
-@_compiled
+@_on_rows
 def _find_limits(planes: np.ndarray, y: int, low: np.ndarray, high: np.ndarray) -> None:
     for x in range(len(low)):
         low[x] = high[x] = planes[0, y, x]
@@ -149,16 +177,15 @@ def _find_limits(planes: np.ndarray, y: int, low: np.ndarray, high: np.ndarray) 
             low[x], high[x] = min(low[x], value), max(high[x], value)
 
 
-@_compiled
+@_on_rows
 def _store(
     even: np.ndarray,
     odd: np.ndarray,
     limits: np.ndarray,
     rounding: np.float32,
-    scratch: np.ndarray,
+    line: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    line = scratch.reshape(-1)
     for x in range(len(even)):
         line[2 * x], line[2 * x + 1] = even[x], odd[x]
     for x in range(len(out)):

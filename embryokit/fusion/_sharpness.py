@@ -29,7 +29,7 @@ def sharpest_plane_map(stack: np.ndarray) -> np.ndarray:
     array([0, 0, 1, 1], dtype=uint8)
     """
     stack = check_stack(stack)
-    energies = [cv2.GaussianBlur(_detail_energy(plane), (0, 0), 3) for plane in stack]
+    energies = [cv2.GaussianBlur(_detail(plane) ** 2, (0, 0), 3) for plane in stack]
     return np.argmax(energies, axis=0).astype(np.min_scalar_type(len(stack) - 1))
 
 
@@ -54,10 +54,10 @@ def sharpest_plane(stack: np.ndarray, mask: np.ndarray | None = None) -> int:
     if inside.shape != stack.shape[1:] or not inside.any():
         raise ValueError(f"mask must have shape {stack.shape[1:]} and at least one true pixel.")
     box, weights = crop_mask(inside)
-    return int(np.argmax([cv2.mean(_detail_energy(p[box]), weights)[0] for p in stack]))
+    return int(np.argmax([cv2.norm(_detail(p[box]), mask=weights) for p in stack]))
 
 
-def _detail_energy(plane: np.ndarray) -> np.ndarray:
+def _detail(plane: np.ndarray) -> np.ndarray:
     # Smoothed first, because noise is as strong in a blurred plane as in a sharp one.
     smooth = cv2.GaussianBlur(plane.astype(np.float32, order="C"), (5, 5), 1)
-    return cv2.Laplacian(smooth, -1) ** 2
+    return cv2.Laplacian(smooth, -1)

@@ -63,7 +63,8 @@ def test_float_pixels_need_tiff(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", stack, photometric="minisblack")
     assert fuse_export(tmp_path / "a.tif", tmp_path / "out", format="png") == {"not written": 1}
     fuse_export(tmp_path / "a.tif", tmp_path / "out")
-    np.testing.assert_array_equal(read_image(tmp_path / "out/a.tif"), fused(stack), strict=True)
+    for read in (read_image, tifffile.imread):
+        np.testing.assert_array_equal(read(tmp_path / "out/a.tif"), fused(stack), strict=True)
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.special import expit
 from sklearn.metrics import normalized_mutual_info_score
 
 from embryokit.metrics import q_abf, q_mi, spatial_frequency
@@ -25,6 +26,18 @@ def test_q_abf_of_known_cases(scene):
     assert q_abf([scene], scene / 2) == pytest.approx(expected)
     assert q_abf([scene], 0 * scene) < 1e-3
     assert q_abf([0 * scene], scene) == 0
+
+
+def test_q_abf_follows_its_definition(scene, stack):
+    def edges(image):
+        down, across = (ndimage.sobel(image, axis, float, "constant") for axis in (0, 1))
+        return np.hypot(down, across) + 1e-30, np.arctan(down / np.where(across, across, 1e-12))
+
+    (strength, angle), (fused_strength, fused_angle) = edges(stack[0]), edges(scene)
+    same_strength = np.minimum(strength, fused_strength) / np.maximum(strength, fused_strength)
+    same_angle = 1 - abs(angle - fused_angle) / (np.pi / 2)
+    kept = 0.9994 * expit(15 * (same_strength - 0.5)) * 0.9879 * expit(22 * (same_angle - 0.8))
+    assert q_abf(stack[:1], scene) == pytest.approx(np.average(kept, weights=strength))
 
 
 def test_q_abf_counts_turned_edges_as_lost():

@@ -27,6 +27,13 @@ def test_rmse_psnr_and_ssim_match_scikit_image(pair):
     assert ssim(*pair) == pytest.approx(skimage_ssim(*pair))
 
 
+@pytest.mark.parametrize("white", [15, 255])
+def test_dim_8_bit_images_score_as_floats_do(pair, white):
+    x, y = (image // 16 for image in pair)
+    expected = ssim(x.astype(float), y.astype(float), data_range=white)
+    assert ssim(x, y, data_range=white) == pytest.approx(expected, rel=1e-5)
+
+
 def test_ms_ssim_is_the_weighted_product_over_scales(pair):
     expected = 1
     for scale, exponent in enumerate([0.0448, 0.2856, 0.3001, 0.2363, 0.1333]):
@@ -65,6 +72,16 @@ def test_sam_is_the_angle_between_whole_images(pair):
     assert sam(*pair) == pytest.approx(np.arccos(x @ y / np.sqrt((x @ x) * (y @ y))))
     assert sam(pair[0], pair[0] / 3) == pytest.approx(0, abs=1e-12)
     assert sam(pair[0], 0 * pair[0]) == pytest.approx(np.pi / 2)
+
+
+@pytest.mark.parametrize("metric", [ssim, ms_ssim, uqi])
+def test_missing_pixels_are_no_perfect_match(pair, metric):
+    assert np.isnan(metric(pair[0], pair[0] * np.nan))
+
+
+@pytest.mark.parametrize("metric", [rmse, sam, ssim])
+def test_memory_layout_does_not_change_a_score(pair, metric):
+    assert metric(*(image.T[::-1] for image in pair)) == pytest.approx(metric(*pair))
 
 
 def test_equal_images_have_infinite_psnr(pair):

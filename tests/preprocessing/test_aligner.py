@@ -33,6 +33,11 @@ def test_simulated_drift_is_recovered(simulated):
     assert max(worst_error(stack, shifts) for stack, _, shifts in simulated) < 0.25
 
 
+def test_things_at_other_depths_do_not_pull_a_large_stack():
+    stacks, _, shifts = make_focal_stacks(2, size=512, return_shifts=True, random_state=5)
+    assert max(map(worst_error, stacks, shifts)) < 0.1
+
+
 def test_known_shifts_of_real_planes_are_recovered(real):
     rng = np.random.default_rng(0)
     assert max(worst_error(*with_known_shifts(stack[3], rng)) for stack in real[::2]) < 0.25
