@@ -40,6 +40,9 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     for part in parts.values():
         if isinstance(part, BaseEstimator):
             vars(part).update(dict.fromkeys(vars(part).keys() & _FOLDER_PARAMETERS))
+            # A FeatureUnion keeps pandas indexes, which another version of pandas may not open.
+            if names := vars(part).get("_transformers_feature_names_out"):
+                part._transformers_feature_names_out = [np.asarray(n, object) for n in names]
     if isinstance(stored, BaseEstimator):
         # No trailing underscore, which would make any estimator pass for fitted.
         stored.embryokit_info = _describe(stored)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 
 from benchmarks.alignment import real_stacks
 from embryokit.datasets import make_focal_stacks
@@ -96,6 +96,15 @@ def test_a_file_of_the_same_name_needs_a_path(tmp_path, monkeypatch):
     save_model(ECCFuser(), "unet-fuser")
     assert isinstance(load_model("unet-fuser"), KerasUNetFuser)
     assert isinstance(load_model("./unet-fuser"), ECCFuser)
+
+
+def test_a_stored_union_does_not_depend_on_the_version_of_pandas(tmp_path):
+    union = make_union(IntensityFeatures(None)).set_output(transform="pandas")
+    images = np.random.default_rng(0).integers(0, 255, (2, 20, 20), np.uint8)
+    expected = union.fit_transform(images)
+    save_model(union, tmp_path / "model.joblib")
+    assert b"pandas." not in (tmp_path / "model.joblib").read_bytes()
+    assert load_model(tmp_path / "model.joblib").transform(images).equals(expected)
 
 
 def test_an_unknown_name_lists_the_known_ones():
