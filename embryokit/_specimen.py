@@ -40,7 +40,7 @@ class RegionMap:
             raise ValueError(f"A mask is a 2-D integer array; got {mask.dtype} {mask.shape}.")
         if names[:1] != ("background",) or len(set(names)) < len(names):
             raise ValueError(f"Region names must differ and start with 'background'; got {names}.")
-        if mask.min() < 0 or mask.max() >= len(names):
+        if (mask.dtype.kind == "i" and mask.min() < 0) or mask.max() >= len(names):
             raise ValueError(
                 f"The mask holds values {mask.min()} to {mask.max()}, "
                 f"but only 0 to {len(names) - 1} have names."

@@ -8,6 +8,7 @@ from sklearn.utils import check_scalar
 
 from .._arrays._basins import BASIN_MARGIN, label_basins, largest_label
 from .._arrays._circles import Circle, find_circles, find_edges, otsu_level
+from .._arrays._masks import box_of
 from .._specimen import RegionMap, Specimen
 from ..base import FeatureExtractor
 from ._arithmetic import ratio
@@ -16,7 +17,6 @@ from ._glcm import glcm_features
 from ._haralick import STATISTICS
 from ._intensity import intensity_features
 from ._patch import as_pixels, cut_patch
-from ._pieces import box_of
 from ._published_circle import published_circle
 from ._regions import labels_of
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
+from .._arrays._masks import crop_mask
 from .._validation import check_option
 from ..base import as_samples
 from ..base._coercion import reusable
 from ..exceptions import UnusableImageError
 from ._arithmetic import ratio
 from ._patch import Patch, Recipe
-from ._pieces import box_of
 from ._regions import Region, RegionFeatures
 
 _MEASURES = (
@@ -46,7 +46,7 @@ def geometry_features(mask: np.ndarray, *, um_per_pixel: float | None = None) ->
         raise ValueError(f"A mask is an array (H, W); got shape {np.shape(mask)}.")
     if um_per_pixel is not None and not um_per_pixel > 0:
         raise ValueError(f"um_per_pixel must be positive; got {um_per_pixel}.")
-    inside = (box_of(np.asarray(mask, bool))[1] > 0).view(np.uint8)
+    inside = crop_mask(mask)[1]
     return dict(zip(_MEASURES, _measure(inside, um_per_pixel or 1.0).tolist(), strict=True))
 
 

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from .._arrays._kernels import kernel, select
-from ._pieces import box_of, largest_pieces
+from .._arrays._masks import box_of
+from ._pieces import largest_pieces
 from ._view import RADIUS, SIDE, View, blur, gradient_products
 
 # Per cent of the way from the darkest grey to that of the cavity.

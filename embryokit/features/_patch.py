@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from .._arrays._masks import box_of
 from .._pixels import as_uint8
 from .._specimen import check_grey
-from ._pieces import box_of
 
 Rings = int | Sequence[float]
 

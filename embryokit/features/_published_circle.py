@@ -5,8 +5,8 @@ import numpy as np
 
 from .._arrays._circles import Circle, find_circles, find_edges, sobel
 from .._arrays._contrast import rescale_levels, stretch_limits
+from .._arrays._masks import box_of
 from .._arrays._resize import resize
-from ._pieces import box_of
 
 _FRAME_SIDE = 640
 _RADIUS_RANGES = ((100, 150), (150, 200))

@@ -7,11 +7,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from .._arrays._masks import box_of
 from .._arrays._resize import shrink_quickly
 from .._pixels import as_uint8
 from .._specimen import RegionMap, Specimen
 from ..base import FeatureExtractor
-from ._pieces import Hull, box_of, filled, hull_of
+from ._pieces import Hull, filled, hull_of
 from ._regions import labels_of
 from ._view import blur
 

@@ -9,12 +9,13 @@ import cv2
 import numpy as np
 
 from .._arrays._kernels import kernel
+from .._arrays._masks import box_of
 from .._arrays._polar import Outline
 from .._arrays._resize import halve, shrink_quickly
 from .._pixels import as_uint8
 from .._specimen import BLASTOCYST_REGIONS, RegionMap
 from ..exceptions import UnusableImageError
-from ._pieces import box_of, filled, hull_of
+from ._pieces import filled, hull_of
 
 RADIUS = 40  # of the cells, in all maps but the fine ones
 SIDE = 112
