@@ -35,4 +35,4 @@ def make_bovine_pipeline(
             ("selector", VIFSelector()),
             ("classifier", GAMLPClassifier("bovine", n_jobs=n_jobs, random_state=random_state)),
         ]
-    )
+    ).set_output(transform="pandas")

@@ -47,4 +47,4 @@ def make_gardner_pipeline(
             ("selector", VIFSelector()),
             ("classifier", GradeClassifier(networks)),
         ]
-    )
+    ).set_output(transform="pandas")

@@ -37,6 +37,6 @@ def make_oocyte_pipeline(
             ("segmenter", OocyteSegmenter(**shared)),
             ("features", OocyteFeatures(**shared)),
             ("scaler", StandardScaler()),
-            ("classifier", TunedSVMClassifier()),
+            ("classifier", TunedSVMClassifier(n_jobs=n_jobs)),
         ]
-    )
+    ).set_output(transform="pandas")

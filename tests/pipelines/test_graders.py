@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 
 from embryokit.batch import run_batch
@@ -22,6 +23,9 @@ def test_the_papers_pipeline_learns():
     pipeline.set_params(classifier__population_size=12, classifier__n_generations=2)
     pipeline.fit(*make_blastocysts(60, random_state=0))
     assert pipeline["selector"].n_features_in_ == 36
+    dropped = {*pd.DataFrame(pipeline["selector"].dropped_)["feature"]}
+    kept = {*pipeline["classifier"].feature_names_in_}
+    assert dropped and dropped | kept == {*pipeline["features"].get_feature_names_out()}
     assert pipeline.score(*make_blastocysts(30, random_state=1)) > 0.5
 
 
