@@ -20,10 +20,10 @@ _TRIAL_BYTES = 1 << 14
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
     """Fail before the work, not after, if an output cannot or must not be written."""
     for output in outputs:
-        if output.exists() and not output.is_file() and not output.is_dir():
-            raise ValueError(f"{output} is no ordinary file. Choose another --out.")
         if output.is_dir():
             raise ValueError(f"{output} is a folder, but a file is to be written there.")
+        if output.exists() and not output.is_file():
+            raise ValueError(f"{output} is no ordinary file. Choose another --out.")
     # By identity, since links and letter case can give one file several paths.
     existing = {_identity(output): output for output in outputs if output.exists()}
     for file in inputs if existing else ():

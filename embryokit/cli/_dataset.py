@@ -7,7 +7,7 @@ from typing import Any
 from ..evaluation import Audit, audit_labels
 from ._inputs import files_of, find_inputs
 from ._labels import fold_groups, label_inputs
-from ._messages import say
+from ._messages import in_brief, say
 
 _EMBRYOS_AS_GROUPS = (
     "The images of each embryo are kept in one fold. No patients were given: "
@@ -38,7 +38,7 @@ class Dataset:
     def for_validation(self) -> dict[str, Any]:
         """Check the images aloud, and give the arguments of train_grader and compare_pipelines."""
         audit = self.audit()
-        for message in [str(audit)] * (not audit.findings.empty) + self.notes:
+        for message in [in_brief(str(audit))] * (not audit.findings.empty) + self.notes:
             say(message)
         return {
             "X": self.images,

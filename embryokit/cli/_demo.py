@@ -15,9 +15,9 @@ _NOTE = "These embryos are simulated. The figures say nothing about accuracy on 
 
 
 def run(arguments: Namespace) -> None:
-    _train.refuse_to_replace_model(arguments.out, arguments.overwrite)
     folder = arguments.out / "simulated"
-    refuse_to_replace([folder], arguments.overwrite)
+    outputs = [arguments.out / name for name in _train.OUTPUTS]
+    refuse_to_replace([*outputs, folder], arguments.overwrite)
     say(_NOTE)
     specimens, grades = make_blastocysts(120, random_state=0)
     names = [f"embryo{i + 1}.png" for i in range(len(specimens))]

@@ -1,10 +1,10 @@
 """``embryokit fuse``"""
 
+import csv
 from argparse import Namespace
 from functools import partial
+from itertools import islice
 from pathlib import Path
-
-import pandas as pd
 
 from ..batch import OK, fuse_export
 from ..fusion import BestFocusSelector, ECCFuser, LaplacianPyramidFuser
@@ -38,14 +38,10 @@ def run(arguments: Namespace) -> None:
 
 
 def _show_faults(listing: Path, n_faults: int) -> None:
-    shown = 0
-    with pd.read_csv(
-        listing, dtype=str, na_filter=False, chunksize=256, encoding_errors="replace"
-    ) as tables:
-        for table in tables:
-            for row in table[table["status"] != OK][: _FAULTS_SHOWN - shown].itertuples():
-                when = f", {row.unit} {float(row.time):g}" if row.time else ""
-                say(f"{row.embryo or row.file}{when}: {row.status}")
-                shown += 1
-    if n_faults > shown:
+    with listing.open(encoding="utf-8", errors="replace", newline="") as text:
+        faults = (row for row in csv.DictReader(text) if row["status"] != OK)
+        for row in islice(faults, _FAULTS_SHOWN):
+            when = f", {row['unit']} {float(row['time']):g}" if row["time"] else ""
+            say(f"{row['embryo'] or row['file']}{when}: {row['status']}")
+    if n_faults > _FAULTS_SHOWN:
         say(f"The rest are in {listing}.")

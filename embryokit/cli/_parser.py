@@ -2,14 +2,29 @@
 
 import argparse
 from pathlib import Path
+from typing import NoReturn
 
 from .._version import __version__
 
 PIPELINES = ("default", "deep", "bovine", "gardner", "oocyte")
+SEGMENTERS = {
+    "blastocyst": "HoughWatershedSegmenter",
+    "gabor": "GaborSegmenter",
+    "oocyte": "OocyteSegmenter",
+}
+MODEL_FILE = "model.joblib"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """A command's ten lines of usage bury the fault, and the top one names no command."""
+        is_top = self.prog == "embryokit" and "COMMAND" in message
+        advice = f"\n{self.format_help()}" if is_top else f"See '{self.prog} --help'.\n"
+        self.exit(2, f"{self.prog}: error: {message}\n{advice}")
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="embryokit", description="IVF image analysis. For research, not clinical decisions."
     )
     parser.add_argument("--version", action="version", version=__version__)
@@ -25,8 +40,9 @@ def build_parser() -> argparse.ArgumentParser:
                 "images", nargs="+", type=Path, metavar=inputs, help="files or folders"
             )
         if out:
+            kind = Path if out == "DIR" else _table
             command.add_argument(
-                "--out", required=True, type=Path, metavar=out, help="where to write"
+                "--out", required=True, type=kind, metavar=out, help="where to write"
             )
         if name != "train-segmenter":
             if takes_images:
@@ -59,7 +75,7 @@ def build_parser() -> argparse.ArgumentParser:
         nargs="+",
         action="extend",
         default=[],
-        type=Path,
+        type=_model_file,
         metavar="FILE",
         help="add the default grader with each of these fitted segmenters",
     )
@@ -90,6 +106,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     segment = add("segment", "write a mask and an overlay for each image", "DIR")
+    segment.add_argument(
+        "--segmenter",
+        default="blastocyst",
+        type=_name_or_model_file,
+        metavar="NAME_OR_FILE",
+        help="blastocyst (the default), gabor, oocyte, or a file that you trust",
+    )
     features = add("features", "measure each image", "FILE.csv")
     train_segmenter = add("train-segmenter", "train a segmentation network on masks", "DIR")
     _add_network_options(train_segmenter)
@@ -100,8 +123,9 @@ def build_parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--model",
             required=True,
+            type=_name_or_model_file,
             metavar="NAME_OR_FILE",
-            help="bovine-iets, or a model.joblib from a source you trust",
+            help="bovine-iets, or a model.joblib (or its folder) from a source you trust",
         )
     serve.add_argument("--host", default="127.0.0.1", help="(default: this computer only)")
     serve.add_argument("--port", type=int, default=8000, metavar="N", help="(default: 8000)")
@@ -113,10 +137,9 @@ def build_parser() -> argparse.ArgumentParser:
             default="default",
             help="deep adds a pretrained network's features; the last three are papers' systems",
         )
-    for command in (train, segment, features):
         command.add_argument(
             "--segmenter",
-            type=Path,
+            type=_model_file,
             metavar="FILE",
             help="a fitted segmenter from a source you trust, as train-segmenter writes it",
         )
@@ -140,6 +163,27 @@ def build_parser() -> argparse.ArgumentParser:
             help="of a Dask cluster, whose workers must see the files under the same paths",
         )
     return parser
+
+
+def _table(text: str) -> Path:
+    path = Path(text)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json", ".parquet", ".tsv"):
+        raise argparse.ArgumentTypeError(f"tables are CSV, so name it {path.with_suffix('.csv')}")
+    return path
+
+
+def _model_file(text: str) -> Path:
+    return Path(_inside(text))
+
+
+def _name_or_model_file(text: str) -> str:
+    """A built-in name is never taken for a folder, whose model nobody has asked to open."""
+    return text if text in (*SEGMENTERS, "bovine-iets", "unet-fuser") else _inside(text)
+
+
+def _inside(text: str) -> str:
+    """A command's --out folder stands for the model in it."""
+    return str(file) if (file := Path(text, MODEL_FILE)).is_file() else text
 
 
 def _add_sheet_options(command: argparse.ArgumentParser, needs_groups: bool) -> None:
@@ -169,7 +213,12 @@ def _add_sheet_options(command: argparse.ArgumentParser, needs_groups: bool) -> 
 
 def _add_network_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--masks", required=True, type=Path, metavar="DIR", help="the images' masks")
+    add(
+        "--masks",
+        type=Path,
+        metavar="DIR",
+        help="the masks of all the images, also the held-out ones (default: beside each image)",
+    )
     add(
         "--regions",
         nargs="+",

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 from tqdm import tqdm
 
+from .. import segmentation
 from ..base import source_of
 from ..batch import OK
 from ..batch._run import CHUNK_SIZE, run_chunk, steps_of
@@ -18,18 +19,17 @@ from ..fusion import LaplacianPyramidFuser
 from ..io import PackedImage, write_image, write_mask, write_table
 from ..io._naming import result_name
 from ..plotting import draw_overlay
-from ..segmentation import HoughWatershedSegmenter
 from ._common import check_outputs, is_earlier_table
 from ._inputs import Input, files_of, find_inputs, with_embryos
 from ._messages import say, summarize
+from ._parser import SEGMENTERS
 from ._pipelines import load_segmenter
 
 _COLUMNS = ["file", "status", "mask", "overlay"]
 
 
 def run(arguments: Namespace) -> None:
-    out, file = arguments.out, arguments.segmenter
-    segmenter = HoughWatershedSegmenter() if file is None else load_segmenter(file)
+    out, segmenter = arguments.out, _segmenter(arguments.segmenter)
     mask_folder, overlay_folder, listing = out / "masks", out / "overlays", out / "segments.csv"
     is_rerun = listing.is_file() and is_earlier_table(listing, _COLUMNS)
     inputs = find_inputs(arguments, exclude=[mask_folder, overlay_folder] if is_rerun else [])
@@ -63,6 +63,14 @@ def run(arguments: Namespace) -> None:
     summarize(table["status"], out)
     if regions:
         say(f"Mask values: {', '.join(f'{value} {name}' for value, name in enumerate(regions))}.")
+
+
+def _segmenter(name_or_file: str) -> Any:
+    if name_or_file in SEGMENTERS:
+        return getattr(segmentation, SEGMENTERS[name_or_file])()
+    if not os.path.exists(name_or_file):
+        raise ValueError(f"{name_or_file} is no file, and none of {', '.join(SEGMENTERS)}.")
+    return load_segmenter(Path(name_or_file))
 
 
 def _refuse_to_replace_others(outputs: list[Path], listed_at: int | None) -> None:

@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from ..evaluation import train_grader
 from ..report import save_training
@@ -11,9 +10,10 @@ from ._common import check_outputs, refuse_to_replace
 from ._dataset import Dataset
 from ._inputs import with_embryos
 from ._messages import summarize
+from ._parser import MODEL_FILE
 from ._pipelines import make_named, with_segmenter
 
-_OUTPUTS = ("model.joblib", "predictions.csv", "metrics.json", "report.html")
+OUTPUTS = (MODEL_FILE, "predictions.csv", "metrics.json", "report.html")
 _OWN_SEGMENTER = (
     "The segmenter was fitted beforehand, outside the folds. If it learned from these images, "
     "it outlines them better than it will new ones, and the figures may be too high."
@@ -23,8 +23,7 @@ _OWN_SEGMENTER = (
 def run(arguments: Namespace, notes: Sequence[str] = ()) -> None:
     out, file = arguments.out, arguments.segmenter
     dataset = Dataset(arguments)
-    refuse_to_replace_model(out, arguments.overwrite)
-    outputs = [out / name for name in _OUTPUTS]
+    outputs = [out / name for name in OUTPUTS]
     check_outputs(outputs, dataset.files + ([file] if file else []))
     refuse_to_replace(outputs, arguments.overwrite)
     pipeline = make_named(arguments.pipeline, arguments.seed)
@@ -33,7 +32,7 @@ def run(arguments: Namespace, notes: Sequence[str] = ()) -> None:
     training = train_grader(pipeline, **dataset.for_validation())
     predictions = with_embryos(training.predictions, dataset.inputs, arguments.hour)
     notes = [*notes, *dataset.notes, *[_OWN_SEGMENTER] * bool(file)]
-    refuse_to_replace_model(out, arguments.overwrite)  # another run may have finished meanwhile
+    refuse_to_replace(outputs, arguments.overwrite)  # another run may have finished meanwhile
     save_training(replace(training, predictions=predictions), dataset.images, out, notes=notes)
     summarize(training.predictions["status"], out)
     metrics = training.metrics
@@ -44,8 +43,3 @@ def run(arguments: Namespace, notes: Sequence[str] = ()) -> None:
             f"({low:.1%} to {high:.1%}; the commonest grade: {scores['majority_accuracy']:.1%})"
         )
     print(f"Open {out / 'report.html'}.")
-
-
-def refuse_to_replace_model(out: Path, overwrite: bool) -> None:
-    if (out / "model.joblib").exists() and not overwrite:
-        raise ValueError(f"{out} already holds a model. Choose another --out, or use --overwrite.")

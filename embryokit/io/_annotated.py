@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +46,7 @@ class AnnotatedImages:
 
 
 def read_annotated(
-    images: PathLike | Iterable[PathLike], masks: PathLike, names: Names = None
+    images: PathLike | Iterable[PathLike], masks: PathLike | None = None, names: Names = None
 ) -> AnnotatedImages:
     """Read images with their masks, pairing them by file name.
 
@@ -55,8 +56,9 @@ def read_annotated(
     Parameters
     ----------
     images : folder, or list of files and folders
-    masks : folder, or COCO file
-        It may be the images' folder, or the output of ``embryokit segment``.
+    masks : folder or COCO file, optional
+        It may be the output of ``embryokit segment``. By default, the masks are in the images'
+        own folders, as LabelMe saves them.
     names : list of str, or mapping to str, optional
         What the masks' codes mean. See :func:`read_mask`.
 
@@ -72,31 +74,28 @@ def read_annotated(
     >>> with TemporaryDirectory() as folder:
     ...     write_image(f"{folder}/x.png", np.arange(64, dtype=np.uint8).reshape(8, 8))
     ...     write_image(f"{folder}/x_icm.png", np.eye(8, dtype=np.uint8) * 255)
-    ...     read_annotated(folder, folder).names
+    ...     read_annotated(folder).names
     ('background', 'icm')
     """
-    legend, given, masks = Legend(names), as_paths(images), Path(masks)
-    for path in (*given, masks):
+    legend, given = Legend(names), as_paths(images)
+    images_for: dict[Path, list[Path]] = defaultdict(list)
+    for path in given:
+        images_for[_folder_of(path) if masks is None else Path(masks)].append(path)
+    for path in (*given, *images_for):
         if not path.exists():
             raise ValueError(f"{path} does not exist.")
-    root = masks if masks.is_dir() else masks.parent
-    results = [folder for folder in (root, root.parent) if (folder / "segments.csv").exists()]
-    if results and masks == results[0]:
-        masks = root = root / "masks"
-    overlays = [(folder / "overlays").resolve() for folder in results]
-    pictures = [
-        image
-        for image in dict.fromkeys(list_images(given))
-        if not any(image.resolve().is_relative_to(folder) for folder in overlays)
-    ]
-    is_apart = any(path.resolve() in root.resolve().parents for path in given)
-    pictures, files = _tell_apart(pictures, list(_mask_files(masks)), root, is_apart)
-    paired = pair_masks(pictures, files, root, legend)
+    pictures, files, paired = [], [], {}
+    for place, some in images_for.items():
+        own_pictures, own_files, root = _pictures_and_masks(some, place)
+        paired |= pair_masks(own_pictures, own_files, root, legend)
+        pictures += own_pictures
+        files += own_files
+    pictures = list(dict.fromkeys(pictures))
     if not paired:
         examples = f", such as {pictures[0].name} and {files[0]}" if pictures and files else ""
         raise ValueError(
             f"None of {len(pictures)} images shares its name with any of the {len(files)} masks "
-            f"in {masks}{examples}."
+            f"in {', '.join(map(str, images_for))}{examples}."
         )
     used = [image for image in pictures if image in paired]
     pixels, coded = [], []
@@ -115,6 +114,26 @@ def read_annotated(
         images_without_mask=[str(image) for image in pictures if image not in paired],
         masks_without_image=[str(file) for file in files if str(file) not in taken],
     )
+
+
+def _folder_of(path: Path) -> Path:
+    return path if path.is_dir() else path.parent
+
+
+def _pictures_and_masks(given: list[Path], masks: Path) -> tuple[list[Path], list[MaskFile], Path]:
+    """The images among ``given``, the masks in ``masks``, and the masks' folder."""
+    root = _folder_of(masks)
+    results = [folder for folder in (root, root.parent) if (folder / "segments.csv").exists()]
+    if results and masks == results[0]:
+        masks = root = root / "masks"
+    overlays = [(folder / "overlays").resolve() for folder in results]
+    pictures = [
+        image
+        for image in dict.fromkeys(list_images(given))
+        if not any(image.resolve().is_relative_to(folder) for folder in overlays)
+    ]
+    is_apart = any(path.resolve() in root.resolve().parents for path in given)
+    return *_tell_apart(pictures, list(_mask_files(masks)), root, is_apart), root
 
 
 def _mask_files(masks: Path) -> Iterator[MaskFile]:

@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from embryokit.cli import main
-from embryokit.io import read_image, write_image
+from embryokit.cli import build_parser, main
+from embryokit.datasets import make_oocytes
+from embryokit.io import read_image, read_mask, write_bytes, write_image
 
 ODD_NAME = "<img src=x onerror=alert(1)>.png"
 
@@ -68,15 +69,41 @@ def test_train_lists_mismatches_and_keeps_a_model_unless_told(lab, tmp_path, cap
     assert "no image for 'lost'" in errors and f"{ODD_NAME}: no row" in errors
 
 
-def test_train_must_be_told_about_groups(lab):
-    with pytest.raises(SystemExit):
-        command("train", lab, "--labels", lab / "labels.csv", "--target", "grade", "--out", lab)
+def test_train_shortens_a_long_list_of_problems_and_check_does_not(lab, tmp_path, capsys):
+    sheet = ["--labels", lab / "labels.csv", "--target", "grade", "--no-groups"]
+    images = [lab / "images/blank.png", lab / "images/smith0.png"]
+    command("check", *images, *sheet)
+    assert capsys.readouterr().out.count("no image for") == 24
+    command("train", *images, *sheet, "--out", tmp_path)
+    errors = capsys.readouterr().err
+    assert errors.count("no image for") == 5 and "and 19 more" in errors and "blank.png" in errors
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "train-segmenter"),
+        ("train images --labels x.csv --target grade --out run", "--no-groups is required"),
+        ("grade images --model bovine-iets --out grades.xlsx", "name it grades.csv"),
+    ],
+)
+def test_wrong_usage_says_what_to_type(words, message, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(words.split())
+    assert message in capsys.readouterr().err
+
+
+def test_a_folder_does_not_take_the_place_of_a_bundled_model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_bytes("bovine-iets/model.joblib", b"")
+    for typed, meant in [("bovine-iets",) * 2, ("./bovine-iets", "bovine-iets/model.joblib")]:
+        assert build_parser().parse_args(["serve", "--model", typed]).model == meant
 
 
 def test_grade_gives_one_row_per_input_in_order(lab, tmp_path, capsys):
     files = [lab / "images" / n for n in ("smith9.png", "blank.png", "absent.png", "smith1.png")]
     out = tmp_path / "grades.csv"
-    assert command("grade", *files, "--model", lab / "run/model.joblib", "--out", out) == 0
+    assert command("grade", *files, "--model", lab / "run", "--out", out) == 0
     table = pd.read_csv(out, dtype=str)
     assert table["file"].tolist() == list(map(str, files))
     assert table["grade"].isin(["1", "2", "3"]).tolist() == [True, False, False, True]
@@ -115,6 +142,14 @@ def test_segment_keeps_namesakes_apart_and_can_run_again(lab, tmp_path):
     assert [mask.name for mask in masks] == ["a.jpg.png", "a.png.png", "b.png"]
     assert np.unique(read_image(masks[2])).tolist() == [0, 1, 2, 3, 4]
     assert len(list(tmp_path.glob("overlays/*"))) == len(pd.read_csv(tmp_path / "segments.csv"))
+
+
+def test_segment_takes_the_oocyte_segmenter_by_name(tmp_path, capsys):
+    write_image(tmp_path / "egg.png", make_oocytes(1, size=128, random_state=0)[0][0].image)
+    assert command("segment", tmp_path, "--segmenter", "oocytes", "--out", tmp_path) == 1
+    assert "none of blastocyst, gabor, oocyte" in capsys.readouterr().err
+    assert command("segment", tmp_path, "--segmenter", "oocyte", "--out", tmp_path) == 0
+    assert "cytoplasm" in read_mask(tmp_path / "masks/egg.png").names
 
 
 def test_demo(tmp_path):

@@ -96,6 +96,18 @@ def test_layouts(tmp_path, image, mask, folders):
     assert ["e1_4" in name.lower() for name in found.masks_without_image] == [True]
 
 
+def test_masks_are_beside_their_images_by_default(tmp_path):
+    for number, folder in enumerate(["train", "test", "single"], start=1):
+        write(tmp_path, folder + "/{x}.png", "e1", IMAGE)
+        write(tmp_path, folder + "/{x}.json", "e1", mask_of(number))
+    write(tmp_path, "bare/{x}.png", "e1", IMAGE)
+    found = read_annotated([tmp_path / p for p in ("train", "test", "single/e1.png", "bare")])
+    masks = [specimen.annotation.mask for specimen in found.specimens]
+    np.testing.assert_array_equal(masks, [mask_of(number) for number in (1, 2, 3)])
+    assert found.images_without_mask == [str(tmp_path / "bare/e1.png")]
+    assert found.masks_without_image == []
+
+
 def test_a_list_of_images_and_a_coco_file(tmp_path):
     for stem in ("a", "b", "c"):
         write_image(tmp_path / f"{stem}.png", IMAGE)
