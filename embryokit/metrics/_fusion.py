@@ -160,7 +160,7 @@ def _right_angles(slope: np.float32) -> np.float32:
     ratio, series = min(steep, np.float32(1) / steep), np.float32(0)
     for term in _ARCTANGENT:
         series = series * (ratio * ratio) + term
-    return math.copysign(np.float32(1) - series * ratio if steep > 1 else series * ratio, slope)
+    return np.copysign(np.float32(1) - series * ratio if steep > 1 else series * ratio, slope)
 
 
 @register_jitable(**_MATH)
