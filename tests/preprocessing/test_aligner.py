@@ -35,7 +35,7 @@ def test_simulated_drift_is_recovered(simulated):
 
 def test_things_at_other_depths_do_not_pull_a_large_stack():
     stacks, _, shifts = make_focal_stacks(2, size=512, return_shifts=True, random_state=5)
-    assert max(map(worst_error, stacks, shifts)) < 0.1
+    assert max(map(worst_error, stacks, shifts)) < 0.07
 
 
 def test_known_shifts_of_real_planes_are_recovered(real):
