@@ -16,7 +16,6 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import GroupShuffleSplit
 
 from embryokit import RegionMap
-from embryokit._keras._onnx import open_graph
 from embryokit.datasets import load_human_blastocysts, make_oocytes
 from embryokit.deployment import to_onnx
 from embryokit.metrics import iou_by_region, segmentation_scores
@@ -27,8 +26,6 @@ from embryokit.segmentation import (
     KerasSegNetSegmenter,
     KerasUNetSegmenter,
 )
-
-from .timing import best_seconds
 
 NETWORKS = {
     "unet": KerasUNetSegmenter,
@@ -61,7 +58,7 @@ def report_human(name, segmenter, test):
     truth, predicted = [s.annotation for s in found], [s.labels for s in found]
     pooled = segmentation_scores(truth, predicted).by_region
     each = [iou_by_region([a], [b]) for a, b in zip(truth, predicted, strict=True)]
-    print(f"{name}: {best_seconds(lambda: segmenter.predict(test[:5]), 2) * 200:.0f} ms an image")
+    print(name)
     for region in ("icm", "te"):
         scores = [image.get(region, 0) for image in each]
         error = np.std(scores) / len(each) ** 0.5
@@ -72,25 +69,14 @@ def report_human(name, segmenter, test):
 
 
 def report_deployed(segmenter, training, test):
-    network = segmenter._network()
-    view = segmenter._network_inputs(segmenter.transform(test[:1])[0])[-1]
-    plain = best_seconds(lambda: network.predict_on_batch(view), 20)
     masks = segmenter.predict(test)
-    print(f"    predict_on_batch: {plain * 1e3:.1f} ms")
     for title, deployed in (
         ("exact", to_onnx(segmenter)),
-        ("8 bits", to_onnx(segmenter, training)),
+        ("with X", to_onnx(segmenter, training)),
     ):
-        run = open_graph(deployed.weights_)
-        seconds = best_seconds(lambda run=run: run(view), 20)
-        equal = np.mean(
-            [np.mean(a == b) for a, b in zip(masks, deployed.predict(test), strict=True)]
-        )
-        whole = best_seconds(lambda model=deployed: model.predict(test[:5]), 2) * 200
-        print(
-            f"    ONNX, {title}: {seconds * 1e3:.1f} ms, {plain / seconds:.2f}x, {equal:.2%} of "
-            f"pixels equal, {len(deployed.weights_) / 1e6:.1f} MB, {whole:.0f} ms an image"
-        )
+        equal = [np.mean(a == b) for a, b in zip(masks, deployed.predict(test), strict=True)]
+        megabytes = len(deployed.weights_) / 1e6
+        print(f"    ONNX, {title}: {np.mean(equal):.2%} of pixels equal, {megabytes:.1f} MB")
 
 
 def by_intensity(training, test):

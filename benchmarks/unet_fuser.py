@@ -1,12 +1,8 @@
-"""Speed and quality of KerasUNetFuser: python -m benchmarks.unet_fuser"""
-
-import time
-from functools import partial
+"""Quality of KerasUNetFuser: python -m benchmarks.unet_fuser"""
 
 import numpy as np
 
 from benchmarks.alignment import real_stacks, resized
-from benchmarks.timing import best_seconds
 from embryokit._arrays._embryo import embryo_mask
 from embryokit._arrays._masks import crop_mask
 from embryokit.datasets import make_focal_stacks
@@ -14,24 +10,6 @@ from embryokit.fusion import KerasUNetFuser, LaplacianPyramidFuser
 from embryokit.metrics import ssim
 from embryokit.pipelines import load_model
 from scripts.train_unet_fuser import N_TRAINING_EMBRYOS
-
-
-def measure_speed(slim, stack):
-    # A network takes the same time whatever its weights, so one step of training will do.
-    paper = KerasUNetFuser(architecture="paper", epochs=1, steps_per_epoch=1, crop_size=16)
-    paper.fit([stack])
-    for name, fuser in (("slim", slim), ("paper", paper)):
-        print(f"{name}: {sum(array.size for array in fuser.weights_):,} weights")
-    for side in (480, 512, 720):
-        X = [resized(stack, (side, side))]
-        ours, papers, pyramids = (
-            best_seconds(partial(fuser.transform, X), repeats) * 1e3
-            for fuser, repeats in ((slim, 10), (paper, 2), (LaplacianPyramidFuser(), 10))
-        )
-        print(
-            f"7×{side}×{side}, aligning: slim {ours:.3g} ms, paper {papers:.0f} ms, "
-            f"{papers / ours:.0f}x; pyramid {pyramids:.3g} ms"
-        )
 
 
 def around_embryo(image):
@@ -55,13 +33,8 @@ def report(title, fusers, stacks, window=lambda image: ...):
 if __name__ == "__main__":
     stacks = real_stacks()
     training, held_out = stacks[:N_TRAINING_EMBRYOS], stacks[N_TRAINING_EMBRYOS:]
-    bundled = load_model("unet-fuser")
-    measure_speed(bundled, held_out[0])
-
-    start = time.perf_counter()
     fitted = KerasUNetFuser(random_state=0).fit(training)
-    print(f"Fitting with defaults on {len(training)} stacks: {time.perf_counter() - start:.0f} s")
-    fusers = {"bundled": bundled, "fitted with defaults": fitted}
+    fusers = {"bundled": load_model("unet-fuser"), "fitted with defaults": fitted}
     report(f"SSIM to the teacher, {len(held_out)} held-out real embryos", fusers, held_out)
     report("The same, in the box around the embryo", fusers, held_out, around_embryo)
     report("The same embryos, 3 planes", fusers, [stack[1::2] for stack in held_out])
