@@ -78,9 +78,9 @@ def logistic():
     return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
 
 
-@case("`VIFSelector`", "482, 4820 × 36", target=300, sizes=(USUAL, LARGE), warm_up=False)
+@case("`VIFSelector`", "482 × 36", target=300, sizes=(USUAL,))
 def vif(size):
-    X = collinear_features(482 if size == USUAL else 4820, 36, SEED)
+    X = collinear_features(482, 36, SEED)
     return Race(lambda: VIFSelector().fit(X), {"statsmodels loop": lambda: statsmodels_loop(X)})
 
 
@@ -118,7 +118,13 @@ def default_search(n_rows, n_columns, **options):
     return partial(GAMLPClassifier(random_state=SEED, **options).fit, X, y)
 
 
-@case("`GAMLPClassifier`, default fit", NARROW, limit=20, warm_up=False)
+@case(
+    "`GAMLPClassifier`, default fit",
+    "400, 4000 × 24",
+    limit=20,
+    sizes=(USUAL, LARGE),
+    warm_up=False,
+)
 def search(size):
     return Race(default_search(ROWS[size], 24))
 

@@ -71,7 +71,7 @@ def rater_agreement(
         found = {}
         for rater, own, own_repeats in raters:
             among = [voted] if rater == ALL else _pairs(voted[:, own], voted[:, ~own])
-            comparisons = {
+            comparisons: dict[str, tuple[Any, np.ndarray, np.ndarray]] = {
                 "model-rater": (_pairs(model, voted[:, own]), samples, groups),
                 "inter-rater": (among, samples, groups),
                 "intra-rater": (repeated.T[own_repeats, :, None], images, np.unique(images)),
@@ -127,8 +127,8 @@ def _figures(found: dict[Any, tuple[np.ndarray, np.ndarray]]) -> dict[Any, list[
     for key, (terms, units) in found.items():
         alike[pd.factorize(units, use_na_sentinel=False)[0].tobytes()][key] = terms
     figures: dict[Any, list[float]] = defaultdict(list)
-    for units, some in alike.items():
-        intervals = bootstrap_intervals(partial(_scores, some), np.frombuffer(units, np.intp))
+    for codes, some in alike.items():
+        intervals = bootstrap_intervals(partial(_scores, some), np.frombuffer(codes, np.intp))
         for (key, _), numbers in intervals.items():
             figures[key] += numbers
     return figures

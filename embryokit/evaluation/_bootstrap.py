@@ -1,7 +1,7 @@
 """Intervals from resampling patients."""
 
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -19,7 +19,7 @@ _DRAWS_IN_CACHE = 1 << 14
 
 def bootstrap_intervals(
     statistic: Statistic, groups: Any, *, n_resamples: int = 1000, random_state: Any = 0
-) -> dict[Hashable, tuple[float, float, float]]:
+) -> dict[Any, tuple[float, float, float]]:
     """Scores with their 95% percentile intervals, from drawing whole groups with replacement.
 
     Parameters

@@ -56,7 +56,11 @@ def survey_images(
 ) -> Survey:
     if not samples:
         raise ValueError("X holds no image.")
-    unreadable, without_embryo, backgrounds, frames, embryos = {}, {}, {}, {}, {}
+    unreadable: dict[int, str] = {}
+    without_embryo: dict[int, str] = {}
+    backgrounds: dict[int, np.ndarray] = {}
+    frames: dict[int, np.ndarray] = {}
+    embryos: dict[int, np.ndarray] = {}
 
     def look_at(position: int) -> None:
         bar.update()
