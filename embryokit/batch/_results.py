@@ -6,60 +6,22 @@ The record is inside the image, so no interruption can leave the two out of step
 import io
 import os
 import shutil
-import struct
 import uuid
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, PngImagePlugin
-from PIL import TiffImagePlugin as tiff
+from PIL import Image, PngImagePlugin, TiffImagePlugin
 
 from ..exceptions import UnusableImageError
 from ..io import PackedImage, Stack
 from ..io._naming import digest, result_name
 from ..io._output import replacing
 
+FORMATS = ("tif", "png")
+
 _MARK = "embryokit"
-_ASCII, _SHORT, _LONG = 2, 3, 4
-
-
-def _as_tiff(image: np.ndarray, software: str) -> bytes:
-    """Uncompressed. Pillow's writer would hold the GIL for a thirtieth of a stack's time."""
-    dtype = np.dtype("<f4") if image.dtype.kind == "f" else image.dtype.newbyteorder("<")
-    pixels, text = image.astype(dtype, copy=False).tobytes(), f"{software}\0".encode()
-    text += bytes(len(text) % 2)
-    # The pixels come last, so that a file which is cut short keeps its stamp.
-    n_tags = 10
-    text_start = 14 + 12 * n_tags
-    tags = [
-        (tiff.IMAGEWIDTH, _LONG, 1, image.shape[1]),
-        (tiff.IMAGELENGTH, _LONG, 1, image.shape[0]),
-        (tiff.BITSPERSAMPLE, _SHORT, 1, 8 * dtype.itemsize),
-        (tiff.COMPRESSION, _SHORT, 1, 1),
-        (tiff.PHOTOMETRIC_INTERPRETATION, _SHORT, 1, 1),
-        (tiff.STRIPOFFSETS, _LONG, 1, text_start + len(text)),
-        (tiff.ROWSPERSTRIP, _LONG, 1, image.shape[0]),
-        (tiff.STRIPBYTECOUNTS, _LONG, 1, len(pixels)),
-        (tiff.SOFTWARE, _ASCII, len(software) + 1, text_start),
-        (tiff.SAMPLEFORMAT, _SHORT, 1, {"i": 2, "f": 3}.get(dtype.kind, 1)),
-    ]
-    entries = (struct.pack("<HHII", *tag) for tag in tags)
-    return b"".join([struct.pack("<2sHIH", b"II", 42, 8, n_tags), *entries, bytes(4), text, pixels])
-
-
-def _as_png(image: np.ndarray, software: str) -> bytes:
-    if image.dtype not in (np.uint8, np.uint16):
-        raise UnusableImageError(f"not written: PNG cannot hold {image.dtype} pixels")
-    buffer, text = io.BytesIO(), PngImagePlugin.PngInfo()
-    text.add_text("Software", software)
-    Image.fromarray(image).save(buffer, "PNG", pnginfo=text, compress_type=zlib.Z_RLE)
-    return buffer.getvalue()
-
-
-_ENCODERS = {"tif": _as_tiff, "png": _as_png}
-FORMATS = tuple(_ENCODERS)
 
 
 @dataclass(frozen=True)
@@ -83,7 +45,7 @@ class Stamp:
     @classmethod
     def read(cls, image: Image.Image) -> "Stamp | None":
         tags = getattr(image, "tag_v2", {})
-        words = str(tags.get(tiff.SOFTWARE) or image.info.get("Software")).split()
+        words = str(tags.get(TiffImagePlugin.SOFTWARE) or image.info.get("Software")).split()
         return cls(words[1], frozenset(words[2:])) if words[2:] and words[0] == _MARK else None
 
     def __str__(self) -> str:
@@ -142,9 +104,17 @@ class ResultFolder:
             path.replace(hidden)
 
     def write(self, path: Path, image: np.ndarray, stamp: Stamp) -> None:
-        data = _ENCODERS[self.format](image, str(stamp))
+        buffer = io.BytesIO()
+        if self.format == "tif":
+            Image.fromarray(image).save(buffer, "TIFF", software=str(stamp))
+        elif image.dtype in (np.uint8, np.uint16):
+            text = PngImagePlugin.PngInfo()
+            text.add_text("Software", str(stamp))
+            Image.fromarray(image).save(buffer, "PNG", pnginfo=text, compress_type=zlib.Z_RLE)
+        else:
+            raise UnusableImageError(f"not written: PNG cannot hold {image.dtype} pixels")
         with replacing(path, self.partials) as file:
-            file.write(data)
+            file.write(buffer.getbuffer())
 
 
 def _inspect(path: Path) -> tuple[Stamp | None, bool]:
