@@ -28,6 +28,8 @@ def with_cache(stage: Any, compute: Callable[[Specimen], Any]) -> Callable[[Spec
     lookup = memory.cache(_compute_once, ignore=["work"])
 
     def cached(specimen: Specimen) -> Any:
+        if not stage._is_worth_caching(specimen):
+            return compute(specimen)
         key = _key(stage_key, specimen)
         # The workers of a grid search reach the same images at the same time.
         with FileLock(Path(memory.location, "locks", stage_key, key[:2]), poll_interval=0.002):

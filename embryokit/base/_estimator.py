@@ -36,6 +36,9 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
     def _check_params(self) -> None:
         """Raise if a parameter is invalid."""
 
+    def _is_worth_caching(self, specimen: Specimen) -> bool:
+        return True
+
     def _map(
         self,
         compute: Callable[[Specimen], Any],

@@ -61,6 +61,9 @@ class Fuser(ImageStage):
     def _check_params(self) -> None:
         check_scalar(self.align, "align", (bool, np.bool_))
 
+    def _is_worth_caching(self, specimen: Specimen) -> bool:
+        return specimen.image.ndim == 3
+
     def fuse(self, X: Any) -> np.ndarray | pd.Series:
         """Return one :class:`Fusion` per sample: the image with its plane map and alignment."""
         return like_input(self._map(self._explain_one, X), X)
