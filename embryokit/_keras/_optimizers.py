@@ -18,7 +18,7 @@ def joined(optimizer: Any, targets: Sequence[Any]) -> Any:
     """
     keras = import_keras()
     ops, sizes = keras.ops, np.array([np.prod(target.shape) for target in targets])
-    small, large = np.flatnonzero(sizes <= _SMALL), np.flatnonzero(sizes > _SMALL)
+    small, large = (np.flatnonzero(kind).tolist() for kind in (sizes <= _SMALL, sizes > _SMALL))
     change = keras.Variable("zeros", (int(sizes[small].sum()),), "float32", name="change")
     starts, stepped = sizes[small].cumsum()[:-1].tolist(), [change, *(targets[i] for i in large)]
 
