@@ -84,7 +84,9 @@ def read_annotated(
     for path in (*given, *images_for):
         if not path.exists():
             raise ValueError(f"{path} does not exist.")
-    pictures, files, paired = [], [], {}
+    pictures: list[Path] = []
+    files: list[MaskFile] = []
+    paired: dict[Path, list[MaskFile]] = {}
     for place, some in images_for.items():
         own_pictures, own_files, root = _pictures_and_masks(some, place)
         paired |= pair_masks(own_pictures, own_files, root, legend)
