@@ -14,7 +14,7 @@ from ._pixels import single_plane
 from ._specimen import Specimen
 from .base import Segmenter, as_samples, as_specimens
 from .base._coercion import map_specimens
-from .base._segmenter import _stages
+from .base._steps import steps_of
 from .segmentation import KerasSegmenter
 
 __all__ = ["to_onnx"]
@@ -86,7 +86,7 @@ def _segmenter_inputs(model: Any, X: Any) -> list[Specimen]:
     if len(samples) < 2:
         raise ValueError("X needs at least two images: to set the ranges, and to check them.")
     some = samples[:: -(-len(samples) // _MOST_IMAGES)]
-    for stage in _stages(getattr(model, "best_estimator_", model)):
+    for stage in steps_of(model):
         if isinstance(stage, Segmenter):
             return as_specimens(some)
         if not hasattr(stage, "transform"):

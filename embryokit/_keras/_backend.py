@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .._jobs import thread_share
 from .._validation import import_extra
 
 # Keras builds its functions lazily, which is not safe from two threads. Taking turns costs
@@ -35,12 +36,6 @@ def keras_turn() -> Iterator[None]:
             yield
         finally:
             logger.removeFilter(_is_not_about_retracing)
-
-
-def thread_share() -> int:
-    """How many threads joblib, Dask or the user allow this process. 0 if all."""
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return int(share) if share.isdecimal() else 0
 
 
 def _is_not_about_retracing(record: logging.LogRecord) -> bool:

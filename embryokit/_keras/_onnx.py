@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count
 
+from .._jobs import thread_share
 from .._validation import import_extra
-from ._backend import import_keras, keras_turn, native_log_silenced, thread_share
+from ._backend import import_keras, keras_turn, native_log_silenced
 
 _ERRORS_ONLY = 3
 # On either side of zero, under the quantizer's reduce_range.

@@ -1,20 +1,19 @@
 """The base of stages that find regions, and where their true regions come from."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
 from .._specimen import RegionMap, Specimen
 from ..io._files import MASK_SUFFIXES
 from ..metrics import mean_iou
 from ._coercion import as_specimens, like_input
 from ._image_stage import ImageStage
+from ._steps import steps_of
 
 
 class Segmenter(ImageStage):
@@ -68,7 +67,7 @@ def true_regions(
 
 def segment_with_truth(estimator: Any, X: Any, y: Any = None) -> list[Specimen]:
     """The specimens as they leave the estimator's last segmenter, with the truth as annotation."""
-    stages = list(_stages(estimator))
+    stages = steps_of(estimator)
     while stages and not isinstance(stages[-1], Segmenter):
         stages.pop()
     if not stages:
@@ -101,16 +100,6 @@ def truth_and_prediction(
     if len(truth) < len(specimens):
         raise ValueError("score needs true masks: pass them as y, or annotate the specimens.")
     return truth, [specimen.labels for specimen in specimens if specimen.labels]
-
-
-def _stages(estimator: Any) -> Iterator[Any]:
-    if isinstance(estimator, FrozenEstimator):
-        yield from _stages(estimator.estimator)
-    elif isinstance(estimator, Pipeline):
-        for _, step in estimator.steps:
-            yield from _stages(step)
-    elif estimator not in (None, "passthrough"):
-        yield estimator
 
 
 def _masks_in(y: Any) -> dict[int, Any]:

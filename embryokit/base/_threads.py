@@ -1,6 +1,5 @@
 """Working on several images at once, without more threads than cores."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import cv2
-from joblib import effective_n_jobs
-from joblib.parallel import get_active_backend
 
-# joblib and Dask tell each worker process its share of the cores thus. OpenCV does not look.
-_SHARE = os.environ.get("OMP_NUM_THREADS", "")
-if _SHARE.isdecimal():
-    cv2.setNumThreads(min(int(_SHARE), cv2.getNumThreads()))
+from .._jobs import count_workers, thread_share
+
+# Unlike NumPy, OpenCV would use every core in each worker process.
+if 0 < thread_share() < cv2.getNumThreads():
+    cv2.setNumThreads(thread_share())
 
 _FIRST_CALLER = threading.Lock()
 
@@ -23,7 +21,7 @@ def map_in_threads(
     function: Callable[[Any], Any], items: Sequence[Any], n_jobs: int | None
 ) -> list:
     """The function's result for each item, in order."""
-    n_threads = min(_count_threads(n_jobs), len(items))
+    n_threads = min(count_workers(n_jobs), len(items))
     if n_threads < 2:
         return list(map(function, items))
     # Not joblib's threads, whose polling costs more than many stages take for an image.
@@ -44,10 +42,3 @@ def opencv_on_one_thread() -> Iterator[None]:
     finally:
         cv2.setNumThreads(before)
         _FIRST_CALLER.release()
-
-
-def _count_threads(n_jobs: int | None) -> int:
-    """Within a parallel loop, "all cores" are those that this worker has been left."""
-    if n_jobs is not None and n_jobs < 0 and get_active_backend()[0].nesting_level:
-        return cv2.getNumThreads()
-    return effective_n_jobs(n_jobs)

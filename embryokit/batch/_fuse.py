@@ -14,6 +14,7 @@ from tqdm import tqdm
 from .._specimen import Specimen
 from .._version import __version__
 from ..base import ImageStage
+from ..base._steps import steps_of
 from ..exceptions import UnusableImageError
 from ..fusion import Fuser, LaplacianPyramidFuser
 from ..io import Export, PackedImage, Stack, to_stacks
@@ -22,7 +23,7 @@ from ..io._index import accept_incomplete
 from ..io._output import encode_table, replacing
 from ..io._sources import OK
 from ._results import FORMATS, ResultFolder, Stamp
-from ._run import run_chunk, steps_of
+from ._run import run_chunk
 from ._workers import map_chunks
 
 _COLUMNS = ["file", "status", "embryo", "time", "unit", "planes", "output"]

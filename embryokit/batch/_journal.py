@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ..io import PackedImage, Stack
-from ..io._naming import digest
+from ..io._naming import digest, file_state
 from ..io._output import blaming
 
 Outcome = tuple[str, Any]
@@ -29,7 +29,7 @@ def key_of(sample: Path | PackedImage | Stack, model_digest: str) -> str:
             [sample.path if isinstance(sample, PackedImage) else str(sample)],
             str(sample),
         )
-    return digest(repr((model_digest, parts, [(os.path.abspath(f), _state(f)) for f in files])))
+    return digest(repr((model_digest, parts, [(os.path.abspath(f), file_state(f)) for f in files])))
 
 
 class Journal:
@@ -79,12 +79,3 @@ def journal_for(out: Path) -> Iterator[Journal]:
     with blaming(path), path.open("a+b") as file:
         yield Journal(file)
     path.unlink(missing_ok=True)
-
-
-def _state(file: str) -> tuple[int, int, int] | None:
-    try:
-        state = os.stat(file)
-    except OSError:
-        return None
-    # Copying can keep the size and the date, but not the time of the last change.
-    return state.st_size, state.st_mtime_ns, state.st_ctime_ns

@@ -16,7 +16,7 @@ from PIL import Image, PngImagePlugin, TiffImagePlugin
 
 from ..exceptions import UnusableImageError
 from ..io import PackedImage, Stack
-from ..io._naming import digest, result_name
+from ..io._naming import digest, file_state, result_name
 from ..io._output import replacing
 
 FORMATS = ("tif", "png")
@@ -39,7 +39,7 @@ class Stamp:
     def of(cls, stack: Stack, fuser_digest: str) -> "Stamp":
         files = list(map(os.path.abspath, stack.files))
         parts = [source.number for source in stack.sources if isinstance(source, PackedImage)]
-        state = fuser_digest, files, list(map(_state, files)), parts
+        state = fuser_digest, files, [file_state(file)[:2] for file in files], parts
         return cls(digest(repr(state)), frozenset(map(digest, files)))
 
     @classmethod
@@ -127,11 +127,3 @@ def _inspect(path: Path) -> tuple[Stamp | None, bool]:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return stamp, False
     return stamp, True
-
-
-def _state(file: str) -> tuple[int, int] | None:
-    try:
-        state = os.stat(file)
-    except OSError:
-        return None
-    return state.st_size, state.st_mtime_ns

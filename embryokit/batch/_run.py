@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 from tqdm import tqdm
 
 from .._specimen import Specimen
 from ..base import as_samples, source_of
+from ..base._steps import steps_of
 from ..exceptions import SampleError
 from ..io._files import IMAGE_SUFFIXES
 from ..io._sources import OK
@@ -115,14 +115,6 @@ def _named_as(sample: Any, outcome: tuple[str, Any]) -> tuple[str, Any]:
     if isinstance(output, Specimen) and output.source != source_of(sample):
         return status, replace(output, source=source_of(sample))
     return outcome
-
-
-def steps_of(model: Any) -> list[Any]:
-    model = getattr(model, "best_estimator_", model)
-    if not isinstance(model, Pipeline):
-        return [model]
-    steps = (step for _, step in model.steps if step is not None and step != "passthrough")
-    return [inner for step in steps for inner in steps_of(step)]
 
 
 def _rows_for(model: Any, X: Any) -> Any:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from joblib import Parallel, delayed
 
+from .._jobs import count_workers
 from ._breeding import Preset, breed
 from ._genome import N_GENES, Architecture, Genome
-from ._jobs import count_workers
 from ._stopping import Limits, Progress, median_pace
 from ._training import Trained
 

@@ -15,9 +15,9 @@ from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
+from .._jobs import count_workers
 from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
-from ._jobs import count_workers
 from ._matrix import checked_matrix
 
 # Up to here a whole kernel matrix is no larger than the 200 MB that libsvm keeps of it.

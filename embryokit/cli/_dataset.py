@@ -23,7 +23,7 @@ class Dataset:
         self.inputs = find_inputs(arguments)
         self.images = [found.sample for found in self.inputs]
         self.labels = label_inputs(self.inputs, arguments)
-        self.grades = self.labels.table["grade"]
+        self.grades = self.labels.table["grade"].rename(", ".join(arguments.target))
         patients = None if arguments.group is None else self.labels.table["group"]
         self.groups = fold_groups(self.inputs, patients)
         self.notes = [_EMBRYOS_AS_GROUPS] if self.groups is not None and patients is None else []

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import pipelines
 from ..base import Segmenter
+from ..base._steps import steps_of
 from ..batch import OK, iter_batch
-from ..batch._run import steps_of
 
 
 def make_named(name: str, random_state: int | None = None) -> Pipeline:

@@ -12,8 +12,9 @@ from tqdm import tqdm
 
 from .. import segmentation
 from ..base import source_of
+from ..base._steps import steps_of
 from ..batch import OK
-from ..batch._run import CHUNK_SIZE, run_chunk, steps_of
+from ..batch._run import CHUNK_SIZE, run_chunk
 from ..batch._workers import map_chunks
 from ..fusion import LaplacianPyramidFuser
 from ..io import PackedImage, write_image, write_mask, write_table

@@ -104,9 +104,7 @@ def _embryo_matcher(embryos: list[np.ndarray]) -> Callable[[int], np.ndarray]:
 def _neighbours(invariants: Any, count: int) -> np.ndarray:
     search = NearestNeighbors(n_neighbors=min(count, len(invariants) - 1))
     rows = np.asarray(invariants, np.float32).reshape(len(invariants), -1)
-    return search.fit(rows).kneighbors(
-        return_distance=False
-    )
+    return search.fit(rows).kneighbors(return_distance=False)
 
 
 def _symmetries(square: np.ndarray) -> np.ndarray:

@@ -29,3 +29,12 @@ def _safe_name(text: str) -> str:
     """One component of a path. Different texts give different names."""
     name = _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", text) or "%"
     return name if len(os.fsencode(name)) <= _LONGEST_NAME else f"{name[:40]}%{digest(text)}"
+
+
+def file_state(file: str) -> tuple[int, ...]:
+    """Its size, its date, and the time of its last change, which copying cannot keep."""
+    try:
+        state = os.stat(file)
+    except OSError:
+        return ()
+    return state.st_size, state.st_mtime_ns, state.st_ctime_ns

@@ -1,6 +1,5 @@
 """Saving and opening models."""
 
-import copy
 import errno
 import os
 from typing import Any
@@ -12,11 +11,9 @@ from sklearn.base import BaseEstimator
 
 from .._storage import FORMAT_VERSION, NewerFormatError
 from .._version import __version__
-from ..batch._run import steps_of
+from ..base._steps import copy_without, steps_of
 from ..io._output import replacing
 from ._bundled import BUNDLED, load_bundled
-
-_FOLDER_PARAMETERS = {"memory", "checkpoint"}
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
@@ -34,15 +31,8 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     ...     joblib.load(f"{folder}/model.joblib").embryokit_info["classes"]
     [1, 2, 3]
     """
-    parts: dict[int, Any] = {}
-    stored = copy.deepcopy(model, parts)
     # A folder's name may be a patient's, and a cache would fill with the next user's images.
-    for part in parts.values():
-        if isinstance(part, BaseEstimator):
-            vars(part).update(dict.fromkeys(vars(part).keys() & _FOLDER_PARAMETERS))
-            # A FeatureUnion keeps pandas indexes, which another version of pandas may not open.
-            if names := vars(part).get("_transformers_feature_names_out"):
-                part._transformers_feature_names_out = [np.asarray(n, object) for n in names]
+    stored = copy_without(model, {"memory", "checkpoint"})
     if isinstance(stored, BaseEstimator):
         # No trailing underscore, which would make any estimator pass for fitted.
         stored.embryokit_info = _describe(stored)

@@ -11,11 +11,12 @@ from sklearn.base import is_classifier
 
 from .._specimen import Specimen
 from ..base import ImageStage, as_samples, load_sample, source_of
+from ..base._steps import steps_of
 from ..batch import OK, grade_table
-from ..batch._run import run_chunk, steps_of
+from ..batch._run import run_chunk
 from ..exceptions import UnusableImageError
 from ..grades import GARDNER_PARTS
-from ._inside import WHOLE, member_votes, thawed, training_ranges
+from ._inside import WHOLE, member_votes, training_ranges
 from ._meanings import measurement_meaning
 from ._ranking import rank_grades
 from ._steps import Step, first_step, steps_of_stage
@@ -115,7 +116,7 @@ def rank_embryos(explanations: Sequence[Explanation], order: Sequence[Any]) -> l
     ----------
     explanations : list of Explanation
     order : list
-        The grades from best to worst, such as ``best_first(model.classes_)``.
+        The grades from best to worst, such as ``best_first(model)``.
 
     Returns
     -------
@@ -140,7 +141,7 @@ def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 def _explain_chunk(steps: list[Any], samples: list[Any]) -> list[Explanation]:
     explanations = [Explanation({"file": source_of(sample), "status": OK}) for sample in samples]
-    n_stages = next(i for i, step in enumerate(steps) if not isinstance(thawed(step), ImageStage))
+    n_stages = next(i for i, step in enumerate(steps) if not isinstance(step, ImageStage))
     # One image at a time, so that no stage is repeated because another image failed in it.
     data = [_see(steps[:n_stages], *pair) for pair in zip(samples, explanations, strict=True)]
     alive = [one for one in explanations if one.row["status"] == OK]
@@ -169,7 +170,7 @@ def _see(stages: list[Any], sample: Any, explanation: Explanation) -> Specimen |
         ((explanation.row["status"], after),) = run_chunk([stage], [specimen])
         if explanation.row["status"] != OK:
             return None
-        explanation.steps += steps_of_stage(thawed(stage), specimen, after)
+        explanation.steps += steps_of_stage(stage, specimen, after)
         specimen = after
     return specimen
 

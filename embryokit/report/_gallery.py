@@ -7,8 +7,9 @@ from sklearn.pipeline import Pipeline
 from .._arrays._resize import resize
 from .._specimen import Specimen
 from ..base import load_sample
+from ..base._steps import steps_of
 from ..batch import OK
-from ..batch._run import run_chunk, steps_of
+from ..batch._run import run_chunk
 from ..evaluation import Training, worst_errors
 from ..plotting import region_colours
 from ..preprocessing import EmbryoCropper

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.feature_selection import SelectorMixin
-from sklearn.frozen import FrozenEstimator
 
-from ..batch._run import steps_of
+from ..base._steps import steps_of
 from ..classification import (
     AbstainingClassifier,
     GAMLPClassifier,
@@ -21,15 +20,11 @@ WHOLE = "grade"
 _ROUNDING = 1e-12
 
 
-def thawed(step: Any) -> Any:
-    return thawed(step.estimator) if isinstance(step, FrozenEstimator) else step
-
-
 def member_votes(model: Any, X: Any, part: str = WHOLE) -> Iterator[tuple[str, list, np.ndarray]]:
     """For the grade, or each part of it: the labels, and ``predict_member_proba`` of features X."""
     if not _has_networks(model):
         return
-    *first, final = steps_of(thawed(model))
+    *first, final = steps_of(model)
     for step in first:
         X = step.transform(X)
     if isinstance(final, GAMLPClassifier):
@@ -45,7 +40,7 @@ def member_votes(model: Any, X: Any, part: str = WHOLE) -> Iterator[tuple[str, l
 
 def training_ranges(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[float, float]]:
     """The lowest and highest training values that ``steps`` remember of the columns they take."""
-    step = thawed(steps[0])
+    step = steps[0]
     if isinstance(step, SelectorMixin):
         return training_ranges(steps[1:], names[step.get_support()])
     if isinstance(step, AbstainingClassifier):
@@ -64,7 +59,7 @@ def training_ranges(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[
 
 
 def _has_networks(model: Any) -> bool:
-    final = steps_of(thawed(model))[-1]
+    final = steps_of(model)[-1]
     return isinstance(final, GAMLPClassifier) or any(map(_has_networks, _inner(final).values()))
 
 

@@ -58,7 +58,7 @@ OneStack = Annotated[bool, Query(description="All files are focal planes of one 
 
 def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
     model = prepared(model, name)
-    order = best_first(model.classes_)
+    order = best_first(model)
     reception = _receiving.Reception()
     workers = Workers(min(joblib.cpu_count(), _MOST_THREADS))
     explain = partial(explain_for_page, model)
