@@ -1,9 +1,9 @@
 """Watershed basins of an embryo's grey levels, and the bovine paper's rule for the ICM."""
 
 import cv2
-import numba
 import numpy as np
 
+from .._compiling import compiled
 from ._masks import crop_mask
 
 BASIN_MARGIN = 10
@@ -48,7 +48,7 @@ def _label_minima(relief: np.ndarray) -> np.ndarray:
     return (np.cumsum(is_minimum) * is_minimum).astype(np.int32).take(patches)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _flood(relief: np.ndarray, labels: np.ndarray, width: int) -> None:
     """Meyer's flooding, with one first-in, first-out list for each grey level."""
     around = (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import cv2
-import numba
 import numpy as np
 
+from .._compiling import compiled
 from .._pixels import as_unit_float
 
 
@@ -75,7 +75,7 @@ def find_edges(image: np.ndarray, voters: np.ndarray | None = None) -> np.ndarra
     return np.column_stack([*divmod(at, image.shape[1]), *steps])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _vote(
     edges: np.ndarray,
     top: int,

@@ -2,9 +2,10 @@
 
 from functools import lru_cache
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
+
+from .._compiling import compiled
 
 # The envelope's standard deviation in wavelengths, for a bandwidth of one octave.
 SIGMA_PER_WAVELENGTH = 3 / np.pi * np.sqrt(np.log(2) / 2)
@@ -58,7 +59,7 @@ def _taps(wavelength: float, share: float) -> np.ndarray:
     return np.array([half.real, half.imag], np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _blur(padded: np.ndarray, envelope: np.ndarray, out: np.ndarray) -> None:
     """As ``cv2.sepFilter2D``, which is slower for long filters."""
     height, width = out.shape
@@ -71,7 +72,7 @@ def _blur(padded: np.ndarray, envelope: np.ndarray, out: np.ndarray) -> None:
 
 # A round envelope makes the filter separable, and a wave and its mirror image share all four
 # products. Each loop over x takes both sides of the centre at once, and vectorizes.
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _filter_pair(
     padded: np.ndarray,
     along_x: np.ndarray,

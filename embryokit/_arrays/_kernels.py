@@ -1,4 +1,4 @@
-"""How the embryo finder's loops are compiled, and the filters and statistics that they share."""
+"""How the default grader's loops are compiled, and the filters and statistics that they share."""
 
 import zlib
 from collections.abc import Callable
@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numba
 import numpy as np
+
+from .._compiling import compiled
 
 # Numba's cache misses a change in a kernel that is called from another file, so the source of the
 # files that hold such kernels is made part of every cached name.
@@ -22,14 +23,12 @@ YES, NO = np.True_, np.False_
 def _compiler(nogil: bool) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         function.__qualname__ += f"_{_STAMP:x}"
-        return numba.njit(
-            function,
-            cache=True,
+        return compiled(
             nogil=nogil,
             error_model="numpy",
             fastmath={"reassoc", "contract", "nsz"},
             no_cfunc_wrapper=True,
-        )
+        )(function)
 
     return decorate
 

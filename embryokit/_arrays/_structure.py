@@ -1,13 +1,14 @@
 """The structure tensor, which tells lines from texture."""
 
-import numba
 import numpy as np
+
+from .._compiling import compiled
 
 # A slope of 1 gives this sum of squares.
 UNIT_ENERGY = 4 * 3.2**2
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def gradient_products(image: np.ndarray) -> np.ndarray:
     """dx², dy² and dx·dy by Scharr's operator, summed over blocks of 2×2 pixels."""
     height, width = image.shape

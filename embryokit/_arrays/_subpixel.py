@@ -5,9 +5,10 @@ off by up to a tenth of a pixel. Here each patch may grow sharper or softer as w
 counts by how well that explains it.
 """
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
+
+from .._compiling import compiled
 
 _BLOCK = 4
 # The slopes down and across, the difference between the planes, and the curvature.
@@ -19,7 +20,7 @@ _DAMPING = 0.9
 _TINY = 1e-12
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def polish_shift(
     anchor: np.ndarray, plane: np.ndarray, trust: np.ndarray, y: float, x: float
 ) -> tuple[float, float]:

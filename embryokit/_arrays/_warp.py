@@ -1,10 +1,10 @@
 """Resampling the planes of a stack into the middle plane's coordinates."""
 
 import cv2
-import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from .._compiling import compiled
 from ._alignment import Alignment, outwards
 from ._stacks import as_native, restore_type, rounding_offset
 
@@ -53,7 +53,7 @@ def _deform(plane: np.ndarray, warp: np.ndarray, backdrop: np.ndarray) -> np.nda
     return share * moved + (1 - share) * backdrop
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _shift(
     plane: np.ndarray,
     down: float,

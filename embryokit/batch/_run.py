@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import ColumnTransformer
 from sklearn.utils import check_scalar
 from tqdm import tqdm
 
@@ -119,8 +118,11 @@ def _named_as(sample: Any, outcome: tuple[str, Any]) -> tuple[str, Any]:
 
 def _rows_for(model: Any, X: Any) -> Any:
     """The samples, or the table itself for a model that picks its own columns."""
-    if isinstance(X, pd.DataFrame) and isinstance(steps_of(model)[0], ColumnTransformer):
-        return X
+    if isinstance(X, pd.DataFrame):
+        from sklearn.compose import ColumnTransformer  # with half of scikit-learn
+
+        if isinstance(steps_of(model)[0], ColumnTransformer):
+            return X
     return as_samples(X)
 
 

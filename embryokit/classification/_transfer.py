@@ -5,7 +5,8 @@ from math import comb, perm
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from .._compiling import compiled
 
 # Single-precision constants leave the arithmetic in the precision of the array.
 _ZERO, _HALF, _ONE, _TWO = np.array([0, 0.5, 1, 2], dtype=np.float32)
@@ -14,10 +15,10 @@ _PADE = [np.float32(2**k * comb(13, k) / perm(26, k)) for k in range(13, -1, -1)
 _ODD, _EVEN = tuple(_PADE[0::2]), tuple(_PADE[1::2])
 _TANH_IS_ONE = np.float32(9)
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+_kernel = compiled(error_model="numpy", fastmath={"contract"})
 
 
-@_compiled
+@_kernel
 def _tanh(n: np.floating) -> np.floating:
     """Within 1e-6 of tanh. Unlike a call of the C library, it vectorises."""
     n = min(max(n, -_TANH_IS_ONE), _TANH_IS_ONE)
@@ -28,21 +29,21 @@ def _tanh(n: np.floating) -> np.floating:
     return min(max(n * odd / even, -_ONE), _ONE)
 
 
-@_compiled
+@_kernel
 def _logsig(values: np.ndarray, slopes: np.ndarray) -> None:
     for i in range(len(values)):
         a = _HALF + _HALF * _tanh(_HALF * values[i])
         values[i], slopes[i] = a, a * (_ONE - a)
 
 
-@_compiled
+@_kernel
 def _tansig(values: np.ndarray, slopes: np.ndarray) -> None:
     for i in range(len(values)):
         a = _tanh(values[i])
         values[i], slopes[i] = a, _ONE - a * a
 
 
-@_compiled
+@_kernel
 def _radbas(values: np.ndarray, slopes: np.ndarray) -> None:
     for i in range(len(values)):
         n = values[i]
@@ -51,7 +52,7 @@ def _radbas(values: np.ndarray, slopes: np.ndarray) -> None:
         values[i], slopes[i] = a, -_TWO * n * a
 
 
-@_compiled
+@_kernel
 def _tribas(values: np.ndarray, slopes: np.ndarray) -> None:
     for i in range(len(values)):
         n = values[i]
@@ -59,7 +60,7 @@ def _tribas(values: np.ndarray, slopes: np.ndarray) -> None:
         values[i], slopes[i] = a, -np.sign(n) if a > _ZERO else _ZERO
 
 
-@_compiled
+@_kernel
 def _satlin(values: np.ndarray, slopes: np.ndarray) -> None:
     for i in range(len(values)):
         n = values[i]

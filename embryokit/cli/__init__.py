@@ -21,8 +21,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imported only now, so that help and usage errors don't wait for scikit-learn.
     with _without_collecting() if argv is None else nullcontext():
         command = importlib.import_module(f"._{arguments.command.replace('-', '_')}", __name__)
+    from ._messages import announcing_compilation
+
     try:
-        with _cluster(getattr(arguments, "scheduler", None)):
+        with _cluster(getattr(arguments, "scheduler", None)), announcing_compilation():
             command.run(arguments)
     # An export is sorted in a temporary database, for which the disk may be full.
     except (ValueError, OSError, ImportError, sqlite3.OperationalError) as error:

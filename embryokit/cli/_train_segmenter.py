@@ -66,6 +66,8 @@ def _read_specimens(arguments: Namespace) -> tuple[list[Specimen], list[Specimen
     apart = {file.resolve() for file in list_images(arguments.held_out)}
     by_file = {Path(str(specimen.source)).resolve(): specimen for specimen in annotated.specimens}
     held_out = [specimen for file, specimen in by_file.items() if file in apart]
-    if arguments.held_out and len(held_out) in (0, len(by_file)):
-        raise ValueError("--held-out must name some of the images that have masks, but not all.")
+    if arguments.held_out and not held_out:
+        raise ValueError("No image of --held-out has a mask. Put their masks with the others.")
+    if len(held_out) == len(by_file):
+        raise ValueError("--held-out names every image that has a mask, so none is left to train.")
     return [specimen for file, specimen in by_file.items() if file not in apart], held_out

@@ -77,6 +77,8 @@ def prepare_study(
     truth = as_grades(y)
     table = pd.DataFrame({"file": map(source_of, samples), "status": status, "true_grade": truth})
     patients = pd.Series(table.index if groups is None else list(groups))
+    if len(patients) and patients.isna().all():
+        raise ValueError("Every group is missing. If the images are independent, leave out groups.")
 
     def usable() -> np.ndarray:
         return np.flatnonzero(table["status"] == OK)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from numbers import Integral
 
 import cv2
-import numba
 import numpy as np
 from sklearn.utils import check_scalar
 
+from .._compiling import compiled
 from .._validation import check_option
 from ._patch import Patch, cut_patch
 
@@ -92,7 +92,7 @@ def _quantize(pixels: np.ndarray, levels: int, low: float, high: float) -> np.nd
     return cv2.LUT(pixels, table.astype(np.uint8))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _count(grey: np.ndarray, zone: np.ndarray, step: int, pairs: np.ndarray) -> None:
     """Visit each square of pixels ``a b / c d``, whose pairs ab, cb, ca and da are the angles.
 

@@ -4,11 +4,11 @@ from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
-import numba
 import numpy as np
 import pywt
 from sklearn.utils import check_scalar
 
+from .._compiling import compiled
 from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
@@ -88,7 +88,7 @@ def _filters(wavelet: str | pywt.Wavelet) -> tuple[Taps, Taps]:
 
 # The taps are tuples so that their loops unroll, and indices unsigned so that the loops over x
 # vectorize. Each length of filter compiles once.
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _sum_squares(
     pixels: np.ndarray, zones: np.ndarray, low: Taps, high: Taps, sums: np.ndarray
 ) -> None:

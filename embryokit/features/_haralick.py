@@ -2,9 +2,9 @@
 
 import math
 
-import numba
 import numpy as np
 
+from .._compiling import compiled
 from .._validation import check_option
 from ._arithmetic import entropy, ratio
 
@@ -59,7 +59,7 @@ def summarize(counts: np.ndarray, statistics: str) -> np.ndarray:
     return found
 
 
-@numba.njit(cache=True)
+@compiled(nogil=False)
 def _matlab(counts: np.ndarray, found: np.ndarray) -> None:
     for k in range(len(counts)):
         total = sum_i = sum_j = ii = jj = ij = contrast = energy = homogeneity = 0.0

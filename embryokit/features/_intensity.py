@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-import numba
 import numpy as np
 
+from .._compiling import compiled
 from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
@@ -56,7 +56,7 @@ def _measure(patch: Patch) -> np.ndarray:
     return found
 
 
-@numba.njit(cache=True)
+@compiled(nogil=False)
 def _summarize(counts: np.ndarray, found: np.ndarray) -> None:
     total = mean = 0.0
     for grey in range(256):

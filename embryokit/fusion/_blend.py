@@ -5,9 +5,10 @@ stays in the processor's cache. A pair of rows is held as four phases, each as w
 coarser level: the even and the odd columns of the upper row, then those of the lower.
 """
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
+
+from .._compiling import compiled
 
 # These allocate nothing, and counting references to their many slices would take a tenth more.
 _on_rows = register_jitable(fastmath=True, error_model="numpy", _nrt=False)
@@ -16,7 +17,7 @@ _LEAST_RATIO = np.float32(1e-3)
 _STEP = 32
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def blend_level(
     fine: np.ndarray,
     coarse: np.ndarray,

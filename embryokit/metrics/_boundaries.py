@@ -1,7 +1,8 @@
 """How many border pixels of each region lie near the same region's border in another map."""
 
 import numpy as np
-from numba import njit
+
+from .._compiling import compiled
 
 _TOLERANCE_PER_DIAGONAL = 0.0075
 
@@ -46,7 +47,7 @@ def _border_places(mask: np.ndarray, truth: np.ndarray, shape: tuple[int, ...]) 
     return np.sort(np.ravel_multi_index((mask.take(pixels), rows, columns), shape))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _borders(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Where a labelled pixel touches another value or the frame."""
     height, width = mask.shape
@@ -63,7 +64,7 @@ def _borders(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return borders
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _near(places: np.ndarray, others: np.ndarray, reaches: np.ndarray, stride: int) -> np.ndarray:
     """The sorted places that have one of the sorted others within reach: a merge for each row."""
     is_near = np.zeros(len(places), np.bool_)

@@ -5,10 +5,10 @@ from functools import reduce
 from typing import Any
 
 import cv2
-import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from .._compiling import compiled
 from .._pixels import full_scale
 from ._similarity import rmse
 
@@ -23,7 +23,7 @@ _ARCTANGENT = tuple(
 )
 _EXPONENTIAL = tuple(np.float32(1 / math.factorial(n)) for n in range(6, -1, -1))
 _MATH: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-_compiled = numba.njit(cache=True, nogil=True, **_MATH)
+_kernel = compiled(**_MATH)
 
 
 def q_abf(stack: np.ndarray, fused: np.ndarray, *, strongest: bool = False) -> float:
@@ -121,7 +121,7 @@ def _edges(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return _sobel(framed)
 
 
-@_compiled
+@_kernel
 def _sobel(framed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     shape = framed.shape[0] - 2, framed.shape[1] - 2
     strength, angle = np.empty(shape, np.float32), np.empty(shape, np.float32)
@@ -136,7 +136,7 @@ def _sobel(framed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return strength, angle
 
 
-@_compiled
+@_kernel
 def _kept(
     strength: np.ndarray, angle: np.ndarray, fused_strength: np.ndarray, fused_angle: np.ndarray
 ) -> tuple[float, float]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 
+from .._compiling import compiled
 from .._specimen import RegionMap
 from ..regions import PARENTS, UNLABELLED, merge_regions
 
@@ -48,7 +48,7 @@ def match_regions(truth: RegionMap, predicted: RegionMap, ignore_background: boo
     return Match(*coding, truth.mask, predicted.mask)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count_pixels(
     true: np.ndarray, found: np.ndarray, true_codes: np.ndarray, found_codes: np.ndarray, size: int
 ) -> np.ndarray:

@@ -3,10 +3,10 @@
 import math
 
 import cv2
-import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from .._compiling import compiled
 from .._pixels import full_scale
 
 _SSIM_WINDOW = tuple(cv2.getGaussianKernel(11, 1.5).ravel().tolist())
@@ -193,7 +193,7 @@ def _mean_agreement(
     return float(index), float(structure)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@compiled(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _sum_agreement(
     x: np.ndarray, y: np.ndarray, zero: float, window: tuple[float, ...], c1: float, c2: float
 ) -> tuple[float, float]:

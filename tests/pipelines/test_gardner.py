@@ -7,13 +7,11 @@ from embryokit.batch import run_batch
 from embryokit.datasets import make_blastocysts
 from embryokit.pipelines import load_model, make_gardner_pipeline, save_model
 
-pytestmark = pytest.mark.filterwarnings("ignore:A network of the ensemble")
-
 
 @pytest.fixture(scope="module")
 def embryos():
     """Simulated embryos, with their quality standing in for both letters."""
-    X, quality = make_blastocysts(36, species="human", size=192, random_state=0)
+    X, quality = make_blastocysts(48, species="human", size=192, random_state=0)
     return X, np.array(["4AA", "4 bb", "3CC"])[quality - 1]
 
 
