@@ -24,8 +24,8 @@ from embryokit.io import list_images, read_image, to_grey
 from embryokit.pipelines import load_model, make_grader
 from embryokit.segmentation import segment_blastocyst
 
+from ._data import data_folder
 from .grading import RATERS, measured
-from .timing import data_folder
 
 # Those that need no download.
 PICTURES = (

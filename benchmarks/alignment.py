@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from benchmarks.timing import data_folder
+from benchmarks._data import data_folder
 from embryokit.datasets import make_focal_stacks
 from embryokit.io import Export, read_stack
 from embryokit.preprocessing import StackAligner

@@ -13,7 +13,7 @@ import cv2
 
 from embryokit.io import Export, index_export, read_stack, to_stacks, write_image
 
-from .timing import data_folder
+from ._data import data_folder
 
 PLANES = range(-45, 46, 15)
 

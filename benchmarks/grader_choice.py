@@ -14,8 +14,8 @@ from embryokit.classification import OrdinalClassifier
 from embryokit.datasets import load_bovine
 from embryokit.pipelines import make_grader
 
+from ._data import data_folder
 from .grading import measured
-from .timing import data_folder
 
 COLUMNS = ("^morphology", "^morphology_dark", "^morphology_(?!dark)", "^morphology_(?!ring|zona)")
 CLASSIFIERS = [OrdinalClassifier(), *(LogisticRegression(C=c) for c in (0.003, 0.03)), SVC()]

@@ -17,7 +17,7 @@ from embryokit.datasets import load_bovine
 from embryokit.metrics import calibration_error, serious_error_rate
 from embryokit.pipelines import make_bovine_pipeline, make_grader
 
-from .timing import data_folder
+from ._data import data_folder
 
 RATERS = ["rater_1", "rater_2", "rater_3"]
 PIPELINES = {

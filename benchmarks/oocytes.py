@@ -21,7 +21,7 @@ from embryokit.pipelines import make_oocyte_pipeline
 from embryokit.regions import OOCYTE_REGIONS, merge_regions
 from embryokit.segmentation import OocyteSegmenter
 
-from .timing import data_folder
+from ._data import data_folder
 
 # Model-labelled counts for files 1 to 12, written down before there was a localiser.
 REAL_COUNTS = {

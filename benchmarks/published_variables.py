@@ -7,7 +7,7 @@ from embryokit.features import BlastocystFeatures
 from embryokit.preprocessing import ImageStandardizer
 from embryokit.segmentation import HoughWatershedSegmenter
 
-from .timing import data_folder
+from ._data import data_folder
 
 # Variables 1-8, 19-21, 23-27 and 29-31, counted from 1.
 TEXTURE_AND_INTENSITY = [*range(8), 18, 19, 20, *range(22, 27), 28, 29, 30]

@@ -13,7 +13,7 @@ from embryokit.datasets import load_bovine, load_human_blastocysts, make_blastoc
 from embryokit.metrics import iou_by_region
 from embryokit.segmentation import HoughWatershedSegmenter
 
-from .timing import data_folder
+from ._data import data_folder
 
 
 def bovine_radius():

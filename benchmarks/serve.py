@@ -20,7 +20,7 @@ from embryokit.batch import run_batch
 from embryokit.io import list_images
 from embryokit.pipelines import load_model
 
-from .timing import data_folder
+from ._data import data_folder
 
 N_CLIENTS, N_IMAGES, N_READINGS = 16, 128, 10
 # Measurements are in single precision, and their last digit can differ between runs.

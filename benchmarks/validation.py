@@ -6,7 +6,7 @@ import numpy as np
 from embryokit.evaluation import find_duplicates
 from embryokit.io import list_images, read_image
 
-from .timing import data_folder
+from ._data import data_folder
 
 
 def turned(image):

@@ -145,5 +145,6 @@ def check_finite(image: np.ndarray) -> None:
 
 def check_not_blank(image: np.ndarray) -> None:
     """Decline an image of one grey level."""
-    if image.min() == image.max():
+    # A glance at one row mostly settles it.
+    if all(part.min() == part.max() for part in (image[..., image.shape[-2] // 2, :], image)):
         raise UnusableImageError("blank image")

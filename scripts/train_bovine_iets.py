@@ -6,8 +6,8 @@ It replaces the file in the package, and prints the checksum for pipelines/_bund
 import hashlib
 from pathlib import Path
 
+from benchmarks._data import data_folder
 from benchmarks.grading import RATERS, measured
-from benchmarks.timing import data_folder
 from embryokit import pipelines
 from embryokit.datasets import load_bovine
 from embryokit.io import write_bytes

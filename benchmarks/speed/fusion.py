@@ -25,10 +25,10 @@ from embryokit.fusion import BestFocusSelector, ECCFuser, LaplacianPyramidFuser
 from embryokit.io import Export, read_stack
 from embryokit.preprocessing import StackAligner
 
+from .._data import data_folder
 from ..alignment import full_size_ecc
 from ..export import PLANES, link_export
 from ..fusion import focusweave_call, plain_pyramid
-from ..timing import data_folder
 from ._cases import LARGE, SMALL, USUAL, Race, case
 from ._inputs import FOLDER, PIXELS, SEED, SIDES, stored
 

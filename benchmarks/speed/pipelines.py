@@ -9,6 +9,7 @@ import os
 from itertools import cycle, islice
 from tempfile import TemporaryDirectory
 
+from joblib import parallel_config
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -25,7 +26,7 @@ from embryokit.pipelines import (
     make_oocyte_pipeline,
 )
 
-from ..timing import data_folder
+from .._data import data_folder
 from ._cases import USUAL, Race, case
 from ._files import graded_files, read_all
 from ._inputs import PIXELS, SEED, SIDES, stored
@@ -86,6 +87,17 @@ def by_side(size):
 def batch_on_two_cores(size):
     model, files = load_model("bovine-iets"), frames(COUNTS[size])
     return beside_one_core(lambda n_jobs: run_batch(model, files, n_jobs=n_jobs), len(files))
+
+
+@case('The same within `parallel_config("loky")`, its workers started', FRAMES, target=1.7)
+def batch_in_two_processes(size):
+    race = batch_on_two_cores.prepare(size)
+
+    def in_processes():
+        with parallel_config("loky"):
+            race.ours()
+
+    return Race(in_processes, race.peers, race.per)
 
 
 @case("`make_grader(n_jobs=2)`, fit", "30, 100, 1000 files of 320 px", target=1.7)

@@ -43,8 +43,9 @@ def run_batch(
     chunk_size : int, default=16
         How many images each job holds in memory at once.
     n_jobs : int, optional
-        How many chunks to work on at once, in threads. Within ``joblib.parallel_config("dask")``
-        the cluster's workers are used instead, and read the files themselves.
+        How many chunks to work on at once, in threads. Within ``joblib.parallel_config("loky")``
+        processes are used instead, which take seconds to start and more memory, but share many
+        cores better. Within ``parallel_config("dask")`` the cluster's workers are.
     verbose : bool, default=False
         Show a progress bar.
 

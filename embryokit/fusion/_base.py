@@ -76,6 +76,8 @@ class Fuser(ImageStage):
         return fusion_scorer("ssim" if holds_images(y) else "q_abf_strongest")(self, X, y)
 
     def _transform_one(self, specimen: Specimen) -> Specimen:
+        if specimen.image.ndim == 2:
+            return specimen
         return replace(specimen, image=self._fuse_one(specimen).image)
 
     def _explain_one(self, specimen: Specimen) -> Fusion:

@@ -9,7 +9,7 @@ from ._packing import unpack_model
 
 # The SHA-256 of each model's file, which the script that trains it prints.
 BUNDLED = {
-    "bovine-iets": "f5be1437c0f9858028f3a7a8f638559bf803bd15d96c0ef4234138223a718af2",
+    "bovine-iets": "0decb099f1b9c2b18fe742ba4edc2dcb1b57ee42a783add56a26c91481d591ab",
     "unet-fuser": "62f0dc1f71f335822cc732f275b9d4e7928fb4634f829da0e6bc8884e00dc20e",
 }
 _FOLDER = resources.files(__package__)
