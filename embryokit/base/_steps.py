@@ -20,11 +20,11 @@ def steps_of(model: Any) -> list[Any]:
     return [inner for step in steps for inner in steps_of(step)]
 
 
-def copy_without(model: Any, parameters: Set[str]) -> Any:
-    """A deep copy, in every estimator of which, fitted or not, these parameters are None."""
+def copy_without(model: Any, parameters: Set[str]) -> tuple[Any, list[BaseEstimator]]:
+    """A deep copy, and every estimator in it, fitted or not, with these parameters set to None."""
     parts: dict[int, Any] = {}
     copied = copy.deepcopy(model, parts)
-    for part in parts.values():
-        if isinstance(part, BaseEstimator):
-            vars(part).update(dict.fromkeys(vars(part).keys() & parameters))
-    return copied
+    estimators = [part for part in parts.values() if isinstance(part, BaseEstimator)]
+    for estimator in estimators:
+        vars(estimator).update(dict.fromkeys(vars(estimator).keys() & parameters))
+    return copied, estimators

@@ -32,7 +32,11 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     [1, 2, 3]
     """
     # A folder's name may be a patient's, and a cache would fill with the next user's images.
-    stored = copy_without(model, {"memory", "checkpoint"})
+    stored, estimators = copy_without(model, {"memory", "checkpoint"})
+    for part in estimators:
+        # A FeatureUnion keeps pandas indexes, which another version of pandas may not open.
+        if names := vars(part).get("_transformers_feature_names_out"):
+            part._transformers_feature_names_out = [np.asarray(n, object) for n in names]
     if isinstance(stored, BaseEstimator):
         # No trailing underscore, which would make any estimator pass for fitted.
         stored.embryokit_info = _describe(stored)

@@ -14,7 +14,7 @@ def prepared(model: Any, name: str) -> Any:
     if not is_classifier(model):
         raise ValueError(f"{name} is no grader: it does not end in a classifier.")
     # A cache would store images, and so would joblib to hand them to other processes.
-    model = copy_without(model, {"memory", "n_jobs"})
+    model, _ = copy_without(model, {"memory", "n_jobs"})
     specimens, _ = make_blastocysts(1, random_state=0)
     try:
         run_batch(model, [specimens[0].image])

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from embryokit.features._pieces import box_of, hull_of, largest_pieces
+from embryokit._arrays._masks import box_of
+from embryokit.features._pieces import hull_of, largest_pieces
 from embryokit.features._view import SHAPE, gradient_products
 
 

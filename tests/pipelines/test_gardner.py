@@ -11,7 +11,7 @@ from embryokit.pipelines import load_model, make_gardner_pipeline, save_model
 @pytest.fixture(scope="module")
 def embryos():
     """Simulated embryos, with their quality standing in for both letters."""
-    X, quality = make_blastocysts(48, species="human", size=192, random_state=0)
+    X, quality = make_blastocysts(72, species="human", size=192, random_state=0)
     return X, np.array(["4AA", "4 bb", "3CC"])[quality - 1]
 
 
@@ -20,15 +20,15 @@ def model(embryos, tmp_path_factory):
     pipeline = make_gardner_pipeline(memory=tmp_path_factory.mktemp("cache"), random_state=0)
     pipeline["classifier"].estimator.set_params(population_size=12, n_generations=2)
     X, y = embryos
-    return pipeline.fit(X[:24], y[:24], classifier__groups=np.arange(24) // 2)
+    return pipeline.fit(X[:48], y[:48], classifier__groups=np.arange(48) // 2)
 
 
 def test_it_learns_the_parts_and_composes_grades(model, embryos):
     X, y = embryos
     assert len(model.classes_) == 2 * 3 * 3
-    table = run_batch(model, X[24:])
+    table = run_batch(model, X[48:])
     for column, grade in {"p_icm_A": "4AA", "p_te_A": "4AA", "p_expansion_3": "3CC"}.items():
-        assert roc_auc_score(y[24:] == grade, table[column]) > 0.75
+        assert roc_auc_score(y[48:] == grade, table[column]) > 0.75
 
 
 def test_a_stored_model_writes_columns_for_each_part(model, embryos, tmp_path):
