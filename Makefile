@@ -1,5 +1,8 @@
 PYTHON ?= python3
 
+# The libraries are compiled as they are used. Without this, every process would do so again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test bench
 
 demo: .venv-demo/installed

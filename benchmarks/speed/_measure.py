@@ -62,7 +62,7 @@ def _peak_memory():
     own, children, peak, done = _high_water(), _children_bytes(), [0, 0], threading.Event()
 
     def watch():
-        while not done.wait(0.1):
+        while not done.wait(0.04):
             peak[1] = max(peak[1], _children_bytes() - children)
 
     watcher = threading.Thread(target=watch)

@@ -4,6 +4,8 @@ import inspect
 import re
 from importlib import import_module
 
+from joblib.externals.loky import get_reusable_executor
+
 from ._cases import Case
 from ._measure import measure
 from ._table import HEADER, row
@@ -24,5 +26,7 @@ def run_table(name, only):
             }
             lines.append(row(case, results))
             print(lines[-1], flush=True)
+    # Otherwise this process would wait five minutes for joblib's idle workers.
+    get_reusable_executor().shutdown(kill_workers=True)
     names = {name for case in cases for name in (*re.findall("`(.+?)`", case.title), *case.covers)}
     return "\n".join(lines), names

@@ -2,7 +2,7 @@
 
 Tables are simulated, as rows × columns. Both genetic searches train 92 networks on each of two
 tables, with the same depths, widths and transfer functions and their own solvers. Ours stops
-networks that lag behind; the peer's stop early too, which is its faster setting.
+networks that lag behind; the peer's stop early too and use one thread, as is fastest for it.
 `python -m benchmarks.ga` compares their accuracy. The peers of the classifiers that tune themselves
 tune and calibrate on as many folds and settings. `AbstainingClassifier` and its peer are timed
 without a classifier inside.
@@ -26,6 +26,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
 
+from embryokit._jobs import libraries_on_one_thread
 from embryokit.classification import (
     AbstainingClassifier,
     GAMLPClassifier,
@@ -59,10 +60,16 @@ def graded(size, n_scales=1):
     return X, 1 + np.digitize(seen, [-0.5, 0.5]).squeeze()
 
 
+def either_way(peers):
+    """On so few cores, BLAS's threads slow some of scikit-learn's fits."""
+    limited = {f"{name}, one thread": libraries_on_one_thread()(f) for name, f in peers.items()}
+    return peers | limited
+
+
 def fitting(ours, peers, X, y, peer_y=None):
     peer_y = y if peer_y is None else peer_y
     calls = {name: partial(peer.fit, X, peer_y) for name, peer in peers.items()}
-    return Race(partial(ours.fit, X, y), calls)
+    return Race(partial(ours.fit, X, y), either_way(calls))
 
 
 def predicting(ours, peers, X, y, peer_y=None):
@@ -103,6 +110,7 @@ def networks(size):
     tables = [(*simulate(400, 24, seed)[:2], seed) for seed in (SEED, SEED + 1)]
     _, count = fit_ours(*tables[0])
 
+    @libraries_on_one_thread()
     def peer():
         for table in tables:
             with suppress(Enough):
@@ -202,7 +210,7 @@ def novelty_detector(X):
 def abstaining(size):
     X, y = graded(size)
     ours = partial(AbstainingClassifier(DummyClassifier()).fit, X, y)
-    return Race(ours, {"`ShrunkCovariance`": partial(novelty_detector, X)})
+    return Race(ours, either_way({"`ShrunkCovariance`": partial(novelty_detector, X)}))
 
 
 @case("`AbstainingClassifier`, reasons", WIDE)
@@ -234,7 +242,8 @@ def svm(size):
 
 @case("`TunedSVMClassifier`, two jobs", "2000 × 24", target=1.7, sizes=(LARGE,), warm_up=False)
 def svm_on_two(size):
-    return fitting(TunedSVMClassifier(n_jobs=2), {"one job": TunedSVMClassifier()}, *oocytes(size))
+    one, two = (partial(TunedSVMClassifier(n_jobs=n).fit, *oocytes(size)) for n in (1, 2))
+    return Race(two, {"one core": libraries_on_one_thread()(one)})
 
 
 @case("`TunedSVMClassifier`, predict", OOCYTES, target=None)

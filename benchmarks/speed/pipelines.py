@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from embryokit.base._threads import opencv_on_one_thread
+from embryokit._jobs import libraries_on_one_thread
 from embryokit.batch import run_batch
 from embryokit.datasets import load_bovine, make_oocytes
 from embryokit.pipelines import (
@@ -52,7 +52,7 @@ def beside_one_core(work, per):
     def on_one_core():
         cores = os.sched_getaffinity(0)
         os.sched_setaffinity(0, [min(cores)])
-        with opencv_on_one_thread():
+        with libraries_on_one_thread():
             work(1)
         os.sched_setaffinity(0, cores)
 

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from .._jobs import map_in_threads
 from .._specimen import Specimen, check_finite
 from ..exceptions import SampleError, UnusableImageError
 from ..io import PackedImage, Stack, read_image, read_stack
-from ._threads import map_in_threads
 
 Result = TypeVar("Result")
 

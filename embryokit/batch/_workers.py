@@ -9,7 +9,7 @@ from typing import Any
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
-from ..base._threads import opencv_on_one_thread
+from .._jobs import libraries_on_one_thread
 from ._cluster import active_client, map_on_cluster
 
 Work = Callable[[Any, Any], Any]
@@ -40,6 +40,6 @@ def map_chunks(
             yield delayed(work)(model, chunk)
 
     parallel = Parallel(n_jobs, prefer=prefer, return_as="generator", batch_size=1)
-    with opencv_on_one_thread() if effective_n_jobs(n_jobs) > 1 else nullcontext():
+    with libraries_on_one_thread() if effective_n_jobs(n_jobs) > 1 else nullcontext():
         for result in parallel(tasks()):
             yield sent.popleft(), result

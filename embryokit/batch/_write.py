@@ -46,7 +46,8 @@ def write_batch(
         ]
         if n_done := len(keys) - sum(len(keys[rows]) for rows in to_do):
             on_resume(n_done)
-        results = map_chunks(run_chunk, steps, (samples[rows] for rows in to_do), n_jobs)
+        chunks = (samples[rows] for rows in to_do)
+        results = map_chunks(run_chunk, steps, chunks, n_jobs if len(to_do) > 1 else 1)
         with tqdm(total=len(keys), initial=n_done, unit="image", disable=not verbose) as bar:
             for rows, (_, outcomes) in zip(to_do, results, strict=True):
                 journal.add(keys[rows], outcomes)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._jobs import libraries_on_one_thread
 from ._held_out import deal_folds
 from ._matrix import moments, standardized
 
@@ -11,6 +12,7 @@ _SHRINKAGE = 0.85
 _WILDEST = 5
 
 
+@libraries_on_one_thread()
 def fit_spread(X: np.ndarray) -> dict[str, np.ndarray]:
     """What :func:`distances` needs to know of the training samples."""
     mean, scale = moments(X)

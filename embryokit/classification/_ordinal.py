@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.utils.validation import check_is_fitted
 
+from .._jobs import libraries_on_one_thread
 from ..grades import grade_order
 from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
@@ -66,6 +67,7 @@ class OrdinalClassifier(ProbabilisticClassifier):
     def __init__(self, order: Any = None) -> None:
         self.order = order
 
+    @libraries_on_one_thread()
     def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
         """Fit, tune and calibrate.
 

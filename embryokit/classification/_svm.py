@@ -12,10 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import check_scalar
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._jobs import count_workers
+from .._jobs import map_in_threads
 from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
 from ._matrix import checked_matrix
@@ -113,8 +112,8 @@ def _search(
 ) -> tuple[dict[str, float], np.ndarray]:
     """The best setting and its held-out margins, which are NaN for rows in no fold."""
     trials = list(product(range(len(gammas)), folds))
-    found = Parallel(count_workers(n_jobs), prefer="threads", pre_dispatch="all")(
-        delayed(_held_out_margins)(X, codes, held, Cs, gammas[column]) for column, held in trials
+    found = map_in_threads(
+        lambda trial: _held_out_margins(X, codes, trial[1], Cs, gammas[trial[0]]), trials, n_jobs
     )
     n_margins = codes.max() + 1 if codes.max() > 1 else 1
     margins = np.full((len(Cs), len(gammas), len(X), n_margins), np.nan)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from .._jobs import libraries_on_one_thread
 from ._genome import Architecture
 from ._network import Network
 from ._stopping import Limits, Progress, stop_early
@@ -46,14 +45,11 @@ def build_network(
     return Network(sizes, transfers, inputs, members)
 
 
-_thread_pools = cache(ThreadpoolController)
-
-
 @contextmanager
 def _training_arithmetic() -> Iterator[None]:
     # One BLAS thread rounds the same whatever n_jobs is. A network that diverges overflows, and
     # validation stopping discards those epochs.
-    with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+    with libraries_on_one_thread(), np.errstate(all="ignore"):
         yield
 
 

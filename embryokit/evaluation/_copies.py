@@ -13,7 +13,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from .._arrays._polar import Outline, directions
 from .._arrays._resize import resize
-from ..base._threads import map_in_threads
+from .._jobs import map_in_threads
 
 _FRAME_SIDE = 64
 _FRAME_TOLERANCE = 0.04  # of the range of greys

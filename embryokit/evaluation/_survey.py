@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from .._arrays._contrast import to_8_bits
 from .._arrays._embryo import find_embryo
+from .._jobs import map_in_threads
 from ..base import as_samples, load_sample
-from ..base._threads import map_in_threads
 from ..exceptions import UnusableImageError
 from ._background import describe_background
 from ._copies import embryo_thumbnail, frame_thumbnail, number_copies
