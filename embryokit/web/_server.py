@@ -8,11 +8,13 @@ from typing import Any
 
 import uvicorn
 
+from .._jobs import libraries_on_one_thread
 from ._app import build_app
 
 _MOST_CONNECTIONS = 512
 
 
+@libraries_on_one_thread()
 def run_server(model: Any, name: str, host: str, port: int) -> None:
     with _listen(host, port) as listener:
         address, port, *_ = listener.getsockname()
