@@ -18,14 +18,13 @@ from tqdm import tqdm
 
 from ..base import FeatureExtractor, SampleEstimator
 from ..base._coercion import like_input
+from ..batch._run import CHUNK_SIZE
 from ..batch._workers import map_chunks
 from ..exceptions import SampleError
 
 Steps = list[tuple[str, Any]]
 #: What pickle raises for a lambda or a local class.
 UNPICKLABLE = (pickle.PicklingError, AttributeError)
-
-_CHUNK_SIZE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +104,7 @@ def identity(step: Any) -> Hashable:
 def measure(chains: Sequence[Steps], images: Flow, n_jobs: int | None, verbose: bool) -> list[Flow]:
     """Each chain's output for the images, of which only a chunk is in memory at a time."""
     runs = [_runner([step for _, step in chain], len(chains) > 1) for chain in chains]
-    parts = (slice(start, start + _CHUNK_SIZE) for start in range(0, len(images.rows), _CHUNK_SIZE))
+    parts = (slice(start, start + CHUNK_SIZE) for start in range(0, len(images.rows), CHUNK_SIZE))
     tasks = ((images.rows[part], images.data[part]) for part in parts)
     chunks = []
     with tqdm(total=len(images.rows), desc="Measuring", unit="image", disable=not verbose) as bar:

@@ -35,7 +35,12 @@ def crop_embryo(
     _check_settings(size, margin, isolate)
     image = checked_image(image)
     mask = _find(image) if mask is None else checked_mask(mask, image)
-    box = _square_around(mask, margin)
+    return _crop(image, mask, _square_around(mask, margin), size, isolate)
+
+
+def _crop(
+    image: np.ndarray, mask: np.ndarray, box: Box, size: int | None, isolate: bool
+) -> np.ndarray:
     square = box.cut(image)
     if isolate:
         inside = box.cut(mask)
@@ -113,5 +118,5 @@ class EmbryoCropper(ImageStage):
     def _transform_one(self, specimen: Specimen) -> Specimen:
         image = specimen.image
         mask = _find(image) if specimen.labels is None else specimen.region("embryo")
-        square = crop_embryo(image, self.size, margin=self.margin, isolate=self.isolate, mask=mask)
-        return with_view(specimen, square, _square_around(mask, self.margin))
+        box = _square_around(mask, self.margin)
+        return with_view(specimen, _crop(image, mask, box, self.size, self.isolate), box)

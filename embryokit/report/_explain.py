@@ -13,7 +13,7 @@ from .._specimen import Specimen
 from ..base import ImageStage, as_samples, load_sample, source_of
 from ..base._steps import steps_of
 from ..batch import OK, grade_table
-from ..batch._run import run_chunk
+from ..batch._run import CHUNK_SIZE, run_chunk
 from ..exceptions import UnusableImageError
 from ..grades import GARDNER_PARTS
 from ._inside import WHOLE, member_votes, training_ranges
@@ -21,7 +21,6 @@ from ._meanings import measurement_meaning
 from ._ranking import rank_grades
 from ._steps import Step, first_step, steps_of_stage
 
-_CHUNK_SIZE = 16
 _COLUMN = re.compile(f"p_(?:({'|'.join(GARDNER_PARTS)})_)?(.*)", re.DOTALL)
 
 
@@ -104,8 +103,8 @@ def explain(model: Any, X: Any) -> list[Explanation]:
     steps, samples = steps_of(model), as_samples(X)
     return [
         explanation
-        for start in range(0, len(samples), _CHUNK_SIZE)
-        for explanation in _explain_chunk(steps, samples[start : start + _CHUNK_SIZE])
+        for start in range(0, len(samples), CHUNK_SIZE)
+        for explanation in _explain_chunk(steps, samples[start : start + CHUNK_SIZE])
     ]
 
 

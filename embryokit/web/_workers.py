@@ -9,10 +9,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from .._specimen import Specimen
+from ..batch._run import CHUNK_SIZE
 from ..exceptions import UnusableImageError
 from ..io._uploads import UploadedSample, refused
 
-_CHUNK_SIZE = 16
 _GAP_SECONDS = 0.005
 _MOST_DECODED_BYTES = 64 << 20
 
@@ -39,7 +39,7 @@ class Workers:
     ) -> list[Any] | None:
         """One result for each sample. A long request lets others in after each round."""
         results: list[Any] = []
-        chunks = [samples[i : i + _CHUNK_SIZE] for i in range(0, len(samples), _CHUNK_SIZE)]
+        chunks = [samples[i : i + CHUNK_SIZE] for i in range(0, len(samples), CHUNK_SIZE)]
         for start in range(0, len(chunks), self._n_threads):
             if start and await is_abandoned():
                 return None
@@ -65,7 +65,7 @@ class Workers:
         if not self._waiting:
             return []
         jobs = [self._waiting.popleft()]
-        room = _CHUNK_SIZE // self._n_threads - len(jobs[0].samples)
+        room = CHUNK_SIZE // self._n_threads - len(jobs[0].samples)
         while room > 0:
             if not self._waiting:
                 time.sleep(_GAP_SECONDS)
