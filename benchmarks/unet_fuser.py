@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.alignment import real_stacks, resized
-from embryokit._arrays._embryo import embryo_mask
-from embryokit._arrays._masks import crop_mask
+from embryokit._detection.embryo.outline import embryo_mask
+from embryokit._imaging.masks import crop_mask
 from embryokit.datasets import make_focal_stacks
 from embryokit.fusion import KerasUNetFuser, LaplacianPyramidFuser
 from embryokit.metrics import ssim

@@ -8,24 +8,24 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ._keras._inference import NetworkMixin, Run
-from ._keras._onnx import export, open_graph, quantized
+from ._keras.inference import NetworkMixin, Run
+from ._keras.onnx import export, open_graph, quantized
 from ._pixels import single_plane
 from ._specimen import Specimen
-from .base import Segmenter, as_samples, as_specimens
-from .base._coercion import map_specimens
-from .base._steps import steps_of
+from ._steps import steps_of
+from ._typing import Images
+from .base import Segmenter, as_samples, as_specimens, map_specimens
 from .segmentation import KerasSegmenter
 
 __all__ = ["to_onnx"]
 
 Model = TypeVar("Model")
 
-_MOST_IMAGES = 16
-_LEAST_AGREEMENT = 0.995
+_MAX_IMAGES = 16
+_MIN_AGREEMENT = 0.995
 
 
-def to_onnx(model: Model, X: Any = None) -> Model:
+def to_onnx(model: Model, X: Images = None) -> Model:
     """A copy of a fitted stage or Pipeline in which every network runs through ONNX Runtime.
 
     The copy is used and stored as before, and needs only the ``onnx`` extra. Converting needs the
@@ -80,12 +80,12 @@ def _networks_in(model: Any) -> list[Any]:
     return fitted
 
 
-def _segmenter_inputs(model: Any, X: Any) -> list[Specimen]:
+def _segmenter_inputs(model: Any, X: Images) -> list[Specimen]:
     """Some of X, as they reach the model's first segmenter."""
     samples = as_samples(X)
     if len(samples) < 2:
         raise ValueError("X needs at least two images: to set the ranges, and to check them.")
-    some = samples[:: -(-len(samples) // _MOST_IMAGES)]
+    some = samples[:: -(-len(samples) // _MAX_IMAGES)]
     for stage in steps_of(model):
         if isinstance(stage, Segmenter):
             return as_specimens(some)
@@ -110,4 +110,4 @@ def _fastest_faithful(graph: bytes, segmenter: KerasSegmenter, specimens: list[S
     rounded = quantized(graph, shown)
     before, after = (masks(segmenter, specimens[1::2], run) for run in (exact, open_graph(rounded)))
     agreement = np.mean([np.mean(a == b) for a, b in zip(before, after, strict=True)])
-    return rounded if agreement >= _LEAST_AGREEMENT else graph
+    return rounded if agreement >= _MIN_AGREEMENT else graph

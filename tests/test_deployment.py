@@ -47,7 +47,7 @@ def test_a_converted_pipeline_gives_the_same_without_keras(segmenter, tmp_path, 
 
 @pytest.mark.parametrize("agreement, is_rounded", [(0.9, True), (1.01, False)])
 def test_8_bits_are_used_only_where_the_masks_hold(segmenter, monkeypatch, agreement, is_rounded):
-    monkeypatch.setattr("embryokit.deployment._LEAST_AGREEMENT", agreement)
+    monkeypatch.setattr("embryokit.deployment._MIN_AGREEMENT", agreement)
     # X reaches the segmenter only through the step before it, which pickle could not store.
     look_up = FunctionTransformer(lambda positions: [SPECIMENS[p] for p in positions])
     deployed = to_onnx(make_pipeline(look_up, segmenter), range(12))[-1]

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 ENOUGH_SECONDS = 0.4
-MOST_ROUNDS = 15
+MAX_ROUNDS = 15
 
 
 @dataclass
@@ -39,7 +39,7 @@ def measure(race, warm_up):
     with _peak_memory() as peak:
         times = [[_seconds(race.ours)]]
     times += [[] for _ in race.peers]
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         for call, seen in zip(calls, times, strict=True):
             if sum(seen) < ENOUGH_SECONDS or (len(seen) < 3 and sum(seen) < 8 * ENOUGH_SECONDS):
                 seen.append(_seconds(call))

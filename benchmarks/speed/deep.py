@@ -19,16 +19,16 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
-from embryokit._keras._layers import Layers
-from embryokit._keras._losses import segmentation_loss
-from embryokit._keras._padding import pad_to, round_up
-from embryokit._keras._views import window_around
 from embryokit._keras.encoders import ENCODERS, load_published
+from embryokit._keras.layers import Layers
+from embryokit._keras.losses import segmentation_loss
+from embryokit._keras.padding import pad_to, round_up
+from embryokit._keras.views import window_around
 from embryokit.datasets import make_blastocysts, make_focal_stacks
 from embryokit.deployment import to_onnx
 from embryokit.features import KerasEmbeddingFeatures
 from embryokit.fusion import KerasUNetFuser
-from embryokit.fusion._unet_slim import SlimUNet
+from embryokit.fusion._networks.slim import SlimUNet
 from embryokit.io import write_image
 from embryokit.pipelines import load_model
 from embryokit.segmentation import (
@@ -66,7 +66,7 @@ def plain_network(kind):
 
 @cache
 def deployed(kind):
-    with patch("embryokit.deployment._LEAST_AGREEMENT", 0):
+    with patch("embryokit.deployment._MIN_AGREEMENT", 0):
         return to_onnx(segmenter(kind), annotated(4)[:2])
 
 

@@ -10,6 +10,8 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, StratifiedGroupKFold
 from sklearn.utils.multiclass import type_of_target
 
+from .._typing import Matrix, Seed, Targets
+
 Fold = tuple[np.ndarray, np.ndarray]
 
 
@@ -35,14 +37,14 @@ class PatientFolds(BaseCrossValidator):
     __module__ = "embryokit.evaluation"
     __metadata_request__split: ClassVar = {"groups": True}
 
-    def __init__(self, cv: Any = 5, random_state: Any = 0) -> None:
+    def __init__(self, cv: Any = 5, random_state: Seed = 0) -> None:
         self.cv = cv
         self.random_state = random_state
         # Matrices and their groups, while fit_with_groups runs: some estimators hand their
         # splitter nothing but X and y.
         self._known: list[tuple[Any, np.ndarray]] = []
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
+    def split(self, X: Matrix, y: Targets = None, groups: Any = None) -> Iterator[Fold]:
         """Yield the positions to train on and to test on. Without groups, each sample is one."""
         groups = self._recall(X) if groups is None else pd.factorize(np.asarray(groups))[0]
         _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
@@ -57,13 +59,13 @@ class PatientFolds(BaseCrossValidator):
             if len(train) and len(test):
                 yield train, test
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Matrix = None, y: Targets = None, groups: Any = None) -> int:
         """Count the folds."""
         if X is None:
             return int(self.cv) if isinstance(self.cv, Integral) else self.cv.get_n_splits()
         return sum(1 for _ in self.split(X, y, groups))
 
-    def _propose(self, y: Any, groups: np.ndarray) -> Iterator[Fold]:
+    def _propose(self, y: Targets, groups: np.ndarray) -> Iterator[Fold]:
         if not isinstance(self.cv, Integral):
             return self.cv.split(groups, y, groups)
         n_splits = min(self.cv, groups.max() + 1)
@@ -73,7 +75,7 @@ class PatientFolds(BaseCrossValidator):
             return StratifiedGroupKFold(n_splits, **shuffle).split(groups, y, groups)
         return GroupKFold(n_splits, **shuffle).split(groups, groups=groups)
 
-    def _recall(self, X: Any) -> np.ndarray:
+    def _recall(self, X: Matrix) -> np.ndarray:
         """The groups of X, which holds all the known samples, or rows of a known matrix."""
         n_samples = count_samples(X)
         if not self._known:
@@ -97,11 +99,11 @@ class PatientFolds(BaseCrossValidator):
         return self
 
 
-def count_samples(X: Any) -> int:
+def count_samples(X: Matrix) -> int:
     return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
-def _row_keys(X: Any) -> list[bytes]:
+def _row_keys(X: Matrix) -> list[bytes]:
     is_matrix = getattr(X, "ndim", 0) == 2 and np.asarray(X).dtype.kind in "biuf"
     # In single precision, since some estimators convert to it.
     return [row.tobytes() for row in np.asarray(X, np.float32)] if is_matrix else []

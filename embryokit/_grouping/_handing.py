@@ -15,11 +15,12 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from .._typing import Matrix, Targets
 from ._folds import PatientFolds, count_samples
 
 
 def fit_with_groups(
-    estimator: Any, X: Any, y: Any, *, groups: Any = None, votes: Any = None
+    estimator: Any, X: Matrix, y: Targets, *, groups: Any = None, votes: Any = None
 ) -> Any:
     """Fit an estimator in place, keeping groups whole in every split that is made inside it.
 
@@ -46,7 +47,7 @@ def fit_with_groups(
 
 
 @contextmanager
-def handing_down(estimator: Any, X: Any, groups: Any, votes: Any) -> Iterator[dict[str, Any]]:
+def handing_down(estimator: Any, X: Matrix, groups: Any, votes: Any) -> Iterator[dict[str, Any]]:
     """Prepare ``estimator`` for one fit within this context, and give that call's arguments."""
     check_consistent_length(X, groups, votes)
     given = {} if votes is None else {"votes": votes}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._jobs import map_in_threads
 from .._specimen import Specimen, check_finite
+from .._typing import Images
 from ..exceptions import SampleError, UnusableImageError
 from ..io import PackedImage, Stack, read_image, read_stack
 
@@ -18,7 +19,7 @@ _PATH_TYPES = (str, os.PathLike)
 _SOURCE_TYPES = (*_PATH_TYPES, PackedImage)
 
 
-def as_samples(X: Any) -> list[Any]:
+def as_samples(X: Images) -> list[Any]:
     """Split X into its samples without reading any file. See :func:`as_specimens`."""
     if isinstance(X, _PATH_TYPES):
         raise ValueError(
@@ -51,7 +52,7 @@ def as_samples(X: Any) -> list[Any]:
     return list(X)
 
 
-def reusable(X: Any) -> Any:
+def reusable(X: Images) -> Any:
     """X itself, or its samples if it is an iterator that could be read only once."""
     return X if hasattr(X, "__len__") else as_samples(X)
 
@@ -85,7 +86,7 @@ def load_sample(sample: Any) -> Specimen:
     return specimen
 
 
-def as_specimens(X: Any, *, n_jobs: int | None = None) -> list[Specimen]:
+def as_specimens(X: Images, *, n_jobs: int | None = None) -> list[Specimen]:
     """Turn X into one specimen per sample.
 
     Parameters
@@ -112,7 +113,7 @@ def as_specimens(X: Any, *, n_jobs: int | None = None) -> list[Specimen]:
 
 
 def map_specimens(
-    function: Callable[[Specimen], Result], X: Any, n_jobs: int | None
+    function: Callable[[Specimen], Result], X: Images, n_jobs: int | None
 ) -> list[Result]:
     """Load and process each sample in turn, then raise one error for all that failed."""
     samples = as_samples(X)
@@ -125,7 +126,7 @@ def map_specimens(
     return outcomes
 
 
-def like_input(items: Sequence[Any], X: Any) -> np.ndarray | pd.Series:
+def like_input(items: Sequence[Any], X: Images) -> np.ndarray | pd.Series:
     """A 1-D object array of ``items``, or a Series with X's index if it has one."""
     array = np.fromiter(items, dtype=object, count=len(items))
     if isinstance(X, pd.DataFrame):

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._pixels import single_plane
 from .._specimen import Specimen
 from .._storage import VersionedMixin
+from .._typing import Cache, Images, Targets
 from ._coercion import as_samples, map_specimens
 
 
@@ -21,13 +22,13 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
     ``_check_params``. A trainable one overrides ``fit`` and sets the ``requires_fit`` tag.
     """
 
-    memory: Any = None
+    memory: Cache = None
     n_jobs: int | None = None
     _takes_stacks: ClassVar[bool] = False
     # Only stages that move pixels are handed the annotation, to move it with them.
     _moves_annotation: ClassVar[bool] = False
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Images, y: Targets = None) -> Self:
         """Check the parameters and the form of X. Nothing is learned, and no file is read."""
         self._check_params()
         as_samples(X)
@@ -42,7 +43,7 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
     def _map(
         self,
         compute: Callable[[Specimen], Any],
-        X: Any,
+        X: Images,
         finish: Callable[[Specimen, Any], Any] = lambda specimen, result: result,
     ) -> list[Any]:
         """Run the method ``compute`` on each sample, through the cache, and then ``finish``."""

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from .._specimen import Specimen
+from .._typing import Images, Targets
 from ._coercion import reusable
 from ._estimator import SampleEstimator
 
@@ -24,12 +25,12 @@ class FeatureExtractor(TransformerMixin, SampleEstimator):
     def _feature_names(self) -> Sequence[str]:
         raise NotImplementedError
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Images) -> np.ndarray:
         """Return an array of shape (n_samples, n_features)."""
         rows = self._map(self._measure, X)
         return np.array(rows, dtype=np.float64).reshape(len(rows), len(self._feature_names()))
 
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+    def fit_transform(self, X: Images, y: Targets = None, **fit_params: Any) -> np.ndarray:
         """Fit, then transform."""
         X = reusable(X)
         return self.fit(X, y, **fit_params).transform(X)

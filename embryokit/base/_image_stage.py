@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.utils import Tags, TransformerTags
 
 from .._specimen import Specimen
+from .._typing import Images, Targets
 from ._coercion import like_input, reusable
 from ._estimator import SampleEstimator
 
@@ -25,14 +26,16 @@ class ImageStage(SampleEstimator):
     def _transform_one(self, specimen: Specimen) -> Specimen:
         raise NotImplementedError
 
-    def transform(self, X: Any) -> np.ndarray | pd.Series:
+    def transform(self, X: Images) -> np.ndarray | pd.Series:
         """Return one specimen per sample: a Series for pandas input, else an object array."""
         specimens = self._map(
             self._transform_one, X, lambda given, result: replace(result, source=given.source)
         )
         return like_input(specimens, X)
 
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray | pd.Series:
+    def fit_transform(
+        self, X: Images, y: Targets = None, **fit_params: Any
+    ) -> np.ndarray | pd.Series:
         """Fit, then transform."""
         X = reusable(X)
         return self.fit(X, y, **fit_params).transform(X)

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from .._specimen import RegionMap, Specimen
+from .._steps import steps_of
+from .._typing import Images, Targets
 from ..io._files import MASK_SUFFIXES
 from ..metrics import mean_iou
 from ._coercion import as_specimens, like_input
 from ._image_stage import ImageStage
-from ._steps import steps_of
 
 
 class Segmenter(ImageStage):
@@ -24,16 +25,16 @@ class Segmenter(ImageStage):
     def _segment(self, specimen: Specimen) -> RegionMap:
         raise NotImplementedError
 
-    def transform(self, X: Any) -> np.ndarray | pd.Series:
+    def transform(self, X: Images) -> np.ndarray | pd.Series:
         """Return the specimens with their predicted regions as ``labels``."""
         specimens = self._map(self._segment, X, lambda given, found: replace(given, labels=found))
         return like_input(specimens, X)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Images) -> np.ndarray:
         """Return a 1-D object array of integer masks, each the size of its image."""
         return like_input(self._map(self._segment, X, lambda _, found: found.mask), None)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Images, y: Targets = None) -> float:
         """Return the mean IoU over the regions that the truth names, background aside.
 
         The truth is ``y``, or else the specimens' ``annotation``. ``y`` holds one RegionMap or
@@ -44,7 +45,7 @@ class Segmenter(ImageStage):
 
 
 def true_regions(
-    annotations: Sequence[RegionMap | None], y: Any, names: Sequence[str] | None
+    annotations: Sequence[RegionMap | None], y: Targets, names: Sequence[str] | None
 ) -> list[RegionMap | None]:
     """Each sample's true regions: its mask in ``y``, or else its annotation.
 
@@ -58,14 +59,14 @@ def true_regions(
         return list(annotations)
     if len(y) != len(annotations):
         raise ValueError(f"There are {len(annotations)} images but {len(y)} masks.")
-    from ..io._mask import name_masks  # with every mask format's library
+    from ..io._masks.reader import name_masks  # with every mask format's library
 
     plain = {i: mask for i, mask in masks.items() if not isinstance(mask, RegionMap)}
     masks |= zip(plain, name_masks(list(plain.values()), names), strict=True)
     return [masks.get(i, annotation) for i, annotation in enumerate(annotations)]
 
 
-def segment_with_truth(estimator: Any, X: Any, y: Any = None) -> list[Specimen]:
+def segment_with_truth(estimator: Any, X: Images, y: Targets = None) -> list[Specimen]:
     """The specimens as they leave the estimator's last segmenter, with the truth as annotation."""
     stages = steps_of(estimator)
     while stages and not isinstance(stages[-1], Segmenter):
@@ -92,7 +93,7 @@ def segment_with_truth(estimator: Any, X: Any, y: Any = None) -> list[Specimen]:
 
 
 def truth_and_prediction(
-    estimator: Any, X: Any, y: Any = None
+    estimator: Any, X: Images, y: Targets = None
 ) -> tuple[list[RegionMap], list[RegionMap]]:
     """The true and the predicted regions of each sample. See :func:`segment_with_truth`."""
     specimens = segment_with_truth(estimator, X, y)
@@ -102,7 +103,7 @@ def truth_and_prediction(
     return truth, [specimen.labels for specimen in specimens if specimen.labels]
 
 
-def _masks_in(y: Any) -> dict[int, Any]:
+def _masks_in(y: Targets) -> dict[int, Any]:
     """The entries of y that are masks, by position."""
     if isinstance(y, pd.DataFrame):
         y = y.iloc[:, 0] if y.shape[1] == 1 else None

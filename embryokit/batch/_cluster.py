@@ -24,6 +24,7 @@ import pandas as pd
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 
+from .._typing import PathLike
 from .._validation import import_extra
 from .._version import __version__
 from ..io import PackedImage, Stack
@@ -169,6 +170,6 @@ class _AbsolutePaths:
         return column.map(self.of, na_action="ignore")
 
 
-def _absolute(path: str | os.PathLike[str]) -> str:
+def _absolute(path: PathLike) -> str:
     # Not abspath, which would take link/.. for the folder that holds the link.
     return os.path.join(os.getcwd(), path)

@@ -11,17 +11,18 @@ import joblib
 import pandas as pd
 from tqdm import tqdm
 
+from .._output.writing import encode_table, replacing
 from .._specimen import Specimen
+from .._status import OK
+from .._steps import steps_of
+from .._typing import PathLike
 from .._version import __version__
 from ..base import ImageStage
-from ..base._steps import steps_of
 from ..exceptions import UnusableImageError
 from ..fusion import Fuser, LaplacianPyramidFuser
 from ..io import Export, PackedImage, Stack, to_stacks
-from ..io._files import PathLike, as_paths, visible_files
-from ..io._index import accept_incomplete
-from ..io._output import encode_table, replacing
-from ..io._sources import OK
+from ..io._exports.index import accept_incomplete
+from ..io._files import as_paths, visible_files
 from ._results import FORMATS, ResultFolder, Stamp
 from ._run import run_chunk
 from ._workers import map_chunks
@@ -32,7 +33,7 @@ _STACKS_PER_TASK = 8
 _FRAMES_PER_TASK = 256
 _ROWS_PER_WRITE = 256
 # Threads start at once and share their memory, but more would queue for the GIL.
-_MOST_THREADS = 2
+_MAX_THREADS = 2
 _STACKS_WORTH_PROCESSES = 500
 
 
@@ -109,7 +110,7 @@ def fuse_export(
     results.prepare()
     listing.unlink(missing_ok=True)
     total = sum(1 for _ in found)
-    is_large = total >= _STACKS_WORTH_PROCESSES and joblib.effective_n_jobs(n_jobs) > _MOST_THREADS
+    is_large = total >= _STACKS_WORTH_PROCESSES and joblib.effective_n_jobs(n_jobs) > _MAX_THREADS
     chunks = map_chunks(
         _fuse_chunk,
         (steps, digest, replace(results, root=results.root.absolute())),

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from .._output.writing import blaming
 from ..io import PackedImage, Stack
 from ..io._naming import digest, file_state
-from ..io._output import blaming
 
 Outcome = tuple[str, Any]
 

@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, PngImagePlugin, TiffImagePlugin
 
+from .._output.writing import replacing
 from ..exceptions import UnusableImageError
 from ..io import PackedImage, Stack
 from ..io._naming import digest, file_state, result_name
-from ..io._output import replacing
 
 FORMATS = ("tif", "png")
 

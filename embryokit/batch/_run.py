@@ -12,11 +12,12 @@ from sklearn.utils import check_scalar
 from tqdm import tqdm
 
 from .._specimen import Specimen
+from .._status import OK
+from .._steps import steps_of
+from .._typing import Images
 from ..base import as_samples, source_of
-from ..base._steps import steps_of
 from ..exceptions import SampleError
 from ..io._files import IMAGE_SUFFIXES
-from ..io._sources import OK
 from ._table import grade_table
 from ._workers import map_chunks
 
@@ -25,7 +26,7 @@ CHUNK_SIZE = 16
 
 def run_batch(
     model: Any,
-    X: Any,
+    X: Images,
     *,
     chunk_size: int = CHUNK_SIZE,
     n_jobs: int | None = None,
@@ -91,7 +92,7 @@ def outcome_table(model: Any, samples: Any, outcomes: list[tuple[str, Any]]) -> 
 
 def iter_batch(
     model: Any,
-    X: Any,
+    X: Images,
     *,
     chunk_size: int = CHUNK_SIZE,
     n_jobs: int | None = None,
@@ -117,7 +118,7 @@ def _named_as(sample: Any, outcome: tuple[str, Any]) -> tuple[str, Any]:
     return outcome
 
 
-def _rows_for(model: Any, X: Any) -> Any:
+def _rows_for(model: Any, X: Images) -> Any:
     """The samples, or the table itself for a model that picks its own columns."""
     if isinstance(X, pd.DataFrame):
         from sklearn.compose import ColumnTransformer  # with half of scikit-learn

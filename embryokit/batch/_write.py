@@ -8,10 +8,10 @@ from typing import Any
 import joblib
 from tqdm import tqdm
 
+from .._output.writing import encode_table, replacing
+from .._steps import steps_of
 from .._version import __version__
-from ..base._steps import steps_of
 from ..io import PackedImage, Stack
-from ..io._output import encode_table, replacing
 from ._journal import journal_for, key_of
 from ._run import CHUNK_SIZE, outcome_table, run_chunk
 from ._workers import map_chunks

@@ -10,13 +10,14 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._storage import VersionedMixin
+from .._typing import Matrix, Targets
 from ._familiarity import distance_limit, distances, fit_spread
 from ._matrix import checked_matrix
 from ._ordinal import OrdinalClassifier
 
 _OUTSIDE, _SHARPNESS = "quality_outside", "quality_sharpness"
 # The estimate runs low, since the outline of a cut embryo bends inwards. This catches a fifth.
-_MOST_OUTSIDE = 0.14
+_MAX_OUTSIDE = 0.14
 # However alike the training images are, a smaller loss of sharpness is no blur.
 _VISIBLE_BLUR = 0.2
 
@@ -71,7 +72,7 @@ class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, 
     def __init__(self, estimator: Any = None) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Targets, groups: Any = None, votes: Any = None) -> Self:
         """Fit the estimator, with ``groups`` and ``votes`` if it takes them, and set the limits."""
         from .._grouping import fit_with_groups  # slow to load, and predicting does without
 
@@ -87,7 +88,7 @@ class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, 
         self.sharpness_limit_ = _blur_limit(quality[_SHARPNESS]) if _SHARPNESS in quality else None
         return self
 
-    def abstention_reasons(self, X: Any) -> np.ndarray:
+    def abstention_reasons(self, X: Matrix) -> np.ndarray:
         """Return an object array: for each sample None, or the reason to give it no grade."""
         measures, quality = self._split(X)
         reasons = np.full(len(measures), None)
@@ -97,35 +98,35 @@ class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, 
         if _SHARPNESS in quality:
             reasons[quality[_SHARPNESS] < self.sharpness_limit_] = "out of focus"
         if _OUTSIDE in quality:
-            reasons[quality[_OUTSIDE] > _MOST_OUTSIDE] = "partly outside the frame"
+            reasons[quality[_OUTSIDE] > _MAX_OUTSIDE] = "partly outside the frame"
         return reasons
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Matrix) -> np.ndarray:
         """Return the estimator's grade, for every sample."""
         return self._ask("predict", X)
 
     @_estimator_has("predict_proba")
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Matrix) -> np.ndarray:
         """Return the estimator's probabilities, for every sample."""
         return self._ask("predict_proba", X)
 
     @_estimator_has("predict_part_proba")
-    def predict_part_proba(self, X: Any) -> dict[str, pd.DataFrame]:
+    def predict_part_proba(self, X: Matrix) -> dict[str, pd.DataFrame]:
         """Return the estimator's probabilities for each part of a Gardner grade."""
         return self._ask("predict_part_proba", X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Matrix, y: Targets, sample_weight: Any = None) -> float:
         """Return the estimator's score, on every sample."""
         return self._ask("score", X, y, sample_weight=sample_weight)
 
     def _inner(self) -> Any:
         return OrdinalClassifier() if self.estimator is None else self.estimator
 
-    def _ask(self, method: str, X: Any, *args: Any, **kwargs: Any) -> Any:
+    def _ask(self, method: str, X: Matrix, *args: Any, **kwargs: Any) -> Any:
         measures, _ = self._split(X)
         return getattr(self.estimator_, method)(measures, *args, **kwargs)
 
-    def _split(self, X: Any, *, reset: bool = False) -> tuple[Any, dict[str, np.ndarray]]:
+    def _split(self, X: Matrix, *, reset: bool = False) -> tuple[Any, dict[str, np.ndarray]]:
         """The estimator's columns, and those of the image's quality by name."""
         if not reset:
             check_is_fitted(self, "estimator_")

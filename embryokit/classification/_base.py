@@ -1,13 +1,12 @@
 """What the classifiers share."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from .._storage import VersionedMixin
+from .._typing import Matrix, Targets
 
 
 class ProbabilisticClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
@@ -15,15 +14,17 @@ class ProbabilisticClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
 
     classes_: np.ndarray
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Matrix) -> np.ndarray:
         raise NotImplementedError
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Matrix) -> np.ndarray:
         """Return the most probable class of each sample."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
-    def _start_fit(self, X: Any, y: Any, min_classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
+    def _start_fit(
+        self, X: Matrix, y: Targets, min_classes: int = 2
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Note the columns and classes. Returns X as floats, and y as positions in the classes."""
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)

@@ -4,19 +4,19 @@ import numpy as np
 
 from .._jobs import libraries_on_one_thread
 from ._held_out import deal_folds
-from ._matrix import moments, standardized
+from ._matrix import mean_and_scale, standardized
 
 _N_DIRECTIONS = 100
 _SHRINKAGE = 0.85
 # In standard deviations. Many odd measurements make a sample unfamiliar; a single one does not.
-_WILDEST = 5
+_CLIP_SD = 5
 
 
 @libraries_on_one_thread()
 def fit_spread(X: np.ndarray) -> dict[str, np.ndarray]:
     """What :func:`distances` needs to know of the training samples."""
-    mean, scale = moments(X)
-    standard = standardized(X, mean, scale, _WILDEST)
+    mean, scale = mean_and_scale(X)
+    standard = standardized(X, mean, scale, _CLIP_SD)
     is_wide = len(X) < X.shape[1]
     squares, vectors = np.linalg.eigh(standard @ standard.T if is_wide else standard.T @ standard)
     squares, vectors = squares[::-1][:_N_DIRECTIONS].clip(0), vectors[:, ::-1][:, :_N_DIRECTIONS]
@@ -28,7 +28,7 @@ def fit_spread(X: np.ndarray) -> dict[str, np.ndarray]:
 
 def distances(X: np.ndarray, spread: dict[str, np.ndarray]) -> np.ndarray:
     """Mahalanobis distances per feature, with the correlations shrunk towards none."""
-    standard = standardized(X, spread["mean"], spread["scale"], _WILDEST)
+    standard = standardized(X, spread["mean"], spread["scale"], _CLIP_SD)
     discounted = standard @ spread["discounts"].T
     squares = np.vecdot(standard, standard) - np.vecdot(discounted, discounted)
     return np.sqrt(np.maximum(squares, 0) / (_SHRINKAGE * X.shape[1]))

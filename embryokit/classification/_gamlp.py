@@ -17,16 +17,16 @@ from tqdm import tqdm
 
 from .._validation import check_option
 from ._base import ProbabilisticClassifier
-from ._breeding import PRESETS
-from ._evolution import evolve
-from ._genome import MAX_LAYERS, Architecture, Genome
+from ._genetic.breeding import PRESETS
+from ._genetic.evolution import evolve
+from ._genetic.genome import MAX_LAYERS, Architecture, Genome
+from ._genetic.network import as_inputs
+from ._genetic.temperature import fit_temperature
+from ._genetic.trainers import TRAINERS
+from ._genetic.training import Batch, Trained, build_network, fine_tune, train
+from ._genetic.transfer import TRANSFERS
 from ._held_out import group_codes, validation_rows
 from ._matrix import checked_matrix
-from ._network import as_inputs
-from ._temperature import fit_temperature
-from ._trainers import TRAINERS
-from ._training import Batch, Trained, build_network, fine_tune, train
-from ._transfer import TRANSFERS
 
 _N_MEMBERS = 3
 _TRAINABLE = tuple(name for name in TRANSFERS if name != "hardlim")

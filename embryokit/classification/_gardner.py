@@ -16,6 +16,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._typing import Matrix, Targets
 from ..grades import (
     GARDNER_PARTS,
     NOT_ASSESSABLE,
@@ -57,7 +58,7 @@ class _GradeLearner(MetaEstimatorMixin, ProbabilisticClassifier):
         return clone(self.estimator)
 
     @staticmethod
-    def _fit_inner(estimator: Any, X: Any, y: Any, groups: Any, votes: Any) -> Any:
+    def _fit_inner(estimator: Any, X: Matrix, y: Targets, groups: Any, votes: Any) -> Any:
         from .._grouping import fit_with_groups  # slow to load, and predicting does without
 
         return fit_with_groups(estimator, X, y, groups=groups, votes=votes)
@@ -104,7 +105,7 @@ class GardnerClassifier(_GradeLearner):
     ['EB', '4BB']
     """
 
-    def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Targets, groups: Any = None, votes: Any = None) -> Self:
         """Fit one clone for each part.
 
         Parameters
@@ -150,7 +151,7 @@ class GardnerClassifier(_GradeLearner):
         self._adopt_inputs_of(self.estimators_["expansion"])
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Matrix) -> np.ndarray:
         """Return the probability of each whole grade, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
         joint = self.shares_
@@ -162,13 +163,13 @@ class GardnerClassifier(_GradeLearner):
             )
         return joint
 
-    def predict_part_proba(self, X: Any) -> dict[str, pd.DataFrame]:
+    def predict_part_proba(self, X: Matrix) -> dict[str, pd.DataFrame]:
         """Return a table of probabilities for each of ``"expansion"``, ``"icm"`` and ``"te"``."""
         tables = part_probabilities(self.predict_proba(X), self.classes_)
         is_pandas = isinstance(X, pd.DataFrame | pd.Series)
         return {part: t.set_axis(X.index) if is_pandas else t for part, t in tables.items()}
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Matrix, y: Targets, sample_weight: Any = None) -> float:
         """Return the share of grades with all three parts right, however ``y`` spells them."""
         return super().score(X, compose_gardner(y), sample_weight)
 
@@ -198,7 +199,7 @@ class GradeClassifier(_GradeLearner):
     [1, 2]
     """
 
-    def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Targets, groups: Any = None, votes: Any = None) -> Self:
         """Fit. The parameters are those of :meth:`GardnerClassifier.fit`, with any grades."""
         is_gardner = y is not None and gardner_parts(y) is not None
         model = GardnerClassifier(self.estimator) if is_gardner else self._new_estimator()
@@ -207,17 +208,17 @@ class GradeClassifier(_GradeLearner):
         self._adopt_inputs_of(self.estimator_)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Matrix) -> np.ndarray:
         """Return the probability of each grade, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
     @available_if(lambda self: isinstance(self.estimator_, GardnerClassifier))
-    def predict_part_proba(self, X: Any) -> dict[str, pd.DataFrame]:
+    def predict_part_proba(self, X: Matrix) -> dict[str, pd.DataFrame]:
         """As :meth:`GardnerClassifier.predict_part_proba`, once fitted on Gardner grades."""
         return self.estimator_.predict_part_proba(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Matrix, y: Targets, sample_weight: Any = None) -> float:
         """Return the accuracy. Gardner grades may be spelled in any way."""
         check_is_fitted(self)
         is_gardner = isinstance(self.estimator_, GardnerClassifier)

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, validate_data
 
+from .._typing import Matrix
 
-def checked_matrix(estimator: Any, X: Any, *, reset: bool = False) -> np.ndarray:
+
+def checked_matrix(estimator: Any, X: Matrix, *, reset: bool = False) -> np.ndarray:
     """As ``validate_data``, which spends longer on a wide table than measuring an image takes."""
     if not isinstance(X, pd.DataFrame):
         return validate_data(estimator, X, dtype=np.float64, reset=reset)
@@ -16,7 +18,7 @@ def checked_matrix(estimator: Any, X: Any, *, reset: bool = False) -> np.ndarray
     return check_array(values, dtype=np.float64, estimator=estimator, input_name="X")
 
 
-def moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def mean_and_scale(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and scale of ``StandardScaler``, which takes several times as long to find them."""
     mean = X.mean(axis=0)
     centred = X - mean

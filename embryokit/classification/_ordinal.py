@@ -8,16 +8,17 @@ from scipy.special import log_softmax, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from .._jobs import libraries_on_one_thread
+from .._typing import Matrix, Targets
 from ..grades import grade_order
 from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
-from ._matrix import checked_matrix, moments, standardized
+from ._matrix import checked_matrix, mean_and_scale, standardized
 from ._ridge import tuned_ridges
 from ._votes import encode_votes, mean_position, spelling_key
 
 _N_FOLDS = 10
 # In standard deviations, so that one wild measurement cannot decide a grade.
-_WILDEST = 3
+_CLIP_SD = 3
 # The prior spread of a score's weight, which keeps a few easy samples from giving certainty.
 _USUAL_SLOPE = 10
 
@@ -68,7 +69,7 @@ class OrdinalClassifier(ProbabilisticClassifier):
         self.order = order
 
     @libraries_on_one_thread()
-    def fit(self, X: Any, y: Any, groups: Any = None, votes: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Targets, groups: Any = None, votes: Any = None) -> Self:
         """Fit, tune and calibrate.
 
         Parameters
@@ -93,8 +94,8 @@ class OrdinalClassifier(ProbabilisticClassifier):
         if votes is not None:
             panel = np.c_[codes, encode_votes(votes, self.classes_, self.order, codes)]
 
-        self.mean_, self.scale_ = moments(X)
-        X = standardized(X, self.mean_, self.scale_, _WILDEST)
+        self.mean_, self.scale_ = mean_and_scale(X)
+        X = standardized(X, self.mean_, self.scale_, _CLIP_SD)
         scales = [] if ranks is None else [ranks]
         if not scales or len(self.classes_) > 2:
             apparent = _apparent_ranks(X, codes)
@@ -115,10 +116,10 @@ class OrdinalClassifier(ProbabilisticClassifier):
         self.intercept_ = intercept - self.coef_ @ X.mean(axis=0)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Matrix) -> np.ndarray:
         """Return calibrated probabilities, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
-        X = standardized(checked_matrix(self, X), self.mean_, self.scale_, _WILDEST)
+        X = standardized(checked_matrix(self, X), self.mean_, self.scale_, _CLIP_SD)
         return softmax(self.coef_ @ X.T + self.intercept_[:, None], axis=0).T
 
     def _ranks(self) -> np.ndarray | None:

@@ -15,12 +15,13 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._jobs import map_in_threads
+from .._typing import Matrix, Targets
 from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
 from ._matrix import checked_matrix
 
 # Up to here a whole kernel matrix is no larger than the 200 MB that libsvm keeps of it.
-_MOST_PRECOMPUTED = 5000
+_MAX_PRECOMPUTED = 5000
 
 
 class TunedSVMClassifier(ProbabilisticClassifier):
@@ -74,7 +75,7 @@ class TunedSVMClassifier(ProbabilisticClassifier):
         self.n_folds = n_folds
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Targets, groups: Any = None) -> Self:
         """Tune, calibrate and fit. Samples of one of the ``groups`` stay in one inner fold."""
         check_scalar(self.n_folds, "n_folds", Integral, min_val=2)
         Cs, gammas = _positive(self.Cs, "Cs"), _positive(self.gammas, "gammas")
@@ -89,7 +90,7 @@ class TunedSVMClassifier(ProbabilisticClassifier):
         self.calibrator_ = make_pipeline(StandardScaler(), LogisticRegression()).fit(margins, codes)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Matrix) -> np.ndarray:
         """Return an array of shape (n_samples, n_classes)."""
         check_is_fitted(self)
         return self.calibrator_.predict_proba(_margins(self.svm_, checked_matrix(self, X)))
@@ -131,7 +132,7 @@ def _held_out_margins(
     """For each cost, the margins of the held rows under an SVM of the others."""
     known, new, kernel = X[~held], X[held], "rbf"
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        if len(known) <= _MOST_PRECOMPUTED:
+        if len(known) <= _MAX_PRECOMPUTED:
             known, new = rbf_kernel(known, gamma=gamma), rbf_kernel(new, known, gamma)
             kernel = "precomputed"
         svms = (SVC(C=C, kernel=kernel, gamma=gamma).fit(known, codes[~held]) for C in Cs)

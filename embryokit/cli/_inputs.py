@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from ..io import Export, PackedImage, Stack, nearest_frames, to_stacks
-from ..io._export import DOUBTFUL, index_of
+from ..io._exports.export import DOUBTFUL, index_of
+from ..io._exports.index import accept_incomplete
 from ..io._files import images_among
-from ..io._index import accept_incomplete
 from ..io._sources import PLACE_COLUMNS as PLACE_COLUMNS
 from ..io._sources import file_of, is_focal_stack, known_places
 from ._messages import say

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from .._status import CONFLICTING, NO_ROW
 from ..batch import OK
 from ..io import MatchedLabels, match_labels
-from ..io._matching import CONFLICTING, NO_ROW
 from ._inputs import Input
 
 

@@ -9,8 +9,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .. import pipelines
+from .._steps import steps_of
 from ..base import Segmenter
-from ..base._steps import steps_of
 from ..batch import OK, iter_batch
 
 

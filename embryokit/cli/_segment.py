@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from tqdm import tqdm
 
 from .. import segmentation
+from .._steps import steps_of
 from ..base import source_of
-from ..base._steps import steps_of
 from ..batch import OK
 from ..batch._run import CHUNK_SIZE, run_chunk
 from ..batch._workers import map_chunks

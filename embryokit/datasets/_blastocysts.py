@@ -1,14 +1,14 @@
 """Simulated blastocysts with their regions and grades."""
 
 from numbers import Integral
-from typing import Any
 
 import cv2
 import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 
-from .._arrays._polar import Outline, directions
+from .._imaging.polar import Outline, directions
 from .._specimen import BLASTOCYST_REGIONS, RegionMap, Specimen
+from .._typing import Seed
 from .._validation import check_option
 from ._drawing import N_ANGLES, blur, grain, ripple
 
@@ -16,7 +16,7 @@ _SPECIES = ("bovine", "human")
 
 
 def make_blastocysts(
-    n_samples: int = 90, *, size: int = 320, species: str = "bovine", random_state: Any = None
+    n_samples: int = 90, *, size: int = 320, species: str = "bovine", random_state: Seed = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Simulate graded blastocysts.
 

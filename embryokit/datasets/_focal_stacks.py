@@ -1,7 +1,6 @@
 """Simulated focal stacks whose all-in-focus picture is known."""
 
 from numbers import Integral, Real
-from typing import Any
 
 import cv2
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import fft
 from scipy.spatial import KDTree
 from sklearn.utils import check_random_state, check_scalar
 
+from .._typing import Seed
 from .._validation import check_option
 
 _STAGES = (*range(1, 9), "blastocyst")
@@ -26,7 +26,7 @@ def make_focal_stacks(
     drift: float = 0.012,
     noise: float = 2.0,
     return_shifts: bool = False,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> tuple[np.ndarray, ...]:
     """Simulate focal stacks of embryos in wells, with their all-in-focus pictures.
 

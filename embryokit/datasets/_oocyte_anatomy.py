@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._arrays._polar import Outline, directions
+from .._imaging.polar import Outline, directions
 from ._drawing import N_ANGLES, ripple
 
 USUAL_RADIUS = 56.0

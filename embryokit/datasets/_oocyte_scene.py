@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .._arrays._polar import Outline, directions
+from .._imaging.polar import Outline, directions
 from .._specimen import RegionMap, Specimen
 from ..regions import OOCYTE_STRUCTURES, PARENTS
 from ._drawing import N_ANGLES, blur, grain

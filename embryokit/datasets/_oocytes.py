@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state, check_scalar
 
-from .._arrays._polar import Outline
+from .._imaging.polar import Outline
 from .._specimen import Specimen
+from .._typing import Seed
 from .._validation import check_option
 from ._drawing import N_ANGLES
 from ._oocyte_anatomy import MATURITY_SHARES, USUAL_RADIUS, Anatomy, Traits, draw_traits
@@ -17,7 +18,7 @@ from ._oocyte_scene import Scene
 
 _TARGETS = ("viable", "maturity")
 _FIELD_UM = 200
-_MOST_OOCYTES = 7
+_MAX_OOCYTES = 7
 
 
 def make_oocytes(
@@ -26,7 +27,7 @@ def make_oocytes(
     size: int = 256,
     target: str = "viable",
     return_traits: bool = False,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> tuple[Any, ...]:
     """Simulate human oocytes with all 13 structures, their maturity and their viability.
 
@@ -74,7 +75,7 @@ def make_oocytes(
 
 
 def make_oocyte_frames(
-    n_frames: int = 10, *, shape: tuple[int, int] = (1040, 1392), random_state: Any = None
+    n_frames: int = 10, *, shape: tuple[int, int] = (1040, 1392), random_state: Seed = None
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """Simulate frames with none to seven whole oocytes each.
 
@@ -122,7 +123,7 @@ def make_oocyte_frames(
     return frames, truth
 
 
-def _streams(count: int, random_state: Any) -> list[np.random.Generator]:
+def _streams(count: int, random_state: Seed) -> list[np.random.Generator]:
     """One generator per image, so that asking for more images leaves the first ones alone."""
     return np.random.default_rng(check_random_state(random_state).randint(2**31)).spawn(count)
 
@@ -168,7 +169,7 @@ class _Dish:
             inward = self.scene.any_direction() * (radius - min(shape) * rng.uniform(0.1, 0.5))
             self.well = (self.scene.size / 2 + inward, radius)
             self.scene.add_wall(*self.well)
-        for _ in range(rng.integers(_MOST_OOCYTES + 1)):
+        for _ in range(rng.integers(_MAX_OOCYTES + 1)):
             self._add_oocyte(whole=True)
         for _ in range(rng.choice(3, p=(0.6, 0.28, 0.12))):
             self._add_oocyte(whole=False)

@@ -1,12 +1,12 @@
 """Public sets of real images, read from a folder. Their cards are under ``datasets/``."""
 
-import os
 import re
 from pathlib import Path
 
 import pandas as pd
 
 from .._specimen import Specimen
+from .._typing import PathLike
 from ..grades import split_gardner
 from ..io import list_images, match_labels, read_image, read_mask
 
@@ -14,7 +14,7 @@ _HUMAN_REGIONS = ("background", "te", "icm")
 _HUMAN_SHEET = "MasterlistAug30-2017.xlsx"
 
 
-def load_bovine(folder: str | os.PathLike[str]) -> pd.DataFrame:
+def load_bovine(folder: PathLike) -> pd.DataFrame:
     """The bovine blastocysts of Rocha et al. (2017), one row each, in the order of capture.
 
     The columns are ``image`` (a path), ``grade``, ``rater_1`` to ``rater_3`` and ``radius_er``.
@@ -23,7 +23,7 @@ def load_bovine(folder: str | os.PathLike[str]) -> pd.DataFrame:
     return table.assign(image=[Path(folder, "images", name) for name in table["image"]])
 
 
-def load_human_blastocysts(folder: str | os.PathLike[str]) -> pd.DataFrame:
+def load_human_blastocysts(folder: PathLike) -> pd.DataFrame:
     """The human blastocysts of Saeedi et al. (2017) that have both an image and polygons.
 
     The columns are ``specimen``, with the TE and ICM as its annotation, and ``patient``.
@@ -36,7 +36,7 @@ def load_human_blastocysts(folder: str | os.PathLike[str]) -> pd.DataFrame:
     return pd.DataFrame({"specimen": list(map(_annotated, images)), "patient": patients})
 
 
-def load_human_grades(folder: str | os.PathLike[str]) -> pd.DataFrame:
+def load_human_grades(folder: PathLike) -> pd.DataFrame:
     """The rows of :func:`load_human_blastocysts`, with the Gardner grades of the set's sheet.
 
     The further columns are ``grade``, such as ``"4AA"``, and its parts ``expansion``, ``icm``

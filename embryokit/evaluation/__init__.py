@@ -1,15 +1,17 @@
 """Validation that keeps patients apart."""
 
 from .._grouping import PatientFolds, fit_with_groups
-from ._agreement import rater_agreement
-from ._audit import Audit, audit_labels
-from ._bootstrap import bootstrap_intervals
+from ._audit.findings import Audit, audit_labels
+from ._audit.survey import find_duplicates
 from ._comparison import Comparison, compare_pipelines, vary_step
 from ._errors import worst_errors
 from ._importance import feature_importance
 from ._oocyte import compare_feature_subsets, viable_count_errors
-from ._scores import grading_scores
-from ._survey import find_duplicates
+from ._scoring.agreement import rater_agreement
+from ._scoring.bootstrap import bootstrap_intervals
+from ._scoring.scales import Scale as Scale
+from ._scoring.scores import grading_scores
+from ._scoring.scores import scales_of as scales_of
 from ._training import Training, background_baseline, train_grader
 
 __all__ = [

@@ -10,13 +10,14 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from .._typing import Images, Seed, Targets
 from .._validation import check_option
 from ..batch import grade_table
-from ._audit import Audit
-from ._bootstrap import bootstrap_intervals
+from ._audit.findings import Audit
 from ._folds import as_pipeline, cross_validate
-from ._scales import as_grades
-from ._scores import scales_of, statistic_of
+from ._scoring.bootstrap import bootstrap_intervals
+from ._scoring.scales import as_grades
+from ._scoring.scores import scales_of, statistic_of
 from ._stages import UNPICKLABLE, split_steps
 from ._study import prepare_study
 
@@ -95,15 +96,15 @@ def vary_step(
 
 def compare_pipelines(
     pipelines: Mapping[str, Any],
-    X: Any,
-    y: Any,
+    X: Images,
+    y: Targets,
     *,
     groups: Any = None,
     votes: Any = None,
     audit: Audit | None = None,
     metric: str | None = None,
     cv: Any = 5,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Comparison:
@@ -175,7 +176,7 @@ def compare_pipelines(
     return Comparison(table, metric, predictions, study.counts())
 
 
-def _checked(metric: str | None, y: Any) -> str:
+def _checked(metric: str | None, y: Targets) -> str:
     """Find out before the work which scores these grades have."""
     classes = as_grades(y).dropna().unique()
     if len(classes) < 2:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ._scores import scales_of
+from ._scoring.scores import scales_of
 from ._training import Training
 
 

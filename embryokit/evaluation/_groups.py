@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .._grouping import Fold, PatientFolds
-from ._copies import linked
+from .._typing import Seed
+from ._audit.copies import linked
 
 
 def inseparable_units(patients: pd.Series, copies: np.ndarray) -> np.ndarray:
@@ -16,7 +17,7 @@ def inseparable_units(patients: pd.Series, copies: np.ndarray) -> np.ndarray:
     return linked(patient, 2 * n + copies)[patient]
 
 
-def make_folds(cv: Any, grades: np.ndarray, units: np.ndarray, random_state: Any) -> list[Fold]:
+def make_folds(cv: Any, grades: np.ndarray, units: np.ndarray, random_state: Seed) -> list[Fold]:
     folds = list(PatientFolds(cv, random_state).split(grades, grades, units))
     if sorted(i for _, test in folds for i in test) != list(range(len(grades))):
         raise ValueError("cv must test every image exactly once.")

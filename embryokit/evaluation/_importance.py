@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from ..grades import gardner_parts, split_gardner
-from ._bootstrap import bootstrap_intervals
 from ._folds import FoldModel
+from ._scoring.bootstrap import bootstrap_intervals
 from ._stages import is_absent
 from ._training import Training
 
-_MOST_SINGLES = 400
+_MAX_SINGLES = 400
 _SMALLEST_FAMILY = 3
 _ROWS_PER_CALL = 4000
 _SHUFFLED_ROWS = 1000
@@ -95,7 +95,7 @@ def _columns_of(names: list[str]) -> dict[str, np.ndarray]:
     stems = np.array(["_".join(name.split("_")[:-1][:2]) for name in names])
     families = [stem for stem, n in Counter(stems).items() if stem and n >= _SMALLEST_FAMILY]
     columns = {f"{stem}_*": np.flatnonzero(stems == stem) for stem in families}
-    singles = np.flatnonzero(~np.isin(stems, families) | (len(names) <= _MOST_SINGLES))
+    singles = np.flatnonzero(~np.isin(stems, families) | (len(names) <= _MAX_SINGLES))
     return columns | {names[i]: np.array([i]) for i in singles}
 
 

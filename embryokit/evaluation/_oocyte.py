@@ -9,14 +9,15 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length
 
+from .._typing import Images, Targets
 from ..features import OocyteFeatures
 from ..pipelines import make_oocyte_pipeline
-from ._bootstrap import bootstrap_intervals
 from ._comparison import Comparison, compare_pipelines
+from ._scoring.bootstrap import bootstrap_intervals
 
 
 def compare_feature_subsets(
-    X: Any, y: Any, *, pipeline: Pipeline | None = None, **options: Any
+    X: Images, y: Targets, *, pipeline: Pipeline | None = None, **options: Any
 ) -> Comparison:
     """Validate the paper's four subsets of the oocyte features on identical folds.
 

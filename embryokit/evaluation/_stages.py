@@ -16,8 +16,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
 from tqdm import tqdm
 
-from ..base import FeatureExtractor, SampleEstimator
-from ..base._coercion import like_input
+from ..base import FeatureExtractor, SampleEstimator, like_input
 from ..batch._run import CHUNK_SIZE
 from ..batch._workers import map_chunks
 from ..exceptions import SampleError

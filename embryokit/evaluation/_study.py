@@ -9,16 +9,16 @@ import pandas as pd
 from sklearn.utils import check_consistent_length
 
 from .._grouping import Fold
-from ..base import as_samples, source_of
-from ..base._coercion import like_input
+from .._typing import Images, Seed, Targets
+from ..base import as_samples, like_input, source_of
 from ..batch import OK
 from ..grades import gardner_parts
-from ._agreement import named_votes
-from ._audit import Audit
+from ._audit.findings import Audit
+from ._audit.survey import Survey, survey_images
 from ._groups import inseparable_units, make_folds
-from ._scales import as_grades
+from ._scoring.agreement import named_votes
+from ._scoring.scales import as_grades
 from ._stages import Flow, Steps, learns, measure, split_steps, takes_images
-from ._survey import Survey, survey_images
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +56,14 @@ class Study:
 
 def prepare_study(
     pipelines: Sequence[Any],
-    X: Any,
-    y: Any,
+    X: Images,
+    y: Targets,
     *,
     groups: Any,
     votes: Any,
     audit: Audit | None,
     cv: Any,
-    random_state: Any,
+    random_state: Seed,
     n_jobs: int | None,
     verbose: bool,
 ) -> tuple[Study, list[Flow]]:

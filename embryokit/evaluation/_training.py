@@ -10,14 +10,15 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from .._arithmetic import safe_divide
+from .._typing import Images, Seed, Targets
 from ..batch import grade_table
-from ..metrics._grading import share
-from ._agreement import rater_agreement
-from ._audit import Audit
-from ._background import background_grader
-from ._bootstrap import bootstrap_intervals
+from ._audit.background import background_grader
+from ._audit.findings import Audit
 from ._folds import HeldOut, as_pipeline, cross_validate, fit_steps
-from ._scores import grading_scores, nested
+from ._scoring.agreement import rater_agreement
+from ._scoring.bootstrap import bootstrap_intervals
+from ._scoring.scores import grading_scores, nested
 from ._stages import Flow, split_steps
 from ._study import Study, prepare_study
 
@@ -75,14 +76,14 @@ class Training:
 
 def train_grader(
     pipeline: Any,
-    X: Any,
-    y: Any,
+    X: Images,
+    y: Targets,
     *,
     groups: Any = None,
     votes: Any = None,
     audit: Audit | None = None,
     cv: Any = 5,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Training:
@@ -192,7 +193,9 @@ def _abstentions(study: Study, held_out: HeldOut) -> dict[str, Any]:
     is_right = held_out.classes[held_out.probabilities.argmax(axis=1)] == study.grades
 
     def statistic(weights: np.ndarray) -> dict[tuple[str], np.ndarray]:
-        return {("accuracy_without",): share(weights @ (is_right & answered), weights @ answered)}
+        return {
+            ("accuracy_without",): safe_divide(weights @ (is_right & answered), weights @ answered)
+        }
 
     return {
         "n": len(held_out.abstentions),

@@ -1,6 +1,5 @@
 from ._blastocyst import BlastocystFeatures as BlastocystFeatures
 from ._blastocyst import blastocyst_features as blastocyst_features
-from ._cooccurrence import cooccurrence_matrix as cooccurrence_matrix
 from ._embedding import KerasEmbeddingFeatures as KerasEmbeddingFeatures
 from ._gabor import GaborFeatures as GaborFeatures
 from ._gabor import gabor_features as gabor_features
@@ -10,7 +9,6 @@ from ._glcm import GLCMFeatures as GLCMFeatures
 from ._glcm import glcm_features as glcm_features
 from ._haar import HaarTextureFeatures as HaarTextureFeatures
 from ._haar import haar_texture_features as haar_texture_features
-from ._haralick import cooccurrence_statistics as cooccurrence_statistics
 from ._intensity import IntensityFeatures as IntensityFeatures
 from ._intensity import intensity_features as intensity_features
 from ._lbp import LBPFeatures as LBPFeatures
@@ -22,3 +20,5 @@ from ._oocyte import oocyte_features as oocyte_features
 from ._oocyte import oocyte_maturity as oocyte_maturity
 from ._quality import QualityFeatures as QualityFeatures
 from ._quality import quality_features as quality_features
+from ._texture.cooccurrence import cooccurrence_matrix as cooccurrence_matrix
+from ._texture.haralick import cooccurrence_statistics as cooccurrence_statistics

@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._arrays._basins import BASIN_MARGIN, label_basins, largest_label
-from .._arrays._circles import Circle, find_circles, find_edges, otsu_level
-from .._arrays._masks import box_of
+from .._imaging.basins import BASIN_MARGIN, label_basins, largest_label
+from .._imaging.circles import Circle, find_circles, find_edges, otsu_level
+from .._imaging.masks import box_of
 from .._specimen import RegionMap, Specimen
+from .._typing import Cache
 from ..base import FeatureExtractor
+from ._anatomy.published_circle import published_circle
 from ._arithmetic import ratio
 from ._geometry import geometry_features
 from ._glcm import glcm_features
-from ._haralick import STATISTICS
 from ._intensity import intensity_features
 from ._patch import as_pixels, cut_patch
-from ._published_circle import published_circle
 from ._regions import labels_of
+from ._texture.haralick import STATISTICS
 
 _TEXTURE = STATISTICS["matlab"]
 _GREYS = ("deviation", "mean_grey", "mode", "dark", "mean_count", "bright")
@@ -205,7 +206,7 @@ class BlastocystFeatures(FeatureExtractor):
     """
 
     def __init__(
-        self, *, mask_only: bool = False, memory: Any = None, n_jobs: int | None = None
+        self, *, mask_only: bool = False, memory: Cache = None, n_jobs: int | None = None
     ) -> None:
         self.mask_only = mask_only
         self.memory = memory

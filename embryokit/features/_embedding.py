@@ -7,13 +7,14 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._keras._inference import NetworkMixin
-from .._keras._layers import Layers
-from .._keras._padding import round_up
-from .._keras._views import VIEW_COUNTS, fit_within, views_of
 from .._keras.encoders import ENCODERS, load_published
 from .._keras.encoders._dinov2 import PATCH, dinov2
+from .._keras.inference import NetworkMixin
+from .._keras.layers import Layers
+from .._keras.padding import round_up
+from .._keras.views import VIEW_COUNTS, fit_within, views_of
 from .._specimen import Specimen, check_not_blank
+from .._typing import Cache, Images, Targets
 from .._validation import check_option
 from ..base import FeatureExtractor
 
@@ -56,7 +57,7 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
         weights: Any = "imagenet",
         size: int = 224,
         rotations: int = 4,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.encoder = encoder
@@ -66,7 +67,7 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
         self.memory = memory
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Images, y: Targets = None) -> Self:
         """Copy the encoder's weights in."""
         super().fit(X, y)
         self._hold(self._source_weights())

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
 
 import cv2
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._arrays._gabor import gabor_amplitudes
+from .._imaging.gabor import gabor_amplitudes
+from .._typing import Cache
 from ._arithmetic import ratio
 from ._checks import as_scales
 from ._patch import Patch, Recipe, Rings
@@ -142,7 +142,7 @@ class GaborFeatures(RegionFeatures):
         n_angles: int = 4,
         average_angles: bool = True,
         rings: Rings = 0,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.region = region

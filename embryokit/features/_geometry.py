@@ -6,10 +6,10 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from .._arrays._masks import crop_mask
+from .._imaging.masks import crop_mask
+from .._typing import Cache, Images, Targets
 from .._validation import check_option
-from ..base import as_samples
-from ..base._coercion import reusable
+from ..base import as_samples, reusable
 from ..exceptions import UnusableImageError
 from ._arithmetic import ratio
 from ._patch import Patch, Recipe
@@ -144,7 +144,7 @@ class GeometryFeatures(RegionFeatures):
         region: Region = "embryo",
         *,
         units: str = "auto",
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.region = region
@@ -152,13 +152,13 @@ class GeometryFeatures(RegionFeatures):
         self.memory = memory
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Images, y: Targets = None) -> Self:
         """Check the parameters and settle the units. No file is read."""
         self._check_params()
         self.units_ = _units_of(as_samples(X)) if self.units == "auto" else self.units
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Images) -> np.ndarray:
         """Return an array of shape (n_samples, n_features)."""
         if self._units() == "auto":
             X = reusable(X)

@@ -1,16 +1,16 @@
 """Texture from grey-level co-occurrence matrices."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from .._typing import Cache
 from .._validation import check_option
 from ._checks import as_scales
-from ._cooccurrence import ANGLES, check_levels, count_pairs
-from ._haralick import STATISTICS, summarize
 from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
+from ._texture.cooccurrence import ANGLES, check_levels, count_pairs
+from ._texture.haralick import STATISTICS, summarize
 
 
 def glcm_features(
@@ -130,7 +130,7 @@ class GLCMFeatures(RegionFeatures):
         statistics: str = "matlab",
         average_angles: bool = True,
         rings: Rings = 0,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.region = region

@@ -2,13 +2,13 @@
 
 from functools import lru_cache
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pywt
 from sklearn.utils import check_scalar
 
 from .._compiling import compiled
+from .._typing import Cache
 from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
@@ -176,7 +176,7 @@ class HaarTextureFeatures(RegionFeatures):
         wavelet: str | pywt.Wavelet = "haar",
         average_angles: bool = False,
         rings: Rings = 0,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.region = region

@@ -1,11 +1,11 @@
 """Statistics of the grey levels."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from .._compiling import compiled
+from .._typing import Cache
 from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
@@ -119,7 +119,7 @@ class IntensityFeatures(RegionFeatures):
         region: Region = "embryo",
         *,
         rings: Rings = 0,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.region = region

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
 
 import cv2
 import numpy as np
 from sklearn.utils import check_scalar
 
+from .._typing import Cache
 from ._arithmetic import shares
 from ._checks import as_scales
 from ._patch import Patch, Recipe, Rings
@@ -126,7 +126,7 @@ class LBPFeatures(RegionFeatures):
         radii: float | Sequence[float] = (1,),
         points: int = 8,
         rings: Rings = 0,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.region = region

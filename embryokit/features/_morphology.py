@@ -1,19 +1,19 @@
 """What embryologists judge in a blastocyst."""
 
 import math
-from typing import Any
 
 import cv2
 import numpy as np
 
 from .._specimen import RegionMap, Specimen
+from .._typing import Cache
 from ..base import FeatureExtractor
-from ._masses import MASS_NAMES, mass_measures
-from ._pieces import largest_pieces
+from ._anatomy.masses import MASS_NAMES, mass_measures
+from ._anatomy.pieces import largest_pieces
+from ._anatomy.view import RADIUS, View, standard_view
+from ._anatomy.wall import WALL_NAMES, wall_measures
+from ._anatomy.zones import ZONE_NAMES, zone_measures
 from ._regions import labels_of
-from ._view import RADIUS, View, standard_view
-from ._wall import WALL_NAMES, wall_measures
-from ._zones import ZONE_NAMES, zone_measures
 
 _SHAPE_NAMES = (
     *("zona_thickness", "zona_unevenness", "cells_elongation", "cells_roughness"),
@@ -69,7 +69,7 @@ class MorphologyFeatures(FeatureExtractor):
     ['morphology_zona_thickness', 'morphology_zona_unevenness']
     """
 
-    def __init__(self, *, memory: Any = None, n_jobs: int | None = None) -> None:
+    def __init__(self, *, memory: Cache = None, n_jobs: int | None = None) -> None:
         self.memory = memory
         self.n_jobs = n_jobs
 

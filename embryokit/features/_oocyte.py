@@ -1,17 +1,17 @@
 """The 24 features of the oocyte paper, and maturity as the regions show it."""
 
 import math
-from typing import Any
 
 import cv2
 import numpy as np
 
-from .._arrays._oocyte_regions import oocyte_regions
+from .._detection.oocyte.regions import oocyte_regions
 from .._specimen import RegionMap, Specimen
+from .._typing import Cache
 from ..base import FeatureExtractor
+from ._anatomy.oocyte_parts import OocyteParts, fit_ellipse
 from ._haar import haar_texture_features
 from ._intensity import intensity_features
-from ._oocyte_parts import OocyteParts, fit_ellipse
 
 _SHAPE = ("mean_axis", "eccentricity", "compactness")
 _BANDS = ("a3", *(f"{band}{level}" for level in (3, 2, 1) for band in "hvd"))
@@ -110,7 +110,7 @@ class OocyteFeatures(FeatureExtractor):
     (2, 24)
     """
 
-    def __init__(self, *, memory: Any = None, n_jobs: int | None = None) -> None:
+    def __init__(self, *, memory: Cache = None, n_jobs: int | None = None) -> None:
         self.memory = memory
         self.n_jobs = n_jobs
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .._arrays._masks import box_of
+from .._imaging.masks import box_of
 from .._pixels import as_uint8
 from .._specimen import check_grey
 
 Rings = int | Sequence[float]
 
-_MOST_RINGS = 255
+_MAX_RINGS = 255
 
 
 @dataclass(frozen=True)
@@ -108,14 +108,14 @@ def cut_patch(
 
 
 def _ring_borders(rings: Rings) -> np.ndarray | None:
-    if isinstance(rings, int | np.integer) and 0 <= rings <= _MOST_RINGS:
+    if isinstance(rings, int | np.integer) and 0 <= rings <= _MAX_RINGS:
         return np.arange(1, rings) / rings if rings else None
     borders = np.asarray(rings)
-    is_list = borders.ndim == 1 and borders.dtype.kind == "f" and len(borders) < _MOST_RINGS
+    is_list = borders.ndim == 1 and borders.dtype.kind == "f" and len(borders) < _MAX_RINGS
     if is_list and np.all(np.diff(borders, prepend=0, append=1) > 0):
         return borders
     raise ValueError(
-        f"rings must be a count from 0 to {_MOST_RINGS}, or rising depths between 0 and 1 at "
+        f"rings must be a count from 0 to {_MAX_RINGS}, or rising depths between 0 and 1 at "
         f"which one ring ends and the next starts; got {rings!r}."
     )
 

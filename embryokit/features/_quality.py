@@ -2,19 +2,19 @@
 
 import math
 from itertools import pairwise
-from typing import Any
 
 import cv2
 import numpy as np
 
-from .._arrays._masks import box_of
-from .._arrays._resize import shrink_quickly
+from .._imaging.masks import box_of
+from .._imaging.resize import shrink_quickly
 from .._pixels import as_uint8
 from .._specimen import RegionMap, Specimen
+from .._typing import Cache
 from ..base import FeatureExtractor
-from ._pieces import Hull, filled, hull_of
+from ._anatomy.pieces import Hull, filled, hull_of
+from ._anatomy.view import blur
 from ._regions import labels_of
-from ._view import blur
 
 _RADIUS = 112
 # As a share of the embryo's size. Nearer to the frame, a border counts as running along it.
@@ -102,7 +102,7 @@ class QualityFeatures(FeatureExtractor):
     ['quality_outside', 'quality_sharpness']
     """
 
-    def __init__(self, *, memory: Any = None, n_jobs: int | None = None) -> None:
+    def __init__(self, *, memory: Cache = None, n_jobs: int | None = None) -> None:
         self.memory = memory
         self.n_jobs = n_jobs
 

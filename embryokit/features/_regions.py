@@ -1,12 +1,13 @@
 """The base of extractors that measure named regions."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from .._arrays._embryo import embryo_mask
+from .._detection.embryo.outline import embryo_mask
 from .._specimen import RegionMap, Specimen
+from .._typing import Images
 from ..base import FeatureExtractor
 from ._patch import Recipe
 
@@ -31,7 +32,7 @@ class RegionFeatures(FeatureExtractor):
     region: Region
     _kind: ClassVar[str]
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Images) -> np.ndarray:
         """Return an array of shape (n_samples, n_features)."""
         # Once for the batch, since checking settings takes as long as measuring a small image.
         recipe, regions = self._recipe(), self._regions()

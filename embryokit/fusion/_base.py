@@ -1,17 +1,16 @@
 """The base of stages that turn a focal stack into one image."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
-from .._arrays._alignment import Alignment, find_alignment
-from .._arrays._warp import warp_stack
+from .._alignment.shifts import Alignment, find_alignment
+from .._alignment.warp import warp_stack
 from .._specimen import Specimen
-from ..base import ImageStage
-from ..base._coercion import like_input
+from .._typing import Images, Targets
+from ..base import ImageStage, like_input
 from ._scoring import fusion_scorer, holds_images
 
 
@@ -64,11 +63,11 @@ class Fuser(ImageStage):
     def _is_worth_caching(self, specimen: Specimen) -> bool:
         return specimen.image.ndim == 3
 
-    def fuse(self, X: Any) -> np.ndarray | pd.Series:
+    def fuse(self, X: Images) -> np.ndarray | pd.Series:
         """Return one :class:`Fusion` per sample: the image with its plane map and alignment."""
         return like_input(self._map(self._explain_one, X), X)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Images, y: Targets = None) -> float:
         """Return the mean SSIM if ``y`` holds all-in-focus images.
 
         Otherwise return the mean Q_AB/F against the strongest edges of the aligned planes.

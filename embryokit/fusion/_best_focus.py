@@ -1,12 +1,12 @@
 """Choosing one plane in place of fusing."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from .._arrays._alignment import Alignment, find_alignment
-from .._arrays._embryo import embryo_mask
+from .._alignment.shifts import Alignment, find_alignment
+from .._detection.embryo.outline import embryo_mask
+from .._typing import Cache
 from ..exceptions import UnusableImageError
 from ._base import Fuser
 from ._sharpness import sharpest_plane
@@ -37,7 +37,7 @@ class BestFocusSelector(Fuser):
     """
 
     def __init__(
-        self, *, align: bool = True, memory: Any = None, n_jobs: int | None = None
+        self, *, align: bool = True, memory: Cache = None, n_jobs: int | None = None
     ) -> None:
         self.align = align
         self.memory = memory

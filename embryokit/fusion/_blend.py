@@ -13,7 +13,7 @@ from .._compiling import compiled
 # These allocate nothing, and counting references to their many slices would take a tenth more.
 _on_rows = register_jitable(fastmath=True, error_model="numpy", _nrt=False)
 # Keeps the powers of the weights clear of denormal numbers, which are slow.
-_LEAST_RATIO = np.float32(1e-3)
+_MIN_RATIO = np.float32(1e-3)
 _STEP = 32
 
 
@@ -146,7 +146,7 @@ def _weigh(
         peak[x] = np.float32(1) / peak[x]
     for plane in range(n_planes):
         for x in range(columns):
-            ratio = max(weights[plane, x] * peak[x], _LEAST_RATIO)
+            ratio = max(weights[plane, x] * peak[x], _MIN_RATIO)
             weight = (ratio * ratio) * (ratio * ratio)
             weight = weight * weight if decisive else weight
             weights[plane, x] = weight

@@ -1,12 +1,11 @@
 """Fusion by aligning and averaging."""
 
-from typing import Any
-
 import numpy as np
 
-from .._arrays._alignment import Alignment, check_alignment_params, find_alignment
-from .._arrays._stacks import check_stack, mean_plane
-from .._arrays._warp import warp_stack
+from .._alignment.shifts import Alignment, check_alignment_params, find_alignment
+from .._alignment.warp import warp_stack
+from .._imaging.stacks import check_stack, mean_plane
+from .._typing import Cache
 from ._base import Fuser
 
 
@@ -59,7 +58,7 @@ class ECCFuser(Fuser):
         *,
         motion: str = "translation",
         align: bool = True,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.motion = motion

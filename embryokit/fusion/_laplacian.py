@@ -1,13 +1,13 @@
 """Fusion by Laplacian pyramids."""
 
 from numbers import Integral
-from typing import Any
 
 import cv2
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._arrays._stacks import as_native, check_stack, mean_plane, restore_type, rounding_offset
+from .._imaging.stacks import as_native, check_stack, mean_plane, restore_type, rounding_offset
+from .._typing import Cache
 from ._base import Fuser
 from ._blend import blend_level
 from ._sharpness import sharpest_plane_map
@@ -85,7 +85,7 @@ class LaplacianPyramidFuser(Fuser):
         *,
         n_levels: int | None = None,
         align: bool = True,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_levels = n_levels

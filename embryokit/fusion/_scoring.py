@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from .. import metrics
-from .._arrays._alignment import find_alignment
-from .._arrays._stacks import check_stack
-from .._arrays._warp import warp_stack
+from .._alignment.shifts import find_alignment
+from .._alignment.warp import warp_stack
+from .._imaging.stacks import check_stack
+from .._typing import Images, Targets
 from .._validation import check_option
-from ..base import as_samples, as_specimens, load_sample
-from ..base._coercion import reusable
+from ..base import as_samples, as_specimens, load_sample, reusable
 from ..io._files import IMAGE_SUFFIXES
 
 _AGAINST_TRUTH: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
@@ -61,7 +61,7 @@ def fusion_scorer(metric: str = "q_abf_strongest") -> Callable[..., float]:
     return FusionScorer(metric)
 
 
-def holds_images(y: Any) -> bool:
+def holds_images(y: Targets) -> bool:
     """Whether y is pictures or their files, rather than grades or nothing."""
     if isinstance(y, pd.DataFrame):
         y = y.iloc[:, 0]
@@ -79,7 +79,7 @@ class FusionScorer:
 
     metric: str
 
-    def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:
+    def __call__(self, estimator: Any, X: Images, y: Targets = None) -> float:
         needs_truth = self.metric in _AGAINST_TRUTH
         if needs_truth and not holds_images(y):
             raise ValueError(

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from .._arrays._masks import crop_mask
-from .._arrays._stacks import check_stack
+from .._imaging.masks import crop_mask
+from .._imaging.stacks import check_stack
 
 
 def sharpest_plane_map(stack: np.ndarray) -> np.ndarray:

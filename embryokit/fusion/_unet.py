@@ -12,24 +12,24 @@ from sklearn.base import clone
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.random import sample_without_replacement
 
-from .._arrays._stacks import check_stack, restore_type
-from .._arrays._warp import warp_stack
-from .._keras._backend import import_keras
-from .._keras._inference import NetworkMixin
-from .._keras._optimizers import cosine_schedule
-from .._keras._padding import pad_to, round_up
-from .._keras._training import draw_seeds, train
+from .._alignment.warp import warp_stack
+from .._imaging.stacks import check_stack, restore_type
+from .._keras.backend import import_keras
+from .._keras.inference import NetworkMixin
+from .._keras.optimizers import cosine_schedule
+from .._keras.padding import pad_to, round_up
+from .._keras.training import draw_seeds, train
 from .._specimen import Specimen
+from .._typing import Cache, Images, Seed, Targets
 from .._validation import check_option
-from ..base import as_samples, as_specimens
-from ..base._coercion import map_specimens
+from ..base import as_samples, as_specimens, map_specimens
 from ..exceptions import SampleError, UnusableImageError
 from ._base import Fuser
 from ._laplacian import LaplacianPyramidFuser
+from ._networks.examples import Example, draw_batches, grey_scale, standardize
+from ._networks.paper import PaperUNet
+from ._networks.slim import SlimUNet
 from ._scoring import holds_images
-from ._unet_examples import Example, draw_batches, grey_scale, standardize
-from ._unet_paper import PaperUNet
-from ._unet_slim import SlimUNet
 
 _ARCHITECTURES: dict[str, type[SlimUNet | PaperUNet]] = {"slim": SlimUNet, "paper": PaperUNet}
 
@@ -108,9 +108,9 @@ class KerasUNetFuser(NetworkMixin, Fuser):
         learning_rate: float | None = None,
         max_stacks: int | None = 200,
         align: bool = True,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: bool = False,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.architecture = architecture
@@ -128,7 +128,7 @@ class KerasUNetFuser(NetworkMixin, Fuser):
         self.memory = memory
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Images, y: Targets = None) -> Self:
         """Train a new network on the stacks in X.
 
         Parameters
@@ -187,7 +187,7 @@ class KerasUNetFuser(NetworkMixin, Fuser):
         if self.teacher is not None and not is_fuser:
             raise TypeError(f"teacher must be a fuser, such as ECCFuser(); got {self.teacher!r}.")
 
-    def _read_examples(self, X: Any, y: Any, seed: int) -> dict[int, Example]:
+    def _read_examples(self, X: Images, y: Targets, seed: int) -> dict[int, Example]:
         """The stacks to learn from, by their position in X."""
         samples = as_samples(X)
         truths = as_samples(y) if holds_images(y) else None

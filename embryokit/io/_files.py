@@ -7,13 +7,13 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
+from .._typing import PathLike
 from ._image import count_pages
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".roi", ".zip")
 TIFF_SUFFIXES = (".tif", ".tiff")
 
-PathLike = str | os.PathLike[str]
 
 _DIGITS = re.compile(r"0*(\d+)")
 

@@ -13,11 +13,12 @@ import cv2
 import numpy as np
 import simplejpeg
 
+from .._typing import PathLike
 from ..exceptions import UnusableImageError
 from ._limits import (
-    MOST_IMAGE_BYTES,
-    MOST_PIXELS,
-    MOST_PLANES,
+    MAX_IMAGE_BYTES,
+    MAX_PIXELS,
+    MAX_PLANES,
     TooLargeError,
     check_limit,
     check_size,
@@ -25,7 +26,7 @@ from ._limits import (
 
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
-_MOST_CHANNELS = 4
+_MAX_CHANNELS = 4
 # Pillow reports a broken chain of TIFF pages as TypeError or SyntaxError.
 _DAMAGE = (OSError, ValueError, TypeError, SyntaxError)
 _MATLAB_LUMA = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103])
@@ -33,7 +34,7 @@ _MATLAB_LUMA = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103
 _ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
 
 
-def read_image(path: str | os.PathLike[str]) -> np.ndarray:
+def read_image(path: PathLike) -> np.ndarray:
     """Read a JPEG, PNG, BMP, TIFF or WebP file as grey pixels, whatever its extension.
 
     The depth is kept and EXIF rotation is applied.
@@ -55,7 +56,7 @@ def decode_image(data: bytes) -> np.ndarray:
     return decode_plane(io.BytesIO(data), 1)
 
 
-def read_plane(path: str | os.PathLike[str], n_planes: int) -> np.ndarray:
+def read_plane(path: PathLike, n_planes: int) -> np.ndarray:
     """Read a file, unless a stack of ``n_planes`` like it would be too large."""
     try:
         with open(path, "rb") as file:
@@ -66,7 +67,7 @@ def read_plane(path: str | os.PathLike[str], n_planes: int) -> np.ndarray:
 
 def decode_plane(file: BinaryIO, n_planes: int) -> np.ndarray:
     try:
-        check_limit(file.seek(0, os.SEEK_END), MOST_IMAGE_BYTES, "bytes")
+        check_limit(file.seek(0, os.SEEK_END), MAX_IMAGE_BYTES, "bytes")
         if _read(file, len(_JPEG_START)) == _JPEG_START:
             return _decode_jpeg(_read(file), n_planes)
         sizes = _page_sizes(file)
@@ -110,7 +111,7 @@ def to_grey(rgb: np.ndarray) -> np.ndarray:
 
 def stack_planes(planes: list[np.ndarray]) -> np.ndarray:
     # Stages would take such a stack for a colour picture, and stop the whole batch.
-    if planes[0].shape[-1] <= _MOST_CHANNELS:
+    if planes[0].shape[-1] <= _MAX_CHANNELS:
         raise UnusableImageError("unreadable: the planes are only a few pixels wide")
     return np.stack(planes)
 
@@ -122,10 +123,10 @@ def _page_sizes(file: str | BinaryIO) -> list[tuple[int, int]]:
     try:
         with Image.open(file, formats=FORMATS) as header:
             if header.format != "TIFF":
-                return [header.size] * min(getattr(header, "n_frames", 1), MOST_PLANES + 1)
-            return [page.size for page in islice(ImageSequence.Iterator(header), MOST_PLANES + 1)]
+                return [header.size] * min(getattr(header, "n_frames", 1), MAX_PLANES + 1)
+            return [page.size for page in islice(ImageSequence.Iterator(header), MAX_PLANES + 1)]
     except Image.DecompressionBombError as error:
-        raise TooLargeError(MOST_PIXELS, "pixels") from error
+        raise TooLargeError(MAX_PIXELS, "pixels") from error
     except UnidentifiedImageError as error:
         raise OSError("not a JPEG, PNG, BMP, TIFF or WebP image") from error
 

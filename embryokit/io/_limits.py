@@ -2,17 +2,18 @@
 
 import os
 
+from .._typing import PathLike
 from ..exceptions import UnusableImageError
 
-MOST_PIXELS = 80_000_000
-MOST_PLANES = 500
-MOST_STACK_PIXELS = 400_000_000
-MOST_FRAMES = 100_000
-MOST_IMAGE_BYTES = 1_000_000_000
-MOST_ROW_BYTES = 100_000_000
-MOST_MASK_BYTES = 250_000_000
-MOST_SHEET_BYTES = 200_000_000
-MOST_SHEET_CELLS = 20_000_000
+MAX_PIXELS = 80_000_000
+MAX_PLANES = 500
+MAX_STACK_PIXELS = 400_000_000
+MAX_FRAMES = 100_000
+MAX_IMAGE_BYTES = 1_000_000_000
+MAX_ROW_BYTES = 100_000_000
+MAX_MASK_BYTES = 250_000_000
+MAX_SHEET_BYTES = 200_000_000
+MAX_SHEET_CELLS = 20_000_000
 
 
 class TooLargeError(UnusableImageError):
@@ -32,12 +33,12 @@ def check_limit(count: float, most: int, things: str) -> None:
 
 def check_size(side: int, other_side: int, n_planes: int = 1) -> None:
     """Refuse a plane of this size, or a stack of ``n_planes`` such."""
-    check_limit(side * other_side, MOST_PIXELS, "pixels")
-    check_limit(n_planes, MOST_PLANES, "planes")
-    check_limit(side * other_side * n_planes, MOST_STACK_PIXELS, "pixels in all planes")
+    check_limit(side * other_side, MAX_PIXELS, "pixels")
+    check_limit(n_planes, MAX_PLANES, "planes")
+    check_limit(side * other_side * n_planes, MAX_STACK_PIXELS, "pixels in all planes")
 
 
-def read_at_most(path: str | os.PathLike[str], most: int) -> bytes:
+def read_at_most(path: PathLike, most: int) -> bytes:
     with open(path, "rb") as file:
         check_limit(os.fstat(file.fileno()).st_size, most, "bytes")
         return file.read()

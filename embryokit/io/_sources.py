@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-OK = "ok"
-INCOMPLETE = "incomplete"
+from .._status import INCOMPLETE, OK
+
 PLACE_COLUMNS = ("embryo", "time", "unit")
 
 

@@ -7,14 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from .._status import OK
+from .._typing import PathLike
 from ..exceptions import UnusableImageError
-from ._database import read_row
-from ._files import PathLike, common_start, list_images
+from ._exports.database import read_row
+from ._exports.planes import completeness
+from ._exports.video import read_frame
+from ._files import common_start, list_images
 from ._image import read_plane, stack_planes
-from ._limits import MOST_PLANES, check_limit
-from ._planes import completeness
-from ._sources import OK, PackedImage, Stack
-from ._video import read_frame
+from ._limits import MAX_PLANES, check_limit
+from ._sources import PackedImage, Stack
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 # After a letter or a digit, a hyphen that every name has is no minus sign.
@@ -54,7 +56,7 @@ def read_stack(stack: PathLike | Stack | Iterable[PathLike | PackedImage]) -> np
     sources = _sources_of(stack)
     if not sources:
         raise UnusableImageError("no image given")
-    check_limit(len(sources), MOST_PLANES, "planes")
+    check_limit(len(sources), MAX_PLANES, "planes")
     return join_files(_read_sources(sources))
 
 

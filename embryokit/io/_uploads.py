@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._status import OK
 from ..exceptions import UnusableImageError
-from ._export import Export
+from ._exports.export import Export
 from ._files import IMAGE_SUFFIXES, TIFF_SUFFIXES
 from ._image import count_pages, decode_plane
-from ._sources import OK, Stack, is_focal_stack, known_places
+from ._sources import Stack, is_focal_stack, known_places
 from ._stack import join_files, start_of_difference
 
 

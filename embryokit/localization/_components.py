@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from .._arrays._oocytes import smallest_radius
+from .._detection.oocyte.finder import smallest_radius
 from .._specimen import RegionMap
 from ..regions import PARENTS, UNLABELLED
 
 # The paper's least area: 10,000 pixels of a 1392×1040 frame.
-_LEAST_SHARE = 10_000 / (1392 * 1040)
+_MIN_SHARE = 10_000 / (1392 * 1040)
 
 
 def locate_components(regions: RegionMap) -> np.ndarray:
@@ -23,7 +23,7 @@ def locate_components(regions: RegionMap) -> np.ndarray:
         for pixels in _split(labels[top : top + height, left : left + width] == number)
     ]
     # At low magnification all oocytes are below the paper's limit, and shape has to decide.
-    least, largest = _LEAST_SHARE * mask.size, max(map(len, cells), default=0)
+    least, largest = _MIN_SHARE * mask.size, max(map(len, cells), default=0)
     circles = [
         (*pixels.mean(axis=0), np.sqrt(len(pixels) / np.pi))
         for pixels in cells

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
-from .._arrays._oocytes import find_cytoplasms
+from .._detection.oocyte.finder import find_cytoplasms
+from .._imaging.geometry import cut
 from .._specimen import Specimen
-from ..base._coercion import like_input, map_specimens
+from ..base import like_input, map_specimens
 from ..exceptions import SampleError, UnusableImageError
-from ..preprocessing._geometry import cut
 from ._components import locate_components
 
 _COLUMNS = {

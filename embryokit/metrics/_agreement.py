@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._grading import as_weights, share
+from .._arithmetic import safe_divide
+from ._grading import as_weights
 
 
 def pairwise_agreement(ratings: Any, *, sample_weight: Any = None) -> Any:
@@ -56,10 +57,13 @@ def agreement_terms(counts: np.ndarray) -> np.ndarray:
 
 def agreement_scores(sums: np.ndarray) -> dict[str, Any]:
     """The ``agreement`` and ``kappa`` from sums of :func:`agreement_terms`, along the last axis."""
-    observed = share(sums[..., 1], sums[..., 0])
+    observed = safe_divide(sums[..., 1], sums[..., 0])
     # That of raters who draw grades at their pooled rates.
-    chance = share(np.square(sums[..., 2:]).sum(axis=-1), np.square(sums[..., 0]))
-    return {"agreement": observed, "kappa": share(observed - chance, np.round(1 - chance, 12))}
+    chance = safe_divide(np.square(sums[..., 2:]).sum(axis=-1), np.square(sums[..., 0]))
+    return {
+        "agreement": observed,
+        "kappa": safe_divide(observed - chance, np.round(1 - chance, 12)),
+    }
 
 
 def count_grades(rows: np.ndarray, codes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
+from .._arithmetic import safe_divide
+
 _LONGEST_SCALE = 10
 
 
@@ -44,7 +46,7 @@ def calibration_error(
     weights = as_weights(sample_weight, len(bins))
     terms = np.zeros((len(bins), n_bins))
     terms[np.arange(len(bins)), bins] = is_right - confidence
-    return share(np.abs(weights @ terms).sum(axis=-1), weights.sum(axis=-1))
+    return safe_divide(np.abs(weights @ terms).sum(axis=-1), weights.sum(axis=-1))
 
 
 def serious_error_rate(
@@ -76,7 +78,7 @@ def serious_error_rate(
     true = np.array(list(map(scale.index, true_grades)))[true]
     predicted = np.array(list(map(scale.index, predicted_grades)))[predicted]
     weights = as_weights(sample_weight, len(true))
-    return share(weights @ (np.abs(true - predicted) >= 2), weights.sum(axis=-1))
+    return safe_divide(weights @ (np.abs(true - predicted) >= 2), weights.sum(axis=-1))
 
 
 def whole_scale(grades: Sequence[Any]) -> list[Any] | None:
@@ -118,17 +120,6 @@ def confidence_bins(
 
 def as_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
     return np.ones(n_samples) if sample_weight is None else np.asarray(sample_weight, float)
-
-
-def share(part: Any, whole: Any) -> Any:
-    """``part / whole``: NaN where the whole is zero, and a float for scalars."""
-    ratio = np.divide(part, np.where(np.equal(whole, 0), np.nan, whole))
-    return ratio if ratio.ndim else float(ratio)
-
-
-def mean_of_defined(scores: np.ndarray) -> Any:
-    """As ``nanmean`` over the last axis, without a warning where all are NaN."""
-    return share(np.nansum(scores, axis=-1), (~np.isnan(scores)).sum(axis=-1))
 
 
 def _factorized(grades: Any) -> tuple[np.ndarray, list[Any]]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._arithmetic import mean_of_defined
 from .._specimen import RegionMap
 from .._validation import check_option
 from ._boundaries import boundary_f1_by_value
-from ._grading import mean_of_defined
 from ._matching import Match, match_regions
 
 BACKGROUND_RULES = ("exclude", "include", "ignore")

@@ -4,6 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from .._typing import Cache, Seed
 from ..classification import GAMLPClassifier
 from ..features import BlastocystFeatures
 from ..preprocessing import ImageStandardizer
@@ -13,7 +14,7 @@ from ._grader import first_steps
 
 
 def make_bovine_pipeline(
-    *, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
+    *, memory: Cache = None, n_jobs: int | None = None, random_state: Seed = None
 ) -> Pipeline:
     """The system of Rocha et al. (2017): 36 variables, VIF selection and GA-chosen networks.
 
@@ -25,7 +26,7 @@ def make_bovine_pipeline(
     >>> list(make_bovine_pipeline().named_steps)
     ['fuser', 'depth', 'standardizer', 'segmenter', 'features', 'selector', 'classifier']
     """
-    shared = {"memory": memory, "n_jobs": n_jobs}
+    shared: dict[str, Any] = {"memory": memory, "n_jobs": n_jobs}
     return Pipeline(
         [
             *first_steps(shared),

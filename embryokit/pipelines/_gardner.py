@@ -4,6 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from .._typing import Cache, Seed
 from ..classification import GAMLPClassifier, GradeClassifier
 from ..features import BlastocystFeatures, GaborFeatures, GeometryFeatures, GLCMFeatures
 from ..preprocessing import ImageStandardizer
@@ -13,7 +14,7 @@ from ._grader import first_steps
 
 
 def make_gardner_pipeline(
-    *, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
+    *, memory: Cache = None, n_jobs: int | None = None, random_state: Seed = None
 ) -> Pipeline:
     """The system of Rocha et al. (2017, IJCCI): texture of the ICM and TE, and GA-chosen networks.
 
@@ -28,7 +29,7 @@ def make_gardner_pipeline(
     >>> list(make_gardner_pipeline().named_steps)
     ['fuser', 'depth', 'segmenter', 'standardizer', 'features', 'selector', 'classifier']
     """
-    shared = {"memory": memory, "n_jobs": n_jobs}
+    shared: dict[str, Any] = {"memory": memory, "n_jobs": n_jobs}
     # In a table wider than it is long, the selector keeps the columns further left.
     features = [
         ("blastocyst", BlastocystFeatures(mask_only=True, **shared)),

@@ -4,6 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from .._typing import Cache, Seed
 from ..classification import AbstainingClassifier, GradeClassifier, OrdinalClassifier
 from ..features import MorphologyFeatures, QualityFeatures
 from ..fusion import LaplacianPyramidFuser
@@ -12,7 +13,11 @@ from ..segmentation import HoughWatershedSegmenter
 
 
 def make_grader(
-    *, deep: bool = False, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
+    *,
+    deep: bool = False,
+    memory: Cache = None,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
 ) -> Pipeline:
     """The default grader: an ordinal model of what embryologists judge, which can abstain.
 

@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from .._typing import Cache, Seed
 from ..classification import TunedSVMClassifier
 from ..features import OocyteFeatures
 from ..segmentation import OocyteSegmenter
@@ -12,7 +13,7 @@ from ._grader import first_steps
 
 
 def make_oocyte_pipeline(
-    *, memory: Any = None, n_jobs: int | None = None, random_state: Any = None
+    *, memory: Cache = None, n_jobs: int | None = None, random_state: Seed = None
 ) -> Pipeline:
     """The oocyte paper's system: five regions, 24 features, scaling and a tuned RBF SVM.
 
@@ -30,7 +31,7 @@ def make_oocyte_pipeline(
     >>> make_oocyte_pipeline().fit(specimens, viable).predict_proba(specimens[:2]).shape
     (2, 2)
     """
-    shared = {"memory": memory, "n_jobs": n_jobs}
+    shared: dict[str, Any] = {"memory": memory, "n_jobs": n_jobs}
     return Pipeline(
         [
             *first_steps(shared),

@@ -9,14 +9,15 @@ import numpy as np
 import sklearn
 from sklearn.base import BaseEstimator
 
+from .._output.writing import replacing
+from .._steps import copy_without, steps_of
 from .._storage import FORMAT_VERSION, NewerFormatError
+from .._typing import PathLike
 from .._version import __version__
-from ..base._steps import copy_without, steps_of
-from ..io._output import replacing
 from ._bundled import BUNDLED, load_bundled
 
 
-def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+def save_model(model: Any, path: PathLike) -> None:
     """As ``joblib.dump``, but the file appears only once it is complete.
 
     The stored copy has no ``memory`` or ``checkpoint`` folder. Its ``embryokit_info`` is a dict of
@@ -44,7 +45,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         joblib.dump(stored, file)
 
 
-def load_model(name_or_file: str | os.PathLike[str]) -> Any:
+def load_model(name_or_file: PathLike) -> Any:
     """Open a bundled model, or one that ``embryokit train`` or ``joblib.dump`` stored.
 
     Opening a joblib file runs the code in it, so open only files that you trust.

@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from .._arrays._stacks import check_stack
+from .._imaging.stacks import check_stack
 from ..fusion import Fuser
 from ._canvas import figure_or_new
 
-_MOST_PER_ROW = 8
+_MAX_PER_ROW = 8
 
 
 class FusionDisplay:
@@ -110,7 +110,7 @@ class FusionDisplay:
                 raise ValueError(
                     f"{name} has shape {np.shape(picture)}, but the planes {planes.shape[1:]}."
                 )
-        rows = -(-len(planes) // _MOST_PER_ROW)
+        rows = -(-len(planes) // _MAX_PER_ROW)
         columns = -(-len(planes) // rows)
         heights = np.array([1.7 * rows, 4.8])
         figure = figure_or_new(figure, (10, heights.sum()))

@@ -5,8 +5,8 @@ from itertools import cycle
 import cv2
 import numpy as np
 
-from .._arrays._contrast import stretch
-from .._arrays._masks import crop_mask
+from .._imaging.contrast import stretch
+from .._imaging.masks import crop_mask
 from .._specimen import RegionMap
 from ..regions import UNLABELLED
 

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._typing import Images, Targets
 from ..metrics._grading import confidence_bins
 from ._canvas import axes_or_new
 
@@ -36,7 +37,7 @@ class ReliabilityDisplay:
         self.counts = counts
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any, **params: Any) -> Self:
+    def from_estimator(cls, estimator: Any, X: Images, y: Targets, **params: Any) -> Self:
         """Plot a fitted classifier's reliability on samples that it has not seen."""
         probabilities = estimator.predict_proba(X)
         return cls.from_predictions(y, probabilities, labels=estimator.classes_, **params)

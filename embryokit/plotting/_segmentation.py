@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._arrays._contrast import stretch
+from .._imaging.contrast import stretch
 from .._pixels import single_plane
 from .._specimen import RegionMap, Specimen
+from .._typing import Images, Targets
 from .._validation import check_option
-from ..base import load_sample
-from ..base._segmenter import segment_with_truth, truth_and_prediction
+from ..base import load_sample, segment_with_truth, truth_and_prediction
 from ..metrics import pixel_confusion_matrix
 from ..metrics._matching import match_regions
 from ..regions import UNLABELLED
@@ -158,7 +158,9 @@ class PixelConfusionDisplay:
         self.confusion = confusion
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: Any = None, **plot_params: Any) -> Self:
+    def from_estimator(
+        cls, estimator: Any, X: Images, y: Targets = None, **plot_params: Any
+    ) -> Self:
         """Segment X and plot. The truth is y if that holds masks, or else the annotations."""
         return cls.from_predictions(*truth_and_prediction(estimator, X, y), **plot_params)
 

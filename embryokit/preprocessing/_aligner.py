@@ -1,17 +1,16 @@
 """Removing the drift between the planes of a focal stack."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._arrays._alignment import Alignment, check_alignment_params, find_alignment
-from .._arrays._stacks import check_stack
-from .._arrays._warp import warp_stack
+from .._alignment.shifts import Alignment, check_alignment_params, find_alignment
+from .._alignment.warp import warp_stack
+from .._imaging.stacks import check_stack
 from .._specimen import Specimen
-from ..base import ImageStage
-from ..base._coercion import like_input
+from .._typing import Cache, Images
+from ..base import ImageStage, like_input
 
 
 def align_stack(
@@ -87,7 +86,7 @@ class StackAligner(ImageStage):
         *,
         motion: str = "translation",
         max_step: float | None = None,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ) -> None:
         self.motion = motion
@@ -95,7 +94,7 @@ class StackAligner(ImageStage):
         self.memory = memory
         self.n_jobs = n_jobs
 
-    def estimate(self, X: Any) -> np.ndarray | pd.Series:
+    def estimate(self, X: Images) -> np.ndarray | pd.Series:
         """Return one ``Alignment`` per sample: how its planes move, and which of them failed."""
         return like_input(self._map(self._estimate_one, X), X)
 

@@ -1,17 +1,17 @@
 """A square around the embryo."""
 
 from numbers import Integral, Real
-from typing import Any
 
 import cv2
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._arrays._embryo import embryo_mask
+from .._detection.embryo.outline import embryo_mask
+from .._imaging.geometry import Box, checked_image, checked_mask, scale_to, with_view
 from .._specimen import Specimen
+from .._typing import Cache
 from ..base import ImageStage
 from ..exceptions import UnusableImageError
-from ._geometry import Box, checked_image, checked_mask, scale_to, with_view
 
 
 def crop_embryo(
@@ -103,7 +103,7 @@ class EmbryoCropper(ImageStage):
         *,
         margin: float = 0.1,
         isolate: bool = False,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ):
         self.size = size

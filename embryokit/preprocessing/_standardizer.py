@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._arrays._contrast import rescale_levels, stretch_limits, to_8_bits
+from .._imaging.contrast import rescale_levels, stretch_limits, to_8_bits
+from .._imaging.geometry import Box, checked_image, checked_mask, scale_to, with_view
 from .._specimen import Specimen, check_not_blank
+from .._typing import Cache
 from ..base import ImageStage
 from ..exceptions import UnusableImageError
-from ._geometry import Box, checked_image, checked_mask, scale_to, with_view
 
 
 def standardize_image(
@@ -116,7 +116,7 @@ class ImageStandardizer(ImageStage):
         floor: int = 0,
         aspect: float | None = None,
         um_per_pixel: float | None = None,
-        memory: Any = None,
+        memory: Cache = None,
         n_jobs: int | None = None,
     ):
         self.size = size

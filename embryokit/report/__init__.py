@@ -1,9 +1,9 @@
 """What a training run leaves behind: the model, its figures and a page to read."""
 
-from ._explain import Explanation, explain, rank_embryos
-from ._html import render_report
-from ._meanings import measurement_meaning
-from ._ranking import best_first
+from ._explaining.explain import Explanation, explain, rank_embryos
+from ._explaining.meanings import measurement_meaning
+from ._explaining.ranking import best_first
+from ._html.page import render_report
 from ._run import save_comparison, save_segmentations, save_training
 
 __all__ = [

@@ -1,25 +1,25 @@
 """The files of one training run, or of one comparison."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .._output.writing import replacing
 from .._specimen import Specimen
+from .._typing import Images, PathLike
 from ..evaluation import Comparison, Training
 from ..io import write_bytes, write_table
-from ..io._output import replacing
 from ..pipelines import save_model
 from ..plotting import ComparisonDisplay, SegmentationDisplay
-from ._figures import new_figure
-from ._html import render_report
+from ._html.figures import new_figure
+from ._html.page import render_report
 
 COMPARISON_FILES = ("comparison.csv", "comparison.png", "comparison-predictions.csv")
 
 
 def save_training(
-    training: Training, X: Any, folder: str | os.PathLike[str], *, notes: Sequence[str] = ()
+    training: Training, X: Images, folder: PathLike, *, notes: Sequence[str] = ()
 ) -> None:
     """Write ``model.joblib``, ``predictions.csv``, ``metrics.json`` and ``report.html``.
 
@@ -36,7 +36,7 @@ def save_training(
     write_bytes(folder / "report.html", page.encode(errors="replace"))
 
 
-def save_comparison(comparison: Comparison, folder: str | os.PathLike[str]) -> None:
+def save_comparison(comparison: Comparison, folder: PathLike) -> None:
     """Write ``comparison.csv``, ``comparison.png`` and ``comparison-predictions.csv``."""
     table, plot, predictions = (Path(folder, name) for name in COMPARISON_FILES)
     write_table(table, comparison.table.assign(metric=comparison.metric))
@@ -45,7 +45,7 @@ def save_comparison(comparison: Comparison, folder: str | os.PathLike[str]) -> N
     _save_figure(display.plot(figure=new_figure(*display.size)).figure_, plot)
 
 
-def save_segmentations(specimens: Sequence[Specimen], path: str | os.PathLike[str]) -> None:
+def save_segmentations(specimens: Sequence[Specimen], path: PathLike) -> None:
     """Write a PNG file with a row for each segmented specimen, beside its annotation."""
     figure = new_figure(12, 3.4 * len(specimens))
     rows = figure.subfigures(len(specimens), squeeze=False).flat
@@ -56,6 +56,6 @@ def save_segmentations(specimens: Sequence[Specimen], path: str | os.PathLike[st
     _save_figure(figure, path)
 
 
-def _save_figure(figure: Any, path: str | os.PathLike[str]) -> None:
+def _save_figure(figure: Any, path: PathLike) -> None:
     with replacing(path) as file:
         figure.savefig(file, format="png", dpi=150)

@@ -1,6 +1,5 @@
 from ._deeplab import KerasDeepLabSegmenter as KerasDeepLabSegmenter
 from ._fcn import KerasFCNSegmenter as KerasFCNSegmenter
-from ._fitting import paper_class_weights as paper_class_weights
 from ._gabor import GaborSegmenter as GaborSegmenter
 from ._gabor import segment_by_gabor as segment_by_gabor
 from ._hough_watershed import HoughWatershedSegmenter as HoughWatershedSegmenter
@@ -12,4 +11,5 @@ from ._presets import make_paper_segmenter as make_paper_segmenter
 from ._scoring import SegmentationScorer as SegmentationScorer
 from ._scoring import segmentation_scorer as segmentation_scorer
 from ._segnet import KerasSegNetSegmenter as KerasSegNetSegmenter
+from ._training.fitting import paper_class_weights as paper_class_weights
 from ._unet import KerasUNetSegmenter as KerasUNetSegmenter

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY
 from typing import Any
 
-from .._keras._layers import Layers
+from .._keras.layers import Layers
 from .._validation import check_option
 from ._keras_segmenter import KerasSegmenter, estimator
 

@@ -1,21 +1,21 @@
 """The ICM and TE of a human blastocyst, told from the cavity by their texture."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 
-from .._arrays._basins import watershed
-from .._arrays._contrast import magnitude, quantile
-from .._arrays._embryo import trace_embryo
-from .._arrays._gabor import gabor_amplitudes
-from .._arrays._masks import crop_mask
-from .._arrays._polar import Outline, best_closed_path
-from .._arrays._walls import WORKING_RADIUS
+from .._detection.embryo.interior import cavity_reward, edge_strength, paint_regions
+from .._detection.embryo.outline import trace_embryo
+from .._detection.embryo.walls import WORKING_RADIUS
+from .._imaging.basins import watershed
+from .._imaging.contrast import magnitude, quantile
+from .._imaging.gabor import gabor_amplitudes
+from .._imaging.masks import crop_mask
+from .._imaging.polar import Outline, best_closed_path
 from .._specimen import RegionMap, Specimen
+from .._typing import Cache
 from ..base import Segmenter
-from ._interior import cavity_reward, edge_strength, paint_regions
 
 _WAVELENGTH = 3
 _GREY_LEVELS = 32
@@ -162,7 +162,7 @@ class GaborSegmenter(Segmenter):
     ('background', 'zona', 'te', 'cavity', 'icm')
     """
 
-    def __init__(self, *, memory: Any = None, n_jobs: int | None = None) -> None:
+    def __init__(self, *, memory: Cache = None, n_jobs: int | None = None) -> None:
         self.memory = memory
         self.n_jobs = n_jobs
 

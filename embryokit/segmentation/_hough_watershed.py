@@ -1,16 +1,15 @@
 """The classical blastocyst segmenter."""
 
-from typing import Any
-
 import numpy as np
 
-from .._arrays._basins import largest_basin
-from .._arrays._embryo import trace_embryo
+from .._detection.embryo.interior import paint_regions, trace_interior
+from .._detection.embryo.outline import trace_embryo
+from .._imaging.basins import largest_basin
 from .._pixels import as_uint8
 from .._specimen import RegionMap, Specimen
+from .._typing import Cache
 from .._validation import check_option
 from ..base import Segmenter
-from ._interior import paint_regions, trace_interior
 
 _ICM_RULES = ("dense", "largest_basin")
 
@@ -61,7 +60,7 @@ class HoughWatershedSegmenter(Segmenter):
     ('background', 'zona', 'te', 'cavity', 'icm')
     """
 
-    def __init__(self, icm: str = "dense", *, memory: Any = None, n_jobs: int | None = None):
+    def __init__(self, icm: str = "dense", *, memory: Cache = None, n_jobs: int | None = None):
         self.icm = icm
         self.memory = memory
         self.n_jobs = n_jobs

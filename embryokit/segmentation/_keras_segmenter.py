@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 from sklearn.utils import Tags, check_scalar
 
-from .._keras._augmentation import AUGMENTERS
-from .._keras._backend import import_keras
-from .._keras._inference import NetworkMixin, Run
-from .._keras._layers import Layers
-from .._keras._losses import LOSSES
-from .._keras._padding import round_up
-from .._keras._views import (
+from .._keras.augmentation import AUGMENTERS
+from .._keras.backend import import_keras
+from .._keras.encoders import ENCODERS, load_published
+from .._keras.inference import NetworkMixin, Run
+from .._keras.layers import Layers
+from .._keras.losses import LOSSES
+from .._keras.padding import round_up
+from .._keras.views import (
     VIEW_COUNTS,
     centred,
     fit_within,
@@ -24,12 +25,12 @@ from .._keras._views import (
     views_of,
     window_around,
 )
-from .._keras.encoders import ENCODERS, load_published
 from .._specimen import RegionMap, Specimen, check_not_blank
+from .._typing import Cache, Images, Seed, Targets
 from .._validation import check_option
 from ..base import Segmenter
-from ._fitting import fit_network
-from ._neighbours import cut_neighbours
+from ._training.fitting import fit_network
+from ._training.neighbours import cut_neighbours
 
 _POSITIVE_IF_GIVEN = {
     "epochs": Integral,
@@ -146,9 +147,9 @@ class KerasSegmenter(NetworkMixin, Segmenter):
     warm_start: bool = False
     checkpoint: Any = None
     views: int = 4
-    random_state: Any = None
+    random_state: Seed = None
     verbose: bool = False
-    memory: Any = None
+    memory: Cache = None
     n_jobs: int | None = None
 
     regions_: tuple[str, ...] = field(init=False)
@@ -167,7 +168,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         """Logits at the image's size or a whole fraction of it."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Images, y: Targets = None, groups: Any = None) -> Self:
         """Train on the images that have a mask.
 
         Parameters

@@ -1,11 +1,10 @@
 """The classical oocyte segmenter."""
 
-from typing import Any
-
 import numpy as np
 
-from .._arrays._oocyte_regions import oocyte_regions
+from .._detection.oocyte.regions import oocyte_regions
 from .._specimen import RegionMap, Specimen
+from .._typing import Cache
 from ..base import Segmenter
 
 
@@ -44,7 +43,7 @@ class OocyteSegmenter(Segmenter):
     ('background', 'zona', 'cytoplasm', 'polar_body', 'cumulus')
     """
 
-    def __init__(self, *, memory: Any = None, n_jobs: int | None = None):
+    def __init__(self, *, memory: Cache = None, n_jobs: int | None = None):
         self.memory = memory
         self.n_jobs = n_jobs
 

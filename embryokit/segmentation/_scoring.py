@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from .._typing import Images, Targets
 from .._validation import check_option
-from ..base._segmenter import truth_and_prediction
+from ..base import truth_and_prediction
 from ..metrics._segmentation import BACKGROUND_RULES, segmentation_scores
 
 _OVERALL = ("global_accuracy", "mean_accuracy", "mean_iou", "weighted_iou", "boundary_f1")
@@ -63,7 +64,7 @@ class SegmentationScorer:
     region: str | None
     background: str
 
-    def __call__(self, estimator: Any, X: Any, y: Any = None) -> float:
+    def __call__(self, estimator: Any, X: Images, y: Targets = None) -> float:
         truth, predicted = truth_and_prediction(estimator, X, y)
         scores = segmentation_scores(truth, predicted, background=self.background)
         if self.region is None and self.metric in _OVERALL:

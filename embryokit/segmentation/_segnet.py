@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._keras._layers import Layers
+from .._keras.layers import Layers
 from ._keras_segmenter import KerasSegmenter, estimator
 
 

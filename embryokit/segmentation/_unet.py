@@ -4,8 +4,8 @@ from dataclasses import KW_ONLY
 from itertools import islice
 from typing import Any
 
-from .._keras._layers import Layers
 from .._keras.encoders import ENCODERS
+from .._keras.layers import Layers
 from .._validation import check_option
 from ._keras_segmenter import KerasSegmenter, estimator
 

@@ -11,11 +11,11 @@ import pandas as pd
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from .._output.writing import encode_table
 from ..grades import GARDNER_PARTS
-from ..io._output import encode_table
 from ..io._uploads import UploadedSample, place_columns
 from ..report import Explanation, explain, rank_embryos
-from ..report._figures import _data_uri
+from ..report._html.figures import _data_uri
 
 _ROWS = TypeAdapter(list[dict[str, int | float | bool | str | None]])
 

@@ -16,18 +16,18 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .._version import __version__
 from ..batch import run_batch
-from ..io._limits import MOST_PLANES
+from ..io._limits import MAX_PLANES
 from ..io._uploads import UploadedSample, group_uploads, is_uploaded_image
 from ..report import best_first
-from ..report._explain import rows_of
+from ..report._explaining.explain import rows_of
 from . import _receiving
 from ._answers import Grades, Refusal, as_csv, explain_for_page, named_rows, page_answer
 from ._model import prepared
 from ._workers import Task, Workers
 
 # More threads would mostly wait for the interpreter, each with its images in memory.
-_MOST_THREADS = 8
-_MOST_TABLE_BYTES = 4 << 20
+_MAX_THREADS = 8
+_MAX_TABLE_BYTES = 4 << 20
 _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -60,7 +60,7 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
     model = prepared(model, name)
     order = best_first(model)
     reception = _receiving.Reception()
-    workers = Workers(min(joblib.cpu_count(), _MOST_THREADS))
+    workers = Workers(min(joblib.cpu_count(), _MAX_THREADS))
     explain = partial(explain_for_page, model)
     app = FastAPI(
         title="embryokit",
@@ -80,7 +80,7 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
         task: Task,
         shape: Callable[[list[Any], list[UploadedSample]], dict[str, Any]],
     ) -> Response:
-        async with reception.receive(request, _receiving.MOST_BYTES) as uploads:
+        async with reception.receive(request, _receiving.MAX_BYTES) as uploads:
             images = [upload for upload in uploads if is_uploaded_image(upload)]
             others = [upload.name for upload in uploads if not is_uploaded_image(upload)]
             samples = await asyncio.to_thread(group_uploads, images, one_stack=one_stack)
@@ -101,16 +101,16 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
 
     @app.post("/page/csv", include_in_schema=False)
     async def csv(request: Request) -> Response:
-        async with reception.receive(request, _MOST_TABLE_BYTES) as uploads:
+        async with reception.receive(request, _MAX_TABLE_BYTES) as uploads:
             return Response(as_csv(uploads[0].data), media_type="text/csv")
 
     @app.get("/api/model")
     async def describe_model() -> dict[str, Any]:
         """The model's name, its grades from best to worst, and the limits of one request."""
         limits = {
-            "bytes": _receiving.MOST_BYTES,
-            "files": _receiving.MOST_FILES,
-            "planes": MOST_PLANES,
+            "bytes": _receiving.MAX_BYTES,
+            "files": _receiving.MAX_FILES,
+            "planes": MAX_PLANES,
         }
         return {"name": name, "best_first": order, "limits": limits}
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from ..base._steps import copy_without
+from .._steps import copy_without
 from ..batch import run_batch
 from ..datasets import make_blastocysts
 

@@ -11,8 +11,8 @@ from starlette.requests import ClientDisconnect
 
 from ..io._uploads import Upload
 
-MOST_BYTES = 512 << 20
-MOST_FILES = 500
+MAX_BYTES = 512 << 20
+MAX_FILES = 500
 _PATIENCE_SECONDS = 30
 _LONGEST_NAME = 500
 _HOW = "Send images as files of multipart/form-data, as curl -F files=@embryo.jpg does."
@@ -27,7 +27,7 @@ class Reception:
     """Lets uploads in by turns, so that together they hold at most twice the largest."""
 
     def __init__(self) -> None:
-        self._free = 2 * MOST_BYTES
+        self._free = 2 * MAX_BYTES
         self._turn = asyncio.Lock()
         self._freed = asyncio.Event()
 
@@ -62,12 +62,12 @@ class Reception:
 
 async def _read(request: Request, most: int) -> list[Upload]:
     chunks = _chunks(request, most)
-    parser = _ParserInMemory(request.headers, chunks, max_files=MOST_FILES, max_fields=0)
+    parser = _ParserInMemory(request.headers, chunks, max_files=MAX_FILES, max_fields=0)
     try:
         form = await parser.parse()
     except MultiPartException as error:
         if error.message.startswith("Too many files"):
-            raise HTTPException(413, f"An upload may hold {MOST_FILES} files at most.") from None
+            raise HTTPException(413, f"An upload may hold {MAX_FILES} files at most.") from None
         raise HTTPException(400, f"{error.message} {_HOW}") from None
     uploads = []
     for _, part in form.multi_items():

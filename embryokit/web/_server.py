@@ -11,7 +11,7 @@ import uvicorn
 from .._jobs import libraries_on_one_thread
 from ._app import build_app
 
-_MOST_CONNECTIONS = 512
+_MAX_CONNECTIONS = 512
 
 
 @libraries_on_one_thread()
@@ -27,7 +27,7 @@ def run_server(model: Any, name: str, host: str, port: int) -> None:
         # Otherwise each full collection walks through all that the libraries have loaded.
         gc.freeze()
         config = uvicorn.Config(
-            app, log_level="warning", access_log=False, limit_concurrency=_MOST_CONNECTIONS
+            app, log_level="warning", access_log=False, limit_concurrency=_MAX_CONNECTIONS
         )
         uvicorn.Server(config).run([listener])
 

@@ -14,7 +14,7 @@ from ..exceptions import UnusableImageError
 from ..io._uploads import UploadedSample, refused
 
 _GAP_SECONDS = 0.005
-_MOST_DECODED_BYTES = 64 << 20
+_MAX_DECODED_BYTES = 64 << 20
 
 Task = Callable[[list[Any]], list[Any]]
 
@@ -105,7 +105,7 @@ def _decoded(samples: list[UploadedSample]) -> Iterator[list[Any]]:
             batch.append(refused(str(error)))
         except ValueError:
             batch.append(refused("unreadable: not a grey or colour picture"))
-        if size > _MOST_DECODED_BYTES:
+        if size > _MAX_DECODED_BYTES:
             yield batch
             batch, size = [], 0
     if batch:

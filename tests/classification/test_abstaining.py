@@ -81,7 +81,7 @@ def test_importing_loads_nothing_that_only_fitting_needs_and_compiles_nothing():
         "from numba.core.event import install_recorder\n"
         "with install_recorder('numba:compile') as compiled:\n"
         "    from embryokit.classification import GAMLPClassifier\n"
-        "from embryokit.classification._transfer import _tansig\n"
+        "from embryokit.classification._genetic.transfer import _tansig\n"
         "assert not compiled.buffer and not _tansig.signatures"
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

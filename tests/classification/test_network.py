@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from scipy.special import expit
 
-from embryokit.classification._network import Network, as_inputs
-from embryokit.classification._transfer import TRANSFERS
+from embryokit.classification._genetic.network import Network, as_inputs
+from embryokit.classification._genetic.transfer import TRANSFERS
 
 DEFINITIONS = {
     "logsig": expit,

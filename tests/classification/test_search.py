@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embryokit.classification._breeding import PRESETS, breed
-from embryokit.classification._evolution import evolve
-from embryokit.classification._genome import N_GENES, Genome
+from embryokit.classification._genetic.breeding import PRESETS, breed
+from embryokit.classification._genetic.evolution import evolve
+from embryokit.classification._genetic.genome import N_GENES, Genome
+from embryokit.classification._genetic.trainers import TRAINERS
+from embryokit.classification._genetic.training import Trained
 from embryokit.classification._held_out import validation_rows
-from embryokit.classification._trainers import TRAINERS
-from embryokit.classification._training import Trained
 
 GENOME = Genome(range(1, 4), range(10, 121), ("logsig", "tribas"), ("trainrp", "traingd"), (0.1, 1))
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from embryokit.classification._stopping import Limits, median_pace, stop_early
+from embryokit.classification._genetic.stopping import Limits, median_pace, stop_early
 
 
 @pytest.mark.parametrize(

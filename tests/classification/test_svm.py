@@ -27,7 +27,7 @@ def test_it_chooses_as_a_grid_search_does_however_it_runs(n_classes, monkeypatch
     grid = {"C": [0.1, 1, 100], "gamma": [0.001, 0.1]}
     model = TunedSVMClassifier(*grid.values(), n_folds=2).fit(X, y)
     assert model.best_params_ == GridSearchCV(SVC(), grid, cv=folds).fit(X, y).best_params_
-    monkeypatch.setattr(_svm, "_MOST_PRECOMPUTED", 0)
+    monkeypatch.setattr(_svm, "_MAX_PRECOMPUTED", 0)
     large = TunedSVMClassifier(*grid.values(), n_folds=2, n_jobs=2).fit(X, y)
     np.testing.assert_allclose(large.predict_proba(X), model.predict_proba(X), atol=1e-3)
 

@@ -7,9 +7,9 @@ from scipy.optimize import rosen, rosen_der
 from sklearn.datasets import load_iris
 from sklearn.preprocessing import minmax_scale
 
-from embryokit.classification._line_search import wolfe_step
-from embryokit.classification._network import Network, as_inputs
-from embryokit.classification._trainers import TRAINERS, _PowellBeale
+from embryokit.classification._genetic.line_search import wolfe_step
+from embryokit.classification._genetic.network import Network, as_inputs
+from embryokit.classification._genetic.trainers import TRAINERS, _PowellBeale
 
 CONJUGATE = ["trainscg", "traincgf", "traincgp", "traincgb"]
 

@@ -2,7 +2,7 @@ import numpy as np
 from scipy import ndimage
 from skimage import segmentation
 
-from embryokit._arrays._basins import label_basins, largest_basin, watershed
+from embryokit._imaging.basins import label_basins, largest_basin, watershed
 
 
 def test_basins_match_scikit_image_and_are_parted_by_ridges(image):

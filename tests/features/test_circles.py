@@ -5,7 +5,7 @@ from scipy import ndimage
 from skimage.draw import disk
 from skimage.morphology import local_maxima, reconstruction
 
-from embryokit._arrays._circles import _peaks, find_circles, find_edges
+from embryokit._imaging.circles import _peaks, find_circles, find_edges
 
 
 def circles(image, radii, voters=None, box=None, **options):

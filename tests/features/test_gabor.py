@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from skimage.filters import gabor, gaussian
 
-from embryokit._arrays._gabor import SIGMA_PER_WAVELENGTH, gabor_amplitudes
+from embryokit._imaging.gabor import SIGMA_PER_WAVELENGTH, gabor_amplitudes
 from embryokit.features import GaborFeatures, gabor_features
 
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from embryokit._arrays._masks import box_of
-from embryokit.features._pieces import hull_of, largest_pieces
-from embryokit.features._view import SHAPE, gradient_products
+from embryokit._imaging.masks import box_of
+from embryokit.features._anatomy.pieces import hull_of, largest_pieces
+from embryokit.features._anatomy.view import SHAPE, gradient_products
 
 
 @pytest.mark.parametrize("level", [60, 130, 200, 254])

@@ -10,12 +10,12 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 
-from embryokit._keras._inference import _RUNNERS
+from embryokit._keras.inference import _RUNNERS
 from embryokit.exceptions import SampleError
 from embryokit.fusion import BestFocusSelector, ECCFuser, KerasUNetFuser, LaplacianPyramidFuser
-from embryokit.fusion._unet_examples import draw_batches
-from embryokit.fusion._unet_paper import PaperUNet
-from embryokit.fusion._unet_slim import SlimUNet
+from embryokit.fusion._networks.examples import draw_batches
+from embryokit.fusion._networks.paper import PaperUNet
+from embryokit.fusion._networks.slim import SlimUNet
 from embryokit.io import write_image
 from embryokit.metrics import rmse
 

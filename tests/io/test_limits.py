@@ -170,6 +170,6 @@ def test_the_manual_states_each_limit():
     page = (Path(__file__).parents[2] / "docs/files.md").read_text(encoding="utf-8")
     table = page.partition("## Limits")[2]
     for name, most in vars(_limits).items():
-        if name.startswith("MOST_"):
+        if name.startswith("MAX_"):
             stated = f"{most // 10**6:,} MB" if name.endswith("BYTES") else f"{most:,}"
             assert f"| {stated}" in table, name

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from skimage import data
 
-from embryokit._keras._layers import Layers
 from embryokit._keras.encoders import ENCODERS, load_published
+from embryokit._keras.layers import Layers
 from embryokit.datasets import make_blastocysts
 from embryokit.features import KerasEmbeddingFeatures
 from embryokit.io import to_grey

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
 
-from embryokit._keras._augmentation import AUGMENTERS
-from embryokit._keras._losses import segmentation_loss
-from embryokit._keras._optimizers import piecewise_schedule
-from embryokit._keras._views import turned_back, views_of
+from embryokit._keras.augmentation import AUGMENTERS
+from embryokit._keras.losses import segmentation_loss
+from embryokit._keras.optimizers import piecewise_schedule
+from embryokit._keras.views import turned_back, views_of
 
 
 def test_losses_follow_their_definitions_and_skip_unlabelled_pixels():

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from embryokit._keras._layers import Layers
-from embryokit._keras._onnx import round_kernel
-from embryokit._keras._optimizers import joined
+from embryokit._keras.layers import Layers
+from embryokit._keras.onnx import round_kernel
+from embryokit._keras.optimizers import joined
 
 pytest.importorskip("keras")
 

@@ -23,8 +23,8 @@ from embryokit.segmentation import (
     _fitting,
     make_paper_segmenter,
 )
-from embryokit.segmentation._checkpoint import Checkpoint
-from embryokit.segmentation._neighbours import cut_neighbours
+from embryokit.segmentation._training.checkpoint import Checkpoint
+from embryokit.segmentation._training.neighbours import cut_neighbours
 
 pytest.importorskip("keras")
 

@@ -11,9 +11,9 @@ import pytest
 from scipy import ndimage
 
 import embryokit
-from embryokit._arrays import _kernels
-from embryokit._arrays._kernels import SLOPE, SMOOTH, filtered, gaussian_taps, select
-from embryokit._arrays._polar import Outline, best_closed_path, directions
+from embryokit._imaging import kernels as _kernels
+from embryokit._imaging.kernels import SLOPE, SMOOTH, filtered, gaussian_taps, quantile
+from embryokit._imaging.polar import Outline, best_closed_path, directions
 
 RNG = np.random.default_rng(0)
 IMAGE = RNG.uniform(0, 255, (40, 53)).astype(np.float32)
@@ -35,7 +35,7 @@ def test_a_ring_wraps_around():
 @pytest.mark.parametrize("values", [IMAGE.ravel(), IMAGE.ravel() // 100, IMAGE[0, :1]])
 def test_selection_agrees_with_sorting(values):
     for share in (0.0, 0.25, 0.5, 0.995):
-        assert select(values.copy(), share) == np.sort(values)[int(share * len(values))]
+        assert quantile(values.copy(), share) == np.sort(values)[int(share * len(values))]
 
 
 def test_unrolling_interpolates_within_the_frame_and_fills_beyond():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from embryokit import RegionMap, Specimen
-from embryokit._keras._layers import Layers
+from embryokit._keras.layers import Layers
 from embryokit.segmentation import (
     KerasDeepLabSegmenter,
     KerasFCNSegmenter,

@@ -52,7 +52,7 @@ class Sender:
 
     async def send(self, reception, hold=None):
         try:
-            async with reception.receive(self.request, _receiving.MOST_BYTES):
+            async with reception.receive(self.request, _receiving.MAX_BYTES):
                 if hold:
                     await hold.wait()
         except HTTPException as refusal:
@@ -65,14 +65,14 @@ class Sender:
     [
         ([START, END], 100_001, 413, 0),
         ([START, *[bytes(30_000)] * 99, END], None, 413, 5),
-        ([*[START + b"\r\n"] * 999, END], None, 413, _receiving.MOST_FILES + 1),
+        ([*[START + b"\r\n"] * 999, END], None, 413, _receiving.MAX_FILES + 1),
         ([START], 999, 408, 1),
         ([START, bytes(30_000), END], None, 200, 3),
     ],
     ids=["too long", "chunked", "too many", "stalled", "fine"],
 )
 def test_reading_stops_at_a_limit(monkeypatch, pieces, length, status, n_read):
-    monkeypatch.setattr(_receiving, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(_receiving, "MAX_BYTES", 100_000)
     monkeypatch.setattr(_receiving, "_PATIENCE_SECONDS", 0.05)
     sender, reception = Sender(pieces, length), _receiving.Reception()
     assert (asyncio.run(sender.send(reception)), sender.n_read) == (status, n_read)
@@ -80,7 +80,7 @@ def test_reading_stops_at_a_limit(monkeypatch, pieces, length, status, n_read):
 
 
 def test_uploads_wait_unread_while_memory_is_taken(monkeypatch):
-    monkeypatch.setattr(_receiving, "MOST_BYTES", 1000)
+    monkeypatch.setattr(_receiving, "MAX_BYTES", 1000)
     body = START + bytes(800) + END
     senders = [Sender([body], len(body)) for _ in range(5)]
 
@@ -127,7 +127,7 @@ def test_large_stacks_are_refused_by_their_headers(client, monkeypatch):
     monkeypatch.setattr(cv2, "imdecodemulti", lambda *_: 1 / 0)
     monkeypatch.setattr(simplejpeg, "decode_jpeg", lambda *_, **__: 1 / 0)
     page, tiff = Image.new("L", (8, 8)), io.BytesIO()
-    page.save(tiff, "TIFF", save_all=True, append_images=[page] * _limits.MOST_PLANES)
+    page.save(tiff, "TIFF", save_all=True, append_images=[page] * _limits.MAX_PLANES)
     jpeg = bytearray(cv2.imencode(".jpg", np.zeros((8, 8), np.uint8))[1])
     size_at = jpeg.index(b"\xff\xc0") + 5
     jpeg[size_at : size_at + 4] = (8000).to_bytes(2) * 2

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from .._layers import Layers
+from ..layers import Layers
 
 PATCH = 14
 _WIDTH, _HEADS, _DEPTH, _EPSILON = 384, 6, 12, 1e-6

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._layers import Layers, Size
+from ..layers import Layers, Size
 from ._strides import Strides
 
 # Each branch is a chain of convolutions, given by their filters and size.

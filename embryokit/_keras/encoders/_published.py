@@ -1,9 +1,8 @@
 """Published weights, in Keras's layout and for grey images."""
 
-import os
-
 import numpy as np
 
+from ..._typing import PathLike
 from ..._validation import import_extra
 
 _FILE = "model.safetensors"
@@ -19,7 +18,7 @@ REPOSITORIES = {
 }
 
 
-def load_published(encoder: str, source: str | os.PathLike[str]) -> dict[str, np.ndarray]:
+def load_published(encoder: str, source: PathLike) -> dict[str, np.ndarray]:
     """The weights in a safetensors file, which ``"imagenet"`` fetches or finds in the cache."""
     path = _download(REPOSITORIES[encoder]) if source == "imagenet" else source
     safetensors = import_extra("safetensors")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .._layers import Layers
+from ..layers import Layers
 from ._strides import Strides
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .._layers import Layers
+from ..layers import Layers
 
 
 def vgg16(layers: Layers, x: Any, output_stride: int) -> Iterator[Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .._layers import Layers
+from ..layers import Layers
 from ._strides import Strides
 
 _BLOCKS = ((128, 128), (256, 256), (728, 728), *[(728, 728, 728)] * 8, (728, 1024))

@@ -1,0 +1,1 @@
+"""Aligning focal planes."""

@@ -1,1 +1,0 @@
-"""Private array routines that several stages share."""

@@ -1,0 +1,1 @@
+"""Finding embryos and oocytes, and their parts."""

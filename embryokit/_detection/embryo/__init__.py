@@ -1,0 +1,1 @@
+"""Finding an embryo: its outline and its interior."""

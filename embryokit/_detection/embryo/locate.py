@@ -1,0 +1,196 @@
+"""Where the embryo is: Hough proposes round things, and texture tells it from the well."""
+
+import math
+from operator import attrgetter
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..._imaging.kernels import NO, SLOPE, YES, box_taps, filtered, gaussian_taps, kernel, quantile
+from ..._imaging.polar import Outline, directions, roughness_of, waves_of
+from ..._imaging.rays import closed_path, sample_rays
+from ..._imaging.resize import shrink_quickly
+from .hough import hough_peaks
+
+_SEARCH_SIDE = 176
+_SMALLEST_RADIUS = 5
+_RADIUS_STEP = 1.15
+_N_ANGLES = 48
+_UNIT = np.ones(_N_ANGLES)
+_EMBRYO_TEXTURE = 0.55
+_N_CIRCLES = 5
+_TRACE_SCALES = np.geomspace(0.62, 1.5, 26, dtype=np.float32)
+_INSIDE, _AROUND = np.sqrt(np.linspace(0.05, 0.85, 8)), np.linspace(1.25, 1.55, 4)
+_PROBES = np.concatenate((_INSIDE, _AROUND), dtype=np.float32)
+_DENOISE = cv2.getGaussianKernel(5, 0.7, cv2.CV_32F)
+_WINDOW, _BLOB_WINDOW = gaussian_taps(9, 1.7), box_taps(9)
+_SCHARR = np.array([3, 10, 3], np.float32) / 32
+_BY_SCORE = attrgetter("score")
+# The cues are maps of a small copy of the image, each between 0 and 1 in size. The first two are
+# the gradient, averaged at doubled angles so that grain cancels. Texture is variation in every
+# direction, which a rim or a scratch lacks.
+_LEVEL, _SLANTED, _TEXTURE = range(3)
+
+
+class Candidate(NamedTuple):
+    outline: Outline
+    edge: float  # mean strength of the edge that the outline follows
+    inside: float  # mean texture within it
+    score: float
+
+
+def locate_embryo(image: np.ndarray) -> Candidate | None:
+    """What in a uint8 image looks most like the cells of an embryo, roughly outlined."""
+    factor = _SEARCH_SIDE / math.sqrt(image.size)
+    smooth = cv2.sepFilter2D(shrink_quickly(image, factor), cv2.CV_32F, _DENOISE, _DENOISE)
+    smooth -= cv2.blur(smooth, (31, 31))  # vignetting would pass for a wide, round edge
+    dx, dy, cues, nearby = _find_cues(smooth)
+    guesses = [*_propose_circles(dx, dy, cues[_TEXTURE]), *_propose_blob(nearby)]
+    if not guesses:
+        return None
+    traced = sorted(_trace(guesses, cues), key=_BY_SCORE)[-2:]
+    guesses = [found.outline.recentred(_N_ANGLES).hull().smoothed(2) for found in traced]
+    best = max(*traced, *_trace(guesses, cues), key=_BY_SCORE)
+    return best._replace(outline=best.outline.resized(1 / factor))
+
+
+@kernel
+def _find_cues(smooth: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The gradient, its length saturating at 1; the stack of cues; and the texture nearby.
+
+    ``smooth`` is overwritten.
+    """
+    height, width = smooth.shape
+    dx, dy = filtered(smooth, _SCHARR, SLOPE, NO), filtered(smooth, SLOPE, _SCHARR, NO)
+    cues = np.empty((3, height, width), np.float32)
+    level, slanted, texture = cues[_LEVEL], cues[_SLANTED], cues[_TEXTURE]
+    for y in range(height):
+        for x in range(width):
+            u, v = dx[y, x], dy[y, x]
+            level[y, x], slanted[y, x], smooth[y, x] = u * u - v * v, (u + u) * v, u * u + v * v
+    a, b = filtered(level, _WINDOW, _WINDOW, NO), filtered(slanted, _WINDOW, _WINDOW, NO)
+    squares, trace = smooth, filtered(smooth, _WINDOW, _WINDOW, NO)
+    for y in range(height):
+        for x in range(width):
+            # The structure tensor's smaller eigenvalue, less what a curved edge leaks into it.
+            spread = math.sqrt(a[y, x] * a[y, x] + b[y, x] * b[y, x])
+            smaller = np.float32(0.48) * trace[y, x] - np.float32(0.51) * spread
+            texture[y, x] = math.sqrt(max(smaller, np.float32(0)))
+
+    typical = _typical_texture(texture, squares)
+    faint_edge, faint_line = np.float32(0.6 * typical), np.float32(0.1225 * typical * typical)
+    for y in range(height):
+        for x in range(width):
+            length = math.sqrt(squares[y, x]) + faint_edge
+            dx[y, x], dy[y, x] = dx[y, x] / length, dy[y, x] / length
+        for x in range(width):
+            energy = trace[y, x] + faint_line
+            level[y, x], slanted[y, x] = a[y, x] / energy, b[y, x] / energy
+            texture[y, x] /= texture[y, x] + np.float32(0.3 * typical)
+
+    return dx, dy, cues, filtered(texture, _BLOB_WINDOW, _BLOB_WINDOW, NO)
+
+
+@kernel
+def _typical_texture(texture: np.ndarray, squared_slope: np.ndarray) -> float:
+    rows, columns = (texture.shape[0] + 1) // 2, (texture.shape[1] + 1) // 2
+    some = np.empty((2, rows * columns), np.float32)
+    for y in range(rows):
+        for x in range(columns):
+            some[0, y * columns + x] = texture[2 * y, 2 * x]
+            some[1, y * columns + x] = squared_slope[2 * y, 2 * x]
+    strong_edge = math.sqrt(quantile(some[1], 0.995))
+    typical = max(max(quantile(some[0], 0.97), 0.09 * strong_edge), 0.1)
+    # In steps, so that a caption or a scale bar elsewhere in the frame rarely moves it at all.
+    return 1.3 ** np.rint(math.log(typical) / math.log(1.3))
+
+
+def _propose_circles(dx: np.ndarray, dy: np.ndarray, texture: np.ndarray) -> list[Outline]:
+    """The circles with the most Hough votes and texture, at most one of each radius."""
+    largest = 0.62 * min(texture.shape)
+    radii = np.exp(np.arange(math.log(_SMALLEST_RADIUS), math.log(largest), math.log(_RADIUS_STEP)))
+    circles = hough_peaks(dx, dy, texture, radii, _N_CIRCLES)
+    return [Outline(np.array([x, y]), radius * _UNIT) for x, y, radius in circles]
+
+
+def _propose_blob(nearby: np.ndarray) -> list[Outline]:
+    """The hull of the largest textured patch, for embryos too oval for a circle."""
+    textured = (nearby > 0.75 * _EMBRYO_TEXTURE).view(np.uint8)
+    found, _ = cv2.findContours(textured, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    if not found:
+        return []
+    # Specks are not worth measuring: n border pixels enclose less than n² / 6.
+    to_beat = cv2.contourArea(max(found, key=len))
+    largest = max((patch for patch in found if len(patch) ** 2 > 6 * to_beat), key=cv2.contourArea)
+    if cv2.contourArea(largest) < np.pi * _SMALLEST_RADIUS**2:
+        return []
+    middle = np.array(cv2.mean(largest)[:2])
+    return [Outline.through(largest[:, 0], middle, _N_ANGLES).hull().smoothed(2)]
+
+
+def _trace(guesses: list[Outline], cues: np.ndarray) -> list[Candidate]:
+    """Near each guess, follow the edge that best encloses texture."""
+    centres, radii = np.array([g.centre for g in guesses]), np.array([g.radii for g in guesses])
+    rays = directions(_N_ANGLES), waves_of(_N_ANGLES, 2), _TRACE_SCALES, _PROBES
+    measures = _follow_edges(cues, centres, radii, *rays).tolist()
+    return [
+        Candidate(guess.with_radii(moved), *measured)
+        for guess, moved, measured in zip(guesses, radii, measures, strict=True)
+    ]
+
+
+@kernel
+def _follow_edges(
+    cues: np.ndarray,
+    centres: np.ndarray,
+    radii: np.ndarray,
+    outward: np.ndarray,
+    waves: np.ndarray,
+    scales: np.ndarray,
+    probes: np.ndarray,
+) -> np.ndarray:
+    """Move each row of ``radii`` onto its edge, and return the numbers of its ``Candidate``."""
+    measures, n_rays = np.empty((len(centres), 3), np.float64), len(outward)
+    for i in range(len(centres)):
+        polar, _ = sample_rays(cues, centres[i], radii[i], outward, scales, 0.0, YES)
+        edges, reward = _weigh_edges(polar, outward)
+        path = closed_path(reward, 0.14, YES)
+        texture = cues[_TEXTURE:]
+        edge = squares = inside = around = n_around = 0.0
+        for ray in range(n_rays):
+            radii[i, ray] *= scales[path[ray]]
+            edge += edges[ray, path[ray]] / n_rays
+            squares += radii[i, ray] * radii[i, ray] / n_rays
+        polar, in_frame = sample_rays(texture, centres[i], radii[i], outward, probes, 0.0, YES)
+        for ray in range(n_rays):
+            for k in range(len(probes)):
+                if probes[k] < 1:
+                    inside += polar[0, ray, k] / (n_rays * len(_INSIDE))
+                elif in_frame[ray, k]:
+                    around, n_around = around + polar[0, ray, k], n_around + 1
+        size = edge**4.0 * (inside - 0.3 * around / (n_around + 1)) * math.sqrt(squares)
+        measures[i, 0], measures[i, 1] = edge, inside
+        measures[i, 2] = size * math.exp(-6 * roughness_of(radii[i], waves))
+    return measures
+
+
+@kernel
+def _weigh_edges(polar: np.ndarray, outward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Along each ray: how strongly a line crosses it, and the reward for ending there."""
+    size = polar.shape[1], polar.shape[2]
+    edges, reward = np.empty(size, np.float32), np.empty(size, np.float32)
+    for ray in range(len(outward)):
+        cos, sin = outward[2 * ray % len(outward), 0], outward[2 * ray % len(outward), 1]
+        enclosed = here = back_1 = back_2 = back_3 = 0.0
+        for k in range(polar.shape[2]):
+            # An edge with nothing just behind it is the well's.
+            behind = max(max(here, back_1), max(back_2, back_3))
+            here, back_1, back_2, back_3 = polar[_TEXTURE, ray, k], here, back_1, back_2
+            backing = min(2 * max(here, behind), 1.0)
+            crossing = polar[_LEVEL, ray, k] * cos + polar[_SLANTED, ray, k] * sin
+            edges[ray, k] = max(crossing, 0.0) * backing * backing
+            # Clipped, so that a smooth cavity does not repel the outline nor debris attract it.
+            enclosed += min(max(here - _EMBRYO_TEXTURE, -0.2), 0.12)
+            reward[ray, k] = edges[ray, k] + 0.36 * enclosed
+    return edges, reward

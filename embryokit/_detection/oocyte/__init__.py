@@ -1,0 +1,1 @@
+"""Finding oocytes in a frame, and the regions of one."""

@@ -1,0 +1,1 @@
+"""General image primitives and kernels, ports of MATLAB functions, and filter banks."""

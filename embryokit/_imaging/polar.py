@@ -1,0 +1,224 @@
+"""Closed curves given as a radius per direction, and the search for the best one."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from .kernels import brief_kernel
+from .rays import closed_path, sample_rays
+
+_SUBPIXEL_BITS = 4
+_TURN = 2 * math.pi
+
+
+@cache
+def _angles(n_angles: int) -> np.ndarray:
+    return np.arange(n_angles) * (_TURN / n_angles)
+
+
+@cache
+def directions(n_angles: int) -> np.ndarray:
+    """Evenly spaced unit vectors (x, y), of shape (n_angles, 2)."""
+    angles = _angles(n_angles)
+    return np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
+
+
+@cache
+def waves_of(n_angles: int, harmonics: int) -> np.ndarray:
+    """An orthonormal basis of the lowest harmonics. At these sizes it is faster than an FFT."""
+    phases = np.outer(np.arange(1, harmonics + 1), _angles(n_angles))
+    waves = np.vstack([np.full(n_angles, np.sqrt(0.5)), np.cos(phases), np.sin(phases)])
+    return waves * np.sqrt(2 / n_angles)
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """A closed curve: ``radii[i]`` from ``centre`` (x, y) along ``directions(len(radii))[i]``."""
+
+    centre: np.ndarray
+    radii: np.ndarray
+
+    @staticmethod
+    def through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> "Outline":
+        """The curve through ``points`` (x, y), as seen from ``centre``."""
+        return Outline(centre, _radii_through(_floats(points), _floats(centre), n_angles))
+
+    @cached_property
+    def radius(self) -> float:
+        """The radius of the disc of equal area."""
+        return math.sqrt(self.radii @ self.radii / len(self.radii))
+
+    @cached_property
+    def roughness(self) -> float:
+        """How far the curve strays from an oval, as a share of its radius."""
+        return roughness_of(_floats(self.radii), waves_of(len(self.radii), 2))
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        return _points(*self._rays, 0.0)
+
+    @property
+    def _rays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return _floats(self.centre), _floats(self.radii), directions(len(self.radii))
+
+    def with_radii(self, radii: np.ndarray) -> "Outline":
+        return Outline(self.centre, radii)
+
+    def resized(self, factor: float) -> "Outline":
+        """The same curve in a copy of the image resized by ``factor``."""
+        centre = [(place + 0.5) * factor - 0.5 for place in self.centre.tolist()]
+        return Outline(np.array(centre), self.radii * factor)
+
+    def shifted(self, offset: np.ndarray) -> "Outline":
+        return Outline(self.centre + offset, self.radii)
+
+    def recentred(self, n_angles: int) -> "Outline":
+        """The same curve, seen from its own middle."""
+        middle = self.centre + self.radii @ directions(len(self.radii)) * (2 / len(self.radii))
+        return self.through(self.points, middle, n_angles)
+
+    def hull(self) -> "Outline":
+        """The curve with its dents bridged."""
+        corners = cv2.convexHull(self.points.astype(np.float32))[:, 0]
+        return self.through(corners, self.centre, len(self.radii))
+
+    def within(self, other: "Outline") -> "Outline":
+        """The curve, drawn back wherever it leaves ``other``."""
+        points = _draw_back(self.points.copy(), _floats(other.centre), _floats(other.radii))
+        return self.through(points, self.centre, len(self.radii))
+
+    def smoothed(self, harmonics: int) -> "Outline":
+        """Keep the lowest harmonics of the radius; two give about an ellipse."""
+        return self.with_radii(_project(_floats(self.radii), waves_of(len(self.radii), harmonics)))
+
+    def paint(self, canvas: np.ndarray, value: int) -> np.ndarray:
+        """Fill the curve on ``canvas``, in place."""
+        # fillPoly includes every pixel that the border touches, half a pixel too many.
+        polygon = np.rint(_points(*self._rays, 0.5) * 2.0**_SUBPIXEL_BITS).astype(np.int32)
+        return cv2.fillPoly(canvas, [polygon], value, shift=_SUBPIXEL_BITS)
+
+    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+        return self.paint(np.zeros(shape, np.uint8), 1).view(bool)
+
+    def unroll(
+        self, image: np.ndarray, scales: np.ndarray, outside: float | None = None
+    ) -> np.ndarray:
+        """Sample along scaled copies of the curve: one row per direction, one column per scale.
+
+        Beyond the image the value is ``outside``, or by default that of the nearest pixel.
+        """
+        return self.unroll_each(image[None], scales, outside)[0][0]
+
+    def unroll_each(
+        self, images: np.ndarray, scales: np.ndarray, outside: float | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Unroll each of a stack of images. Also returns which samples lie within the frame."""
+        fill = float(outside or 0), outside is not None
+        return sample_rays(np.ascontiguousarray(images), *self._rays, scales, *fill)
+
+
+def best_closed_path(reward: np.ndarray, stiffness: float, reach: Literal[1, 2] = 1) -> np.ndarray:
+    """Choose a column in each row of ``reward``, the rows forming a ring, for the highest sum.
+
+    Neighbouring rows may differ by ``reach`` columns, and pay ``stiffness`` for each.
+    """
+    return closed_path(np.ascontiguousarray(reward, np.float32), float(stiffness), reach == 2)
+
+
+def _floats(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float64)
+
+
+@brief_kernel
+def _points(centre: np.ndarray, radii: np.ndarray, outward: np.ndarray, inset: float) -> np.ndarray:
+    points = np.empty((len(radii), 2), np.float64)
+    for i in range(len(radii)):
+        radius = max(radii[i] - inset, 0.0) if inset else radii[i]
+        points[i, 0] = centre[0] + radius * outward[i, 0]
+        points[i, 1] = centre[1] + radius * outward[i, 1]
+    return points
+
+
+@brief_kernel
+def _project(values: np.ndarray, waves: np.ndarray) -> np.ndarray:
+    projection = np.empty(len(values), np.float64)
+    for i in range(len(values)):
+        projection[i] = 0
+    for wave in range(len(waves)):
+        amplitude = 0.0
+        for i in range(len(values)):
+            amplitude += values[i] * waves[wave, i]
+        for i in range(len(values)):
+            projection[i] += amplitude * waves[wave, i]
+    return projection
+
+
+@brief_kernel
+def roughness_of(radii: np.ndarray, waves: np.ndarray) -> float:
+    # An ellipse's inverse square radius has only the second harmonic.
+    nearness = np.empty(len(radii), np.float64)
+    for i in range(len(radii)):
+        nearness[i] = 1 / (radii[i] * radii[i])
+    oval = _project(nearness, waves)
+    total = squares = 0.0
+    for i in range(len(radii)):
+        total += nearness[i]
+        squares += (nearness[i] - oval[i]) * (nearness[i] - oval[i])
+    return math.sqrt(len(radii) * squares) / (2 * total)
+
+
+@brief_kernel
+def _radii_through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> np.ndarray:
+    """In each direction, the radius between those of the nearest point on either side."""
+    # The bearing (in sectors) and radius of each sector's first and last point, to spare a sort.
+    first, last = np.empty((n_angles, 2), np.float64), np.empty((n_angles, 2), np.float64)
+    for sector in range(n_angles):
+        first[sector, 0], last[sector, 0] = n_angles, -1
+    before, near = -1.0, np.nan
+    for i in range(len(points)):
+        bearing, radius = _polar(points[i, 0] - centre[0], points[i, 1] - centre[1], n_angles)
+        sector = int(bearing)
+        if bearing < first[sector, 0]:
+            first[sector, 0], first[sector, 1] = bearing, radius
+        if bearing >= last[sector, 0]:
+            last[sector, 0], last[sector, 1] = bearing, radius
+        if bearing >= before:
+            before, near = bearing, radius
+
+    radii = np.empty(n_angles, np.float64)
+    before, done = before - n_angles, 0
+    for step in range(2 * n_angles):
+        sector = step if step < n_angles else step - n_angles
+        if last[sector, 0] >= 0:
+            after, far = first[sector, 0] + (step - sector), first[sector, 1]
+            while done <= step and done < n_angles:
+                radii[done] = near + (far - near) * (done - before) / (after - before)
+                done += 1
+            before, near = last[sector, 0] + (step - sector), last[sector, 1]
+    return radii
+
+
+@brief_kernel
+def _draw_back(points: np.ndarray, centre: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Move, in place, the points that lie beyond the curve with radii ``limits`` onto it."""
+    for i in range(len(points)):
+        x, y = points[i, 0] - centre[0], points[i, 1] - centre[1]
+        bearing, radius = _polar(x, y, len(limits))
+        sector = int(bearing)
+        near, far = limits[sector], limits[sector + 1 - len(limits)]
+        shrink = min((near + (far - near) * (bearing - sector)) / (radius + 1e-9), 1.0)
+        points[i, 0], points[i, 1] = centre[0] + shrink * x, centre[1] + shrink * y
+    return points
+
+
+@brief_kernel
+def _polar(x: float, y: float, n_angles: int) -> tuple[float, float]:
+    """A step's bearing in sectors, from 0 to below ``n_angles``, and its length."""
+    bearing = math.atan2(y, x) * (n_angles / _TURN)
+    if not bearing >= 0:
+        bearing = bearing + n_angles if bearing < -1e-9 else 0.0
+    return bearing, math.sqrt(x * x + y * y)

@@ -1,0 +1,96 @@
+"""Random changes to what a network learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .padding import pad_to
+
+
+@dataclass(frozen=True)
+class Augmenter:
+    """The largest change of each kind. Grey levels are in deviations, lengths in sides."""
+
+    rotate: bool = False
+    mirror: bool = False
+    shift: float = 0
+    zoom: float = 0
+    stretch: float = 0
+    contrast: float = 0
+    brightness: float = 0
+    shading: float = 0
+    blur: float = 0
+    noise: float = 0
+
+    def __call__(
+        self, image: np.ndarray, mask: np.ndarray, side: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Both in a square, whose pixels beyond the frame are unlabelled (-1).
+
+        ``mask`` covers the same frame as ``image``, with any number of pixels.
+        """
+
+        def within(limit: float, count: int | None = None) -> np.ndarray:
+            return np.asarray(rng.uniform(-limit, limit, count))
+
+        angle = within(np.pi * self.rotate)
+        scales = np.exp(within(self.zoom) + within(self.stretch, 2))
+        scales[0] *= rng.choice([-1, 1]) if self.mirror else 1
+        linear = (
+            np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * scales
+        )
+        middle = (side - 1) / 2 + within(self.shift, 2) * side
+        if not self.shift:
+            # Whole pixels, where an odd margin would otherwise blur the image.
+            middle -= (side - np.array(image.shape[::-1])) % 2 / 2
+
+        def warp(source: np.ndarray, interpolation: int, outside: int) -> np.ndarray:
+            extent = np.array(source.shape[::-1])
+            scaled = linear * (image.shape[::-1] / extent)
+            matrix = np.column_stack([scaled, middle - scaled @ (extent - 1) / 2])
+            return cv2.warpAffine(
+                source, matrix, (side, side), flags=interpolation, borderValue=outside
+            )
+
+        changed = image * np.exp(within(self.contrast)) + within(self.brightness)
+        changed += cv2.resize(within(self.shading, 9).reshape(3, 3), image.shape[::-1])
+        if self.blur and rng.random() < 0.3:
+            changed = cv2.GaussianBlur(changed, (0, 0), rng.uniform(0.2, 1) * self.blur * side)
+        if self.noise and rng.random() < 0.3:
+            changed += rng.normal(0, rng.uniform(0, self.noise), image.shape)
+        square = warp(changed.astype(np.float32), cv2.INTER_CUBIC, 0)
+        return square, warp(mask, cv2.INTER_NEAREST, -1)
+
+    def crop(self, stacks: Sequence[np.ndarray], side: int, rng: np.random.Generator) -> np.ndarray:
+        """One random square of stacks (planes, H, W), joined. No pixel is interpolated.
+
+        So turns are by quarters, and the changes beyond ``rotate`` and ``mirror`` do not apply.
+        """
+        top, left = (rng.integers(max(length - side, 0) + 1) for length in stacks[0].shape[1:])
+        parts = [stack[:, top : top + side, left : left + side] for stack in stacks]
+        square = pad_to(np.concatenate(parts), side, side)
+        square = np.rot90(square, int(rng.integers(4)) * self.rotate, axes=(1, 2))
+        return square[..., :: rng.choice([-1, 1])] if self.mirror else square
+
+
+AUGMENTERS = {
+    None: Augmenter(),
+    "default": Augmenter(
+        rotate=True,
+        mirror=True,
+        shift=0.06,
+        zoom=0.15,
+        stretch=0.08,
+        contrast=0.25,
+        brightness=0.25,
+        shading=0.3,
+        blur=0.004,
+        noise=0.12,
+    ),
+    "oocyte-segmentation": Augmenter(rotate=True, mirror=True, shift=0.05),
+    "oocyte-potential": Augmenter(
+        rotate=True, shift=0.05, contrast=0.2, brightness=0.2, blur=0.005
+    ),
+}

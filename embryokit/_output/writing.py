@@ -1,0 +1,60 @@
+"""Writing results, so that an interruption never leaves half a file."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+
+from .._typing import PathLike
+
+# Where a spreadsheet may begin a formula: many split cells at semicolons or tabs, not at commas.
+_FORMULA_START = re.compile(r"^(?=[\t\r])|(?:^|(?<=[;\t\r\n]))(?= *[=+@-])")
+
+
+@contextmanager
+def replacing(path: PathLike, workspace: Path | None = None) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of ``path`` once it is complete.
+
+    Until then it is hidden in ``workspace``, by default the folder of ``path``.
+    """
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = (workspace or path.parent) / f".{uuid.uuid4().hex}.partial"
+    try:
+        with blaming(path, partial), partial.open("wb") as file:
+            yield file
+            if path.exists():  # or a power cut could leave neither the old file nor the new
+                file.flush()
+                os.fsync(file.fileno())
+        with blaming(path, partial):
+            os.replace(partial, path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+@contextmanager
+def blaming(path: PathLike, stand_in: Path | None = None) -> Iterator[None]:
+    """Name ``path`` in an error that names no file, as that of a full disk, or a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and error.filename in (None, str(stand_in)):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise
+
+
+def encode_table(table: pd.DataFrame, header: bool = True) -> bytes:
+    safe = table.rename(columns=_as_text)
+    for column in safe.select_dtypes(exclude="number"):
+        safe[column] = safe[column].astype(object).map(_as_text)
+    return safe.to_csv(index=False, header=header).encode(errors="surrogateescape")
+
+
+def _as_text(cell: object) -> object:
+    return _FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell

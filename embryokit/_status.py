@@ -1,0 +1,7 @@
+"""The statuses that one package gives and another acts on."""
+
+OK = "ok"
+NO_ROW = "no row in the sheet"
+# These two begin a status, and the details follow.
+CONFLICTING = "conflicting"
+INCOMPLETE = "incomplete"

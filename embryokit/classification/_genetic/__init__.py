@@ -1,0 +1,1 @@
+"""The networks and the genetic search of ``GAMLPClassifier``."""

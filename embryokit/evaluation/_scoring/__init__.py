@@ -1,0 +1,1 @@
+"""Scores of grades and agreement, with their intervals."""

@@ -1,0 +1,76 @@
+"""Intervals from resampling patients."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state, check_scalar
+
+from ..._typing import Seed
+
+Statistic = Callable[[np.ndarray], Mapping[Any, np.ndarray]]
+
+_WEIGHTS_AT_ONCE = 1 << 19
+# So that what a statistic does anew in each call stays a small part of its work.
+_FEWEST_AT_ONCE = 50
+_DRAWS_IN_CACHE = 1 << 14
+
+
+def bootstrap_intervals(
+    statistic: Statistic, groups: Any, *, n_resamples: int = 1000, random_state: Seed = 0
+) -> dict[Any, tuple[float, float, float]]:
+    """Scores with their 95% percentile intervals, from drawing whole groups with replacement.
+
+    Parameters
+    ----------
+    statistic : callable
+        Takes weights of shape (n_resamples, n_samples), which say how often each sample was
+        drawn, and returns a dict of arrays of shape (n_resamples,). A resample in which a score
+        is NaN does not count for that score.
+    groups : array-like of shape (n_samples,)
+    n_resamples : int, default=1000
+    random_state : int or RandomState, default=0
+
+    Returns
+    -------
+    dict of (value, low, high)
+
+    Examples
+    --------
+    >>> is_right = np.array([1, 1, 0, 0])
+    >>> bootstrap_intervals(lambda w: {"accuracy": w @ is_right / w.sum(axis=1)}, list("aabb"))
+    {'accuracy': (0.5, 0.0, 1.0)}
+    """
+    check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
+    codes, distinct = pd.factorize(np.asarray(groups), use_na_sentinel=False)
+    n_groups = len(distinct)
+    rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+    step = max(_FEWEST_AT_ONCE, _WEIGHTS_AT_ONCE // len(codes))
+    values = statistic(np.ones((1, len(codes))))
+    resampled = []
+    for start in range(0, n_resamples, step):
+        counts = _draw_counts(rng, min(step, n_resamples - start), n_groups)
+        scores = statistic(counts if n_groups == len(codes) else counts.take(codes, axis=1))
+        resampled.append([scores[name] for name in values])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # a score that is NaN throughout
+        limits = np.nanquantile(np.hstack(resampled), [0.025, 0.975], axis=1).T.tolist()
+    return {
+        name: (float(value[0]), low, high)
+        for (name, value), (low, high) in zip(values.items(), limits, strict=True)
+    }
+
+
+def _draw_counts(rng: np.random.Generator, n_resamples: int, n_groups: int) -> np.ndarray:
+    """How often each group is drawn in each resample. ``multinomial`` takes ten times as long."""
+    counts = np.empty((n_resamples, n_groups))
+    step = max(1, _DRAWS_IN_CACHE // n_groups)
+    for start in range(0, n_resamples, step):
+        block = counts[start : start + step]
+        drawn = rng.integers(n_groups, size=block.shape)
+        drawn += np.arange(0, block.size, n_groups)[:, None]
+        block[:] = np.bincount(drawn.ravel(), minlength=block.size).reshape(block.shape)
+    return counts

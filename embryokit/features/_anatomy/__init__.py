@@ -1,0 +1,1 @@
+"""Measurements of an embryo's or an oocyte's parts."""

@@ -1,0 +1,149 @@
+"""How compact and distinct the dark mass of a blastocyst is, at several grey levels.
+
+A good ICM is one smooth, sharply bounded piece at every level. Debris and loose cells break it up.
+No outline of the ICM is used, so a segmenter's mistake there costs nothing.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from ..._imaging.kernels import kernel, quantile
+from ..._imaging.masks import box_of
+from .pieces import largest_pieces
+from .view import RADIUS, SIDE, View, blur, gradient_products
+
+# Per cent of the way from the darkest grey to that of the cavity.
+_LEVELS = (15, 30, 45, 60, 75, 90)
+_EXCESS_LEVELS = (25, 50, 70)
+_MASKS = (*(f"dark{n}" for n in _LEVELS), *(f"darker{n}" for n in _EXCESS_LEVELS))
+_MEASURES = (
+    *("extent", "size", "share", "solidity", "circularity"),
+    *("thickness", "edge", "weakest_edge", "border"),
+)
+MASS_NAMES = tuple(f"{mask}_{measure}" for mask in _MASKS for measure in _MEASURES)
+
+_SPECK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+_N_RINGS = 8
+_FIRST_DEPTH, _RING_WIDTH = 0.025, 0.05
+_RING_SCALES = (1 - _FIRST_DEPTH - _RING_WIDTH * np.arange(_N_RINGS)).astype(np.float32)
+# The depths at which the part that is searched, the part where borders count, and the middle begin.
+_BODY, _INTERIOR, _MIDDLE = np.float32(0.06), np.float32(0.14), np.float32(0.4)
+
+
+def mass_measures(view: View) -> np.ndarray:
+    """The values of ``MASS_NAMES``. The masks are worked on together, as one tall picture."""
+    shade = blur(view.image, 1)
+    rings = view.surface.unroll(shade, _RING_SCALES).T.copy()
+    (rows, columns), cells = box_of(view.cells)
+    height, width = cells.shape
+    masks = np.zeros((2, len(_MASKS), height, width), np.uint8)
+    dark, mass = masks.reshape(2, -1, width)
+    spare = np.empty((6, SIDE * SIDE), np.float32)
+    _threshold(shade, view.depth, rows.start, columns.start, rings, masks[0], spare)
+
+    solid = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _SPECK).reshape(-1, height, width)
+    contours, shapes = largest_pieces(solid)
+    if len(contours) < len(_MASKS):
+        has_piece = solid.any(axis=(1, 2), keepdims=True)
+        contours, shapes = largest_pieces(np.where(has_piece, solid, masks[0]))
+    cv2.drawContours(mass, contours, -1, 1, cv2.FILLED)
+    mass &= dark
+    distance = cv2.distanceTransform(mass, cv2.DIST_L2, 5).reshape(len(_MASKS), -1)
+
+    found = np.empty((len(_MASKS), len(_MEASURES)))
+    found[:, 3:5], found[:, 5] = shapes, distance.max(axis=1) / RADIUS
+    is_interior = (view.depth[rows, columns] > _INTERIOR).ravel()
+    products = gradient_products(shade)[rows, columns]
+    squares = (products[..., 0] + products[..., 1]).ravel()
+    is_edge = np.zeros(len(squares), np.uint8)
+    _describe(masks.ravel(), width, is_interior, squares, is_edge, spare[0], found)
+    return found
+
+
+@kernel
+def _threshold(
+    shade: np.ndarray,
+    depth: np.ndarray,
+    top: int,
+    left: int,
+    rings: np.ndarray,
+    dark: np.ndarray,
+    spare: np.ndarray,
+) -> None:
+    """Draw the masks of a box on ``dark``, leaving its frame empty."""
+    _, height, width = dark.shape
+    greys, middle, excess, usual = spare[0], spare[1], spare[2], spare[3]
+    copy, other_copy = spare[4], spare[5]  # for quantile to overwrite
+    # List the body, with its depths in excess for now. A thin embryo's middle is its deepest part.
+    n = n_middle = 0
+    deepest = np.float32(0)
+    for y in range(top + 1, top + height - 1):
+        for x in range(left + 1, left + width - 1):
+            if depth[y, x] > _BODY:
+                greys[n] = copy[n] = other_copy[n] = shade[y, x]
+                excess[n], n = depth[y, x], n + 1
+                if deepest < _MIDDLE and depth[y, x] > deepest:
+                    deepest, n_middle = min(depth[y, x], _MIDDLE), 0
+                if depth[y, x] >= deepest:
+                    middle[n_middle], n_middle = shade[y, x], n_middle + 1
+    darkest, clear = quantile(copy[:n], 0.02), quantile(other_copy[:n], 0.75)
+
+    # The wall is dark all round, and would join every mass that lies against it. So the excess is
+    # over the grey of the clearer part of the tissue at the same depth.
+    for ring in range(_N_RINGS):
+        usual[ring] = quantile(rings[ring], 0.65)
+    usual[_N_RINGS] = usual[_N_RINGS + 1] = quantile(middle[:n_middle], 0.7)
+    for i in range(n):
+        place = min((excess[i] - _FIRST_DEPTH) * (1 / _RING_WIDTH), _N_RINGS)
+        ring = int(place)
+        here = usual[ring] + (place - ring) * (usual[ring + 1] - usual[ring])
+        excess[i] = copy[i] = here - greys[i]
+    most = quantile(copy[:n], 0.98)
+
+    n = 0
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            if depth[top + y, left + x] > _BODY:
+                grey, over, n = greys[n], excess[n], n + 1
+                for k in range(len(_LEVELS)):
+                    dark[k, y, x] = grey < darkest + _LEVELS[k] / 100 * (clear - darkest)
+                for k in range(len(_EXCESS_LEVELS)):
+                    dark[len(_LEVELS) + k, y, x] = over > (1 - _EXCESS_LEVELS[k] / 100) * most
+
+
+@kernel
+def _describe(
+    masks: np.ndarray,
+    width: int,
+    is_interior: np.ndarray,
+    squares: np.ndarray,
+    is_edge: np.ndarray,
+    edge: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Fill in the measures of area and border, from flat maps. ``squares`` are the gradient's."""
+    size, disc = len(squares), math.pi * RADIUS**2
+    for k in range(len(found)):
+        dark, mass = masks[k * size :], masks[(len(found) + k) * size :]
+        n_dark = n_mass = n_border = np.int32(0)
+        for i in range(size - 2 * width - 2):
+            at, darks, masses = np.uint64(i + width + 1), 0, 0
+            for down in range(3):
+                for right in range(3):
+                    darks += dark[np.uint64(i + down * width + right)]
+                    masses += mass[np.uint64(i + down * width + right)]
+            n_dark, n_mass = np.int32(n_dark + dark[at]), np.int32(n_mass + mass[at])
+            n_border = np.int32(n_border + ((np.uint8(darks - 1) < 8) & is_interior[at]))
+            is_edge[at] = (np.uint8(masses - 1) < 8) & is_interior[at]
+        n_edge, total = 0, 0.0
+        for i in range(size):
+            if is_edge[i]:
+                edge[n_edge] = math.sqrt(squares[i])
+                n_edge, total = n_edge + 1, total + edge[n_edge]
+        found[k, 0], found[k, 1] = math.sqrt(n_dark / disc), math.sqrt(n_mass / disc)
+        found[k, 2] = n_mass / max(int(n_dark), 1)
+        found[k, 6] = math.log(total / max(n_edge, 1) + 0.1)
+        found[k, 7] = math.log((quantile(edge[:n_edge], 0.2) if n_edge else 0.0) + 0.1)
+        found[k, 8] = math.sqrt(n_border / RADIUS)

@@ -1,0 +1,152 @@
+"""An embryo at a standard size and contrast, with nothing of its surroundings."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..._imaging.kernels import kernel
+from ..._imaging.masks import box_of
+from ..._imaging.polar import Outline
+from ..._imaging.resize import halve, shrink_quickly
+from ..._pixels import as_uint8
+from ..._specimen import BLASTOCYST_REGIONS, RegionMap
+from ...exceptions import UnusableImageError
+from .pieces import filled, hull_of
+
+RADIUS = 40  # of the cells, in all maps but the fine ones
+SIDE = 112
+SHAPE = (SIDE, SIDE)
+N_ANGLES = 128
+# In radii of the cells. What is wider is a sliver, or a zona with next to nothing in it.
+_WIDEST = 10
+_JUST_INSIDE = np.array([0.98], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Square maps centred on the cells. Greys count standard deviations from the cells' mean."""
+
+    fine: np.ndarray  # at twice the size
+    denoised: np.ndarray  # likewise
+    image: np.ndarray
+    surface: Outline
+    cells: np.ndarray
+    depth: np.ndarray  # below the cells' surface, as a share of their radius
+    within_icm: np.ndarray  # likewise, below the ICM's
+    regions: dict[str, np.ndarray]  # a blastocyst's, empty if the segmenter does not know them
+    zona_thickness: np.ndarray  # in each direction, as a share of the cells' radius
+
+
+def standard_view(image: np.ndarray, regions: RegionMap) -> View:
+    """Cut the embryo out of a grey image."""
+    box, labels = box_of(regions.mask)
+    embryo = cells = hull_of(labels)
+    if "zona" in regions.names:
+        # 0 in the background and in the zona alone.
+        cells = hull_of(np.minimum(labels, labels ^ regions.names.index("zona")))
+    if max(cv2.boundingRect(embryo.border)[2:]) - 1 > _WIDEST * cells.radius:
+        raise UnusableImageError("no embryo found")
+    factor = 2 * RADIUS / cells.radius
+    surface, outside = (Outline.through(h.border, cells.centre, N_ANGLES) for h in (cells, embryo))
+
+    alone, medium = _isolate(as_uint8(image), box, embryo.border, outside)
+    shift = np.rint(SIDE - (cells.centre + 0.5) * factor)
+    in_view = surface.resized(factor / 2).shifted(shift / 2)
+    right, down = map(int, shift.tolist())
+    fine = np.empty((2 * SIDE, 2 * SIDE), np.float32)
+    inside = in_view.resized(2).mask(fine.shape)
+    _standardize(shrink_quickly(alone, factor), medium, right, down, inside, fine)
+
+    scale, corner = factor / 2, factor / 4 - 0.5
+    to_view = np.array([[scale, 0, corner + right / 2], [0, scale, corner + down / 2]])
+    masks = _split(cv2.warpAffine(labels, to_view, SHAPE, flags=cv2.INTER_NEAREST), regions.names)
+    in_view = in_view.smoothed(16)
+    inside = in_view.mask(SHAPE)
+    return View(
+        fine,
+        blur(fine, 0.8),
+        halve(fine),
+        in_view,
+        inside,
+        distance_within(inside),
+        distance_within(masks["icm"]),
+        masks,
+        (outside.radii - surface.radii) / cells.radius,
+    )
+
+
+def _isolate(
+    image: np.ndarray, box: tuple[slice, slice], border: np.ndarray, outline: Outline
+) -> tuple[np.ndarray, int]:
+    """The box, with the median grey of the embryo's rim all round the embryo, and that grey."""
+    rim = outline.shifted(np.array([box[1].start, box[0].start])).unroll(image, _JUST_INSIDE)
+    medium = int(statistics.median(rim.ravel().tolist()))
+    pixels = image[box]
+    alone = np.full(pixels.shape, medium, np.uint8)
+    return cv2.copyTo(pixels, filled(border, pixels.shape), alone), medium
+
+
+def _split(labels: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
+    wanted = BLASTOCYST_REGIONS[1:]
+    numbers = np.array([names.index(name) if name in names else 255 for name in wanted], np.uint8)
+    return dict(zip(wanted, labels == numbers[:, None, None], strict=True))
+
+
+@kernel
+def _standardize(
+    pixels: np.ndarray, medium: int, right: int, down: int, cells: np.ndarray, out: np.ndarray
+) -> None:
+    """Move the pixels onto a ground of ``medium``, and give the cells mean 0 and spread 1."""
+    count = total = squares = 0.0
+    for y in range(2 * SIDE):
+        for x in range(2 * SIDE):
+            out[y, x] = medium
+        if 0 <= y - down < len(pixels):
+            for x in range(max(right, 0), min(right + pixels.shape[1], 2 * SIDE)):
+                out[y, np.uint64(x)] = pixels[y - down, np.uint64(x - right)]
+        for x in range(2 * SIDE):
+            grey = out[y, x] * cells[y, x]
+            count, total, squares = count + cells[y, x], total + grey, squares + grey * grey
+    mean = total / count
+    gain = 1 / math.sqrt(max(squares / count - mean * mean, 0.25))
+    for y in range(2 * SIDE):
+        for x in range(2 * SIDE):
+            out[y, x] = (out[y, x] - mean) * gain
+
+
+def distance_within(mask: np.ndarray) -> np.ndarray:
+    """From each pixel of a bool mask to its edge, as a share of the cells' radius."""
+    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5) / RADIUS
+
+
+def blur(image: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.ndarray:
+    # OpenCV would take the GIL back to allocate.
+    size = 2 * math.ceil(2.5 * sigma) + 1
+    return cv2.GaussianBlur(
+        image, (size, size), sigma, np.empty_like(image) if out is None else out
+    )
+
+
+def gradient_products(image: np.ndarray) -> np.ndarray:
+    """The products xx, yy and xy of Sobel's gradient in a map, as channels."""
+    products = np.empty((*SHAPE, 3), np.float32)
+    _gradient_products(image, np.empty((2, SIDE + 2), np.float32), products)
+    return products
+
+
+@kernel
+def _gradient_products(image: np.ndarray, rows: np.ndarray, products: np.ndarray) -> None:
+    sums, gaps = rows[0], rows[1]
+    for y in range(SIDE):
+        above, below = abs(y - 1), SIDE - 1 - abs(SIDE - 2 - y)
+        for x in range(SIDE):
+            sums[x + 1] = image[above, x] + image[y, x] + image[y, x] + image[below, x]
+            gaps[x + 1] = image[below, x] - image[above, x]
+        sums[0], gaps[0], sums[-1], gaps[-1] = sums[2], gaps[2], sums[-3], gaps[-3]
+        for x in range(SIDE):
+            dx, dy = sums[x + 2] - sums[x], gaps[x] + gaps[x + 1] + gaps[x + 1] + gaps[x + 2]
+            products[y, x, 0], products[y, x, 1], products[y, x, 2] = dx * dx, dy * dy, dx * dy

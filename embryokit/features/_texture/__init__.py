@@ -1,0 +1,1 @@
+"""Co-occurrence matrices and their statistics."""

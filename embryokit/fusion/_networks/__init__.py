@@ -1,0 +1,1 @@
+"""The networks of ``KerasUNetFuser``, and their training examples."""

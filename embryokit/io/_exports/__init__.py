@@ -1,0 +1,1 @@
+"""Indexing incubators' exports: folders, databases and videos."""

@@ -1,0 +1,159 @@
+"""The ways in which incubators name their files and folders."""
+
+import os
+import re
+from collections import defaultdict
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from .planes import are_focal_offsets
+
+PLANE = r"[+-]?[0-9]{1,6}"
+RUN = r"[0-9]{1,9}"
+
+FLAT, TIME_LAPSE = "{embryo}_{plane}_{grade}", "{embryo}_{run}_{hours}_{stage}_{plane}"
+# Ordinary photographs have such names too, so these layouts must be borne out by their planes.
+GUESSES = (FLAT, TIME_LAPSE)
+
+
+class Place(NamedTuple):
+    """Where an image belongs. Stacks of one ``layout`` are expected to have the same planes."""
+
+    embryo: str
+    plane: float
+    layout: str
+    run: float | None = None
+    hours: float | None = None
+
+
+def place_of(embryo: str, layout: str, match: re.Match[str]) -> Place:
+    """The place with the plane, run and hours that a name holds."""
+    number = match.groupdict().get
+    run, hours = number("run"), number("hours")
+    return Place(
+        embryo,
+        float(number("plane") or 0),
+        layout,
+        float(run) if run else None,
+        float(hours) if hours else None,
+    )
+
+
+def _regex(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
+_PLANE, _RUN, _HOURS = f"(?P<plane>{PLANE})", f"(?P<run>{RUN})", rf"(?P<hours>{RUN}\.[0-9]+)"
+_EMBRYOSCOPE = _regex(rf"(?P<embryo>D[0-9.]+_S[0-9]+_I[0-9]+.*_WELL[0-9]+)_RUN{_RUN}")
+# Layout, file name, and whether the name identifies the embryo whatever folder it is in.
+_NAMES = (
+    ("EmbryoScope", _EMBRYOSCOPE, True),
+    ("MIRI", _regex(rf"(?P<embryo>MTL-.+-P[0-9]+)-FP{_PLANE}"), False),
+    ("wells", _regex(rf"(?P<embryo>.*Well[0-9]+)_Run{_RUN}_{_PLANE}"), False),
+    ("videos", _regex(rf"(?P<embryo>.*well[0-9]+)_zid{_PLANE}"), False),
+    ("fused", _regex(rf"(?P<embryo>.+)_(?:run{_RUN}|{_HOURS}h)_fused"), False),
+    (TIME_LAPSE, _regex(rf"(?P<embryo>.+)_{_RUN}_{_HOURS}_[^_]+_{_PLANE}"), True),
+    (FLAT, _regex(rf"(?P<embryo>.+)_{_PLANE}_[^_]+"), False),
+)
+_PLANE_FOLDER = _regex(rf"(?:(?P<set>.+)_)?F{_PLANE}")
+_WELL_FOLDER = _regex("WELL[ _]?[0-9]+")
+_RUN_NAME = _regex(f"(?:.*RUN)?{_RUN}")
+_RUN_FOLDER = _regex(f"RUN({RUN})")
+
+
+class _PlaneFolder(NamedTuple):
+    plane: int
+    above: tuple[str, ...]
+    below: tuple[str, ...]
+    is_in_well: bool
+    is_signed: bool
+
+
+class Layouts:
+    """Places files by the known layouts. The first ``depth`` folders lead to the export."""
+
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+        self._plane_folder = lru_cache(64)(self._find_plane_folder)
+        self._plane_sets = lru_cache(64)(_plane_sets)
+
+    def place(self, folders: tuple[str, ...], name: str) -> Place | None:
+        stem = name.rpartition(".")[0] or name
+        folder = self._plane_folder(folders)
+        is_sure = folder and (folder.is_signed or folder.is_in_well or _EMBRYOSCOPE.fullmatch(stem))
+        if folder is None or not is_sure:
+            return _place_by_name(folders[self.depth :], stem)
+        named = _place_by_name(folder.above + folder.below, stem)
+        if named and named.layout != "EmbryoScope" and named.plane == folder.plane:
+            return named
+        return _place_in_plane_folder(folder, stem, root=folders[self.depth - 1])
+
+    def _find_plane_folder(self, folders: tuple[str, ...]) -> _PlaneFolder | None:
+        """The folder on this path that most surely names a plane."""
+        candidates = []
+        for i in range(max(1, self.depth), len(folders)):
+            sets = self._plane_sets(folders[:i])
+            match = _PLANE_FOLDER.fullmatch(folders[i])
+            name, plane = (match["set"], int(match["plane"])) if match else (folders[i], 0)
+            is_in_well = name is None and bool(_WELL_FOLDER.fullmatch(folders[i - 1]))
+            if is_in_well or len(sets.get(name, ())) > 1:
+                several = (planes for planes in sets.values() if len(planes) > 1)
+                has_rival = name and len(list(islice(several, 2))) > 1
+                above = (*folders[self.depth : i], *([name] if has_rival else []))
+                is_signed = are_focal_offsets(sets.get(name, ()))
+                below = folders[i + 1 :]
+                candidates.append(_PlaneFolder(plane, above, below, is_in_well, is_signed))
+        return max(candidates, key=lambda c: (c.is_in_well, c.is_signed), default=None)
+
+
+def _plane_sets(folders: tuple[str, ...]) -> dict[str | None, set[int]]:
+    """The planes of each ``<set>`` that has ``<set>_F15`` folders here. None is for ``F15``."""
+    parent = os.path.join(*folders)
+    sets = defaultdict(set)
+    try:
+        with os.scandir(parent) as entries:
+            for entry in entries:
+                if entry.is_dir() and (match := _PLANE_FOLDER.fullmatch(entry.name)):
+                    sets[match["set"]].add(int(match["plane"]))
+    except OSError:  # a file that was named but does not exist is reported when it is read
+        return {}
+    for name, planes in sets.items():
+        if name and os.path.isdir(os.path.join(parent, name)):
+            planes.add(0)
+    return dict(sets)
+
+
+def _place_by_name(folders: tuple[str, ...], stem: str) -> Place | None:
+    for layout, regex, is_unique in _NAMES:
+        if match := regex.fullmatch(stem):
+            place = place_of(match["embryo"], layout, match)
+            if is_unique or not folders:
+                return place
+            telling = (folder for folder in folders if not _repeats(folder, place))
+            return place._replace(embryo="/".join((*telling, place.embryo)))
+    return None
+
+
+def _repeats(folder: str, place: Place) -> bool:
+    """Whether a folder only says again what the file's name does."""
+    run = _RUN_FOLDER.fullmatch(folder)
+    return int(run[1]) == place.run if run else folder.casefold() == place.embryo.casefold()
+
+
+def _place_in_plane_folder(folder: _PlaneFolder, stem: str, root: str) -> Place | None:
+    embryo, run = folder.above + folder.below, None
+    if match := _EMBRYOSCOPE.fullmatch(stem):
+        run = int(match["run"])
+        if not folder.below and not folder.is_in_well:
+            embryo = (match["embryo"],)
+    elif match := _RUN_NAME.fullmatch(stem):
+        run = int(match["run"])
+        # With no folder to name the embryo, 001.jpg might be an embryo as well as a run.
+        if not embryo and not folder.is_in_well:
+            return None
+    elif folder.below or folder.is_in_well:
+        return None
+    else:
+        embryo = (*embryo, stem)
+    return Place("/".join(embryo) or root, folder.plane, "plane folders", run)

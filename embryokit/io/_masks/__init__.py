@@ -1,0 +1,1 @@
+"""Reading masks, and pairing them with their images."""

@@ -1,0 +1,1 @@
+"""Reading label sheets, and matching their rows to images."""

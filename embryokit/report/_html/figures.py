@@ -1,0 +1,103 @@
+"""The report's plots and overlays, as data URIs."""
+
+import base64
+import io
+import warnings
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
+
+from ..._imaging.contrast import stretch
+from ..._specimen import Specimen
+from ...evaluation import Scale
+from ...plotting import ImportanceDisplay, ReliabilityDisplay, draw_overlay
+from ...plotting._literal import literal
+
+_MAX_LABELLED = 10
+_LONGEST = 20
+
+
+def confusion_plot(scores: dict[str, Any]) -> str:
+    labels = [literal(label, _LONGEST) for label in scores["classes"]]
+    longest = max(map(len, labels))
+    ax = _new_axes(*[max(3.3, 0.6 + 0.4 * len(labels)) + 0.06 * longest] * 2)
+    display = ConfusionMatrixDisplay(np.array(scores["confusion_matrix"]), display_labels=labels)
+    is_crowded = longest * len(labels) > 28
+    display.plot(
+        ax=ax, cmap="Blues", colorbar=False, values_format="d", xticks_rotation=90 * is_crowded
+    )
+    display.im_.set_interpolation("none")
+    ax.set(xlabel="Predicted", ylabel="True")
+    return _encode_plot(ax)
+
+
+def roc_plot(scale: Scale) -> str:
+    ax = _new_axes(3.4, 3.4)
+    ax.plot([0, 1], [0, 1], ":", color="grey")
+    graded = scale.true >= 0
+    present = np.unique(scale.true[graded])
+    # Of two classes, one curve mirrors the other.
+    shown = present if len(present) > 2 else present[1:]
+    curves = [
+        RocCurveDisplay.from_predictions(
+            scale.true[graded] == i, scale.probabilities[graded, i], ax=ax
+        ).line_
+        for i in shown
+    ]
+    legend = ax.legend(
+        curves, [literal(scale.classes[i], _LONGEST) for i in shown], loc="lower right", fontsize=9
+    )
+    legend.set(visible=len(shown) <= _MAX_LABELLED, frame_on=False, in_layout=False)
+    ax.set(xlabel="1 − specificity", ylabel="Sensitivity", aspect="equal")
+    return _encode_plot(ax)
+
+
+def reliability_plot(scale: Scale) -> str:
+    ax, graded = _new_axes(3.4, 3.4), scale.true >= 0
+    labels = range(len(scale.classes))
+    ReliabilityDisplay.from_predictions(
+        scale.true[graded], scale.given[graded], labels=labels, ax=ax
+    )
+    return _encode_plot(ax)
+
+
+def importance_plot(table: pd.DataFrame) -> str:
+    ax = _new_axes(5.2, 0.8 + 0.27 * min(len(table), 10))
+    return _encode_plot(ImportanceDisplay(table).plot(ax=ax).ax_)
+
+
+def picture(specimen: Specimen, with_regions: bool) -> str:
+    if with_regions and specimen.labels is not None:
+        pixels = draw_overlay(specimen.image, specimen.labels)[..., ::-1]
+    else:
+        pixels = stretch(specimen.image, 0.002)
+    _, data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    return _data_uri("image/jpeg", data.tobytes())
+
+
+def new_figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def _new_axes(width: float, height: float) -> Any:
+    return new_figure(width, height).add_subplot()
+
+
+def _encode_plot(ax: Any) -> str:
+    from matplotlib import rc_context
+
+    buffer = io.BytesIO()
+    # Text stays text, so that the browser draws scripts that matplotlib's font lacks.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        ax.figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return _data_uri("image/svg+xml", buffer.getvalue())
+
+
+def _data_uri(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
