@@ -37,6 +37,9 @@ def segment_blastocyst(image: np.ndarray, *, icm: str = "dense") -> RegionMap:
 class HoughWatershedSegmenter(Segmenter):
     """Find the embryo, and within it the zona, TE, cavity and ICM, without training.
 
+    By default no watershed looks for the ICM, because the largest basin is often the cavity.
+    Set ``icm="largest_basin"`` for the watershed method of Rocha et al. (2017).
+
     Hough votes propose round objects, and texture tells the embryo from a well's rim. Each
     border is then the best closed path around it, so it need not be a circle. The image may
     have any size and contrast; the embryo's cells need a radius of 16 px and of 3% of the frame.
@@ -45,8 +48,7 @@ class HoughWatershedSegmenter(Segmenter):
     ----------
     icm : {"dense", "largest_basin"}, default="dense"
         ``"dense"`` takes the compact mass that is grainiest, or in an opaque embryo darkest.
-        ``"largest_basin"`` takes the largest watershed basin, as Rocha et al. (2017) do; that
-        is often the cavity.
+        ``"largest_basin"`` takes the largest watershed basin, as Rocha et al. (2017) do.
     memory : str, Path or joblib.Memory, optional
         Where to cache the result for each image.
     n_jobs : int, optional
