@@ -1,30 +1,85 @@
-"""Looking into pipelines and searches, and copying them."""
+"""Walking a model: its steps in order, a step's parts, and every estimator inside it."""
 
 import copy
+import io
+import pickle
 from collections.abc import Set
+from types import FunctionType, GeneratorType
 from typing import Any
 
-from sklearn.base import BaseEstimator
+import numpy as np
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+
+def is_absent(step: Any) -> bool:
+    """Tell whether a step is None, "passthrough" or "drop"."""
+    return step is None or isinstance(step, str)
+
+
+def named_steps_of(model: Any, name: str = "model") -> list[tuple[str, Any]]:
+    """Return the steps of nested Pipelines in one list, an inner one named ``outer_inner``.
+
+    Nothing else is unwrapped, so the steps can be fitted. A lone estimator is called ``name``.
+    """
+    if not isinstance(model, Pipeline):
+        return [] if is_absent(model) else [(name, model)]
+    return [
+        (f"{outer}_{inner}" if isinstance(step, Pipeline) else outer, part)
+        for outer, step in model.steps
+        for inner, part in named_steps_of(step)
+    ]
 
 
 def steps_of(model: Any) -> list[Any]:
-    """The estimators that data passes through, out of any Pipeline or FrozenEstimator."""
+    """Return the estimators that data passes through, also of a frozen model or a fitted search."""
     if isinstance(model, FrozenEstimator):
         return steps_of(model.estimator)
     model = getattr(model, "best_estimator_", model)
     if not isinstance(model, Pipeline):
         return [model]
-    steps = (step for _, step in model.steps if step is not None and step != "passthrough")
-    return [inner for step in steps for inner in steps_of(step)]
+    return [inner for _, step in named_steps_of(model) for inner in steps_of(step)]
 
 
-def copy_without(model: Any, parameters: Set[str]) -> tuple[Any, list[BaseEstimator]]:
-    """A deep copy, and every estimator in it, fitted or not, with these parameters set to None."""
-    parts: dict[int, Any] = {}
-    copied = copy.deepcopy(model, parts)
-    estimators = [part for part in parts.values() if isinstance(part, BaseEstimator)]
+def parts_of(step: Any) -> dict[str, Any]:
+    """Return, by name, the estimators to which a step hands its input.
+
+    These are a FeatureUnion's transformers, a fitted wrapper's ``estimators_`` if that is a dict,
+    or its ``estimator_`` under the name "estimator". Any other step has none.
+    """
+    if isinstance(step, FeatureUnion):
+        return {name: part for name, part in step.transformer_list if not is_absent(part)}
+    if hasattr(step, "estimators_"):
+        return step.estimators_ if isinstance(step.estimators_, dict) else {}
+    return {"estimator": step.estimator_} if hasattr(step, "estimator_") else {}
+
+
+def estimators_in(model: Any, *, skip: type | tuple[type, ...] = ()) -> list[Any]:
+    """Return every estimator that a stored copy of the model would hold, outer ones first.
+
+    Fitted copies count, such as those in a search or a calibrator, to which no parameter leads.
+    Instances of ``skip`` are left out with all that is inside them.
+    """
+    found = {}
+
+    class Finder(pickle.Pickler):
+        def persistent_id(self, value: Any) -> int | None:
+            # Given an id, pickle looks no further inside, and does not stumble over a lambda.
+            is_numeric = isinstance(value, np.ndarray) and value.dtype != object
+            if is_numeric or isinstance(value, (type, FunctionType, GeneratorType, bytes, skip)):
+                return id(value)
+            if hasattr(type(value), "get_params"):
+                found[id(value)] = value
+            return None
+
+    Finder(io.BytesIO()).dump(model)
+    return list(found.values())
+
+
+def copy_without(model: Any, parameters: Set[str]) -> tuple[Any, list[Any]]:
+    """Return a deep copy and the estimators in it, each with these parameters set to None."""
+    copied = copy.deepcopy(model)
+    estimators = estimators_in(copied)
     for estimator in estimators:
         vars(estimator).update(dict.fromkeys(vars(estimator).keys() & parameters))
     return copied, estimators

@@ -1,9 +1,11 @@
 """What keeps a stored model readable by later releases."""
 
+import copy
+import inspect
 import sys
-from typing import Any
+from typing import Any, ClassVar
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class NewerFormatError(ValueError):
@@ -11,7 +13,15 @@ class NewerFormatError(ValueError):
 
 
 class VersionedMixin:
-    """Makes an estimator's pickle name its public path and the storage format. List it first."""
+    """Store an estimator with its format, and migrate it when it is opened. List it first.
+
+    A class that gains a parameter or a learned attribute declares the value that matches earlier
+    models, as in ``_added_in_format = {2: {"stage": False}}``. A parameter that is not declared
+    gets its default. For any other change of the stored state, extend ``_migrate``.
+    """
+
+    # grades.best_first reads this mark, to keep the order of grades that such a model had.
+    _added_in_format: ClassVar[dict[int, dict[str, Any]]] = {2: {"_from_format_1": True}}
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -32,3 +42,15 @@ class VersionedMixin:
                 f"reads formats up to {FORMAT_VERSION}. Upgrade embryokit."
             )
         vars(self).update(state)
+        if version < FORMAT_VERSION:
+            self._migrate(version)
+
+    def _migrate(self, version: int) -> None:
+        """Bring the attributes of an estimator stored in format ``version`` up to date."""
+        parameters = inspect.signature(type(self)).parameters.values()
+        values = {p.name: p.default for p in parameters if p.default is not p.empty}
+        for cls in reversed(type(self).__mro__):
+            for added_in, added in vars(cls).get("_added_in_format", {}).items():
+                if version < added_in:
+                    values |= copy.deepcopy(added)
+        vars(self).update(values | vars(self))

@@ -1,9 +1,6 @@
 """Deep stages that run without TensorFlow."""
 
 import copy
-import io
-import pickle
-from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +9,7 @@ from ._keras.inference import NetworkMixin, Run
 from ._keras.onnx import export, open_graph, quantized
 from ._pixels import single_plane
 from ._specimen import Specimen
-from ._steps import steps_of
+from ._steps import estimators_in, steps_of
 from ._typing import Images
 from .base import Segmenter, as_samples, as_specimens, map_specimens
 from .segmentation import KerasSegmenter
@@ -45,8 +42,12 @@ def to_onnx(model: Model, X: Images = None) -> Model:
     >>> type(to_onnx(load_model("unet-fuser")).weights_)  # doctest: +SKIP
     <class 'bytes'>
     """
+    # A search keeps its unfitted estimator beside the fitted one.
+    stages = [e for e in estimators_in(model) if isinstance(e, NetworkMixin) and e._is_ready()]
+    if not stages:
+        raise ValueError(f"{model!r} holds no fitted Keras stage, so there is nothing to convert.")
     replacements = {}
-    for stage in _networks_in(model):
+    for stage in stages:
         twin = replacements[id(stage)] = copy.copy(stage)
         weights = stage._stored_weights()
         if weights is None or (weights and not isinstance(weights, bytes)):
@@ -55,29 +56,6 @@ def to_onnx(model: Model, X: Images = None) -> Model:
                 graph = _fastest_faithful(graph, stage, _segmenter_inputs(model, X))
             twin._hold(graph)
     return copy.deepcopy(model, replacements)
-
-
-def _networks_in(model: Any) -> list[Any]:
-    """Those that a stored copy of the model would hold, however they are wrapped.
-
-    Parameters alone would not lead to the fitted copies in a search, a ColumnTransformer or a
-    calibration.
-    """
-    found = {}
-
-    class Finder(pickle.Pickler):
-        def persistent_id(self, value: Any) -> Any:
-            if isinstance(value, NetworkMixin):
-                found[id(value)] = value
-            # Pickle then looks no further inside, and does not stumble over a lambda.
-            return id(value) if isinstance(value, NetworkMixin | FunctionType) else None
-
-    Finder(io.BytesIO()).dump(model)
-    # A search keeps its unfitted estimator beside the fitted one.
-    fitted = [stage for stage in found.values() if stage._is_ready()]
-    if not fitted:
-        raise ValueError(f"{model!r} holds no fitted Keras stage, so there is nothing to convert.")
-    return fitted
 
 
 def _segmenter_inputs(model: Any, X: Images) -> list[Specimen]:

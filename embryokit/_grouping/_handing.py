@@ -15,6 +15,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from .._steps import estimators_in
 from .._typing import Matrix, Targets
 from ._folds import PatientFolds, count_samples
 
@@ -57,7 +58,7 @@ def handing_down(estimator: Any, X: Matrix, groups: Any, votes: Any) -> Iterator
         raise ValueError(f"The sample at position {codes.argmin()} has no group.")
     if len(set(codes)) < len(codes):
         given["groups"] = codes
-    inside = list(estimators_in(estimator))
+    inside = estimators_in(estimator, skip=FrozenEstimator)
     splitters = _regroup_splits(inside, "groups" in given)
     known = [(X, codes)] if "groups" in given else []
     with ExitStack() as contexts:
@@ -70,16 +71,6 @@ def handing_down(estimator: Any, X: Matrix, groups: Any, votes: Any) -> Iterator
         routed = _request(estimator, inside, list(given))
         contexts.enter_context(config_context(enable_metadata_routing=bool(routed)))
         yield {k: v for k, v in given.items() if k in routed or has_fit_parameter(estimator, k)}
-
-
-def estimators_in(value: Any) -> Iterator[Any]:
-    """Through lists and dicts too, which hold steps and the candidates of a search."""
-    if hasattr(value, "get_params") and not isinstance(value, type | FrozenEstimator):
-        yield value
-        value = value.get_params(deep=False)
-    if isinstance(value, dict | list | tuple):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from estimators_in(inner)
 
 
 def _regroup_splits(estimators: list[Any], has_groups: bool) -> list[PatientFolds]:

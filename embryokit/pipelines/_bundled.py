@@ -21,5 +21,8 @@ def load_bundled(name: str) -> Any:
     if hashlib.sha256(data).hexdigest() != BUNDLED[name]:
         raise ValueError(f"The bundled model {name!r} fails its checksum. Reinstall embryokit.")
     model = unpack_model(data)
-    # Only the last step of a grader learns, so only that is stored.
-    return make_grader().set_params(classifier=model) if name == "bovine-iets" else model
+    if name == "bovine-iets":
+        # Only the last step of a grader learns, so only that is stored.
+        model = make_grader().set_params(classifier=model)
+        model.embryokit_best = 1
+    return model

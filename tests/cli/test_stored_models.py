@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 import embryokit
+from embryokit._storage import FORMAT_VERSION
 from embryokit.classification import OrdinalClassifier
 from embryokit.cli import _train, main
 from embryokit.cli._parser import PIPELINES
@@ -61,7 +62,7 @@ def test_it_records_what_it_is_and_nothing_of_the_patients(name, blastocysts, mo
     model, stored = joblib.load("model.joblib"), Path("model.joblib").read_bytes()
     assert type(model) is Pipeline
     assert model.embryokit_info == {
-        "format": 1,
+        "format": FORMAT_VERSION,
         "embryokit": embryokit.__version__,
         "scikit-learn": sklearn.__version__,
         "classes": [1, 2],
@@ -106,12 +107,12 @@ def test_the_record_makes_no_model_pass_for_fitted():
 )
 def test_a_newer_format_is_named_plainly(words, grader, monkeypatch, capsys):
     with monkeypatch.context() as later:
-        later.setattr("embryokit._storage.FORMAT_VERSION", 2)
+        later.setattr("embryokit._storage.FORMAT_VERSION", 99)
         save_model(grader, "new.joblib")
     assert main([*words.split(), "--out=out"]) == 1
     assert capsys.readouterr().err.partition("error: ")[2] == (
-        "new.joblib: This LaplacianPyramidFuser was stored in format 2, and this embryokit reads "
-        "formats up to 1. Upgrade embryokit.\n"
+        "new.joblib: This LaplacianPyramidFuser was stored in format 99, and this embryokit "
+        f"reads formats up to {FORMAT_VERSION}. Upgrade embryokit.\n"
     )
 
 

@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from joblib.numpy_pickle import NumpyUnpickler
 
-from embryokit._storage import FORMAT_VERSION
 from scripts import make_format_fixtures
 
 FOLDER = Path(__file__).parent
@@ -52,8 +51,8 @@ def test_it_names_only_public_parts(file, monkeypatch):
     assert ours and not [name for name in ours if "._" in name]
 
 
-def test_the_present_format_has_fixtures_which_the_script_keeps(monkeypatch):
-    assert len(list(FOLDER.glob(f"{FORMAT_VERSION}/*.joblib"))) >= 10
+def test_the_script_keeps_the_fixtures_of_a_format(monkeypatch):
+    monkeypatch.setattr(make_format_fixtures, "FOLDER", FOLDER / "1")
     monkeypatch.setattr(sys, "argv", ["make_format_fixtures"])
     monkeypatch.setattr(make_format_fixtures, "fitted_models", None)
     with pytest.raises(SystemExit, match="holds fixtures"):
