@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import joblib
 from fastapi import FastAPI, Query, Request, Response
-from fastapi.staticfiles import StaticFiles
 from pydantic_core import to_json
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .._version import __version__
@@ -36,6 +36,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _FILE = {"type": "string", "format": "binary"}
 _FORM = {
     "type": "object",
@@ -59,7 +60,7 @@ OneStack = Annotated[bool, Query(description="All files are focal planes of one 
 def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
     model = prepared(model, name)
     order = best_first(model)
-    reception = _receiving.Reception()
+    receiver = _receiving.Receiver()
     workers = Workers(min(joblib.cpu_count(), _MAX_THREADS))
     explain = partial(explain_for_page, model)
     app = FastAPI(
@@ -80,7 +81,7 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
         task: Task,
         shape: Callable[[list[Any], list[UploadedSample]], dict[str, Any]],
     ) -> Response:
-        async with reception.receive(request, _receiving.MAX_BYTES) as uploads:
+        async with receiver.receive(request, _receiving.MAX_BYTES) as uploads:
             images = [upload for upload in uploads if is_uploaded_image(upload)]
             others = [upload.name for upload in uploads if not is_uploaded_image(upload)]
             samples = await asyncio.to_thread(group_uploads, images, one_stack=one_stack)
@@ -101,7 +102,7 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
 
     @app.post("/page/csv", include_in_schema=False)
     async def csv(request: Request) -> Response:
-        async with reception.receive(request, _MAX_TABLE_BYTES) as uploads:
+        async with receiver.receive(request, _MAX_TABLE_BYTES) as uploads:
             return Response(as_csv(uploads[0].data), media_type="text/csv")
 
     @app.get("/api/model")
@@ -114,10 +115,19 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
         }
         return {"name": name, "best_first": order, "limits": limits}
 
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    _add_static_files(app)
     app.add_middleware(TrustedHostMiddleware, [*_LOOPBACK, *hosts], www_redirect=False)
     app.add_middleware(_with_headers)
     return app
+
+
+def _add_static_files(app: FastAPI) -> None:
+    """Serve the page. StaticFiles would ask ``mimetypes``, which the Windows registry overrides."""
+    for suffix, media_type in _MEDIA_TYPES.items():
+        for path in Path(__file__).with_name("static").glob(f"*{suffix}"):
+            response = Response(path.read_bytes(), media_type=media_type)
+            for route in {path.name, path.name.removesuffix("index.html")}:
+                app.router.routes.append(Route(f"/{route}", response, methods=["GET"]))
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

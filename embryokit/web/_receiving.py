@@ -1,101 +1,108 @@
 """Reading an upload into memory, within limits."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import HTTPException, Request
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, File, FormParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
 from ..io._uploads import Upload
 
 MAX_BYTES = 512 << 20
 MAX_FILES = 500
-_PATIENCE_SECONDS = 30
-_LONGEST_NAME = 500
-_HOW = "Send images as files of multipart/form-data, as curl -F files=@embryo.jpg does."
+STALL_SECONDS = 30
+# An upload of a few ordinary images never waits for the memory that large ones hold.
+_SMALL_BYTES = 1 << 20
+_MAX_NAME_LENGTH = 500
+_HINT = "Send images as files of multipart/form-data, as curl -F files=@embryo.jpg does."
 
 
-class _ParserInMemory(MultiPartParser):
-    # The size at which a file would move to disk, where 0 means never.
-    spool_max_size = 0
+class Receiver:
+    """Read uploads side by side, pausing large ones so that they hold at most 2 * MAX_BYTES.
 
-
-class Reception:
-    """Lets uploads in by turns, so that together they hold at most twice the largest."""
+    Only bytes that have arrived count, so a slow upload reserves nothing. Half of the memory is
+    kept for the largest upload, so that one can always finish and free it.
+    """
 
     def __init__(self) -> None:
-        self._free = 2 * MAX_BYTES
-        self._turn = asyncio.Lock()
+        self._sizes: dict[int, int] = {}
         self._freed = asyncio.Event()
 
     @asynccontextmanager
-    async def receive(self, request: Request, most: int) -> AsyncIterator[list[Upload]]:
-        """The files of a request of at most ``most`` bytes."""
+    async def receive(self, request: Request, max_bytes: int) -> AsyncIterator[list[Upload]]:
+        """Yield the request's files, and count their memory until the context ends."""
         if request.headers.get("sec-fetch-site") == "cross-site":
             raise HTTPException(403, "Pages of other sites may not send images here.")
-        if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            raise HTTPException(415, _HOW)
-        is_chunked = "transfer-encoding" in request.headers
-        size = most if is_chunked else int(request.headers.get("content-length", most))
-        _check_size(size, most)
-        async with self._turn:
-            while self._free < size:
-                self._freed.clear()
-                await self._freed.wait()
-            self._free -= size
         try:
-            uploads = await _read(request, most)
-            unused = size - sum(len(upload.data) for upload in uploads)
-            self._release(unused)
-            size -= unused
-            yield uploads
+            yield await _parse_form(request, self._read_body(request, max_bytes))
         finally:
-            self._release(size)
+            self._sizes.pop(id(request), None)
+            self._freed.set()
 
-    def _release(self, size: int) -> None:
-        self._free += size
-        self._freed.set()
+    async def _read_body(self, request: Request, max_bytes: int) -> AsyncIterator[bytes]:
+        stream, size = request.stream(), 0
+        _check_size(int(request.headers.get("content-length", 0)), max_bytes)
+        try:
+            while chunk := await asyncio.wait_for(anext(stream), STALL_SECONDS):
+                size += len(chunk)
+                _check_size(size, max_bytes)
+                if size > _SMALL_BYTES:
+                    await self._reserve(id(request), size)
+                yield chunk
+        except (TimeoutError, ClientDisconnect):
+            raise HTTPException(408, "The upload stopped before its end.") from None
+
+    async def _reserve(self, key: int, size: int) -> None:
+        while sum(sorted((self._sizes | {key: size}).values())[:-1]) > MAX_BYTES:
+            self._freed.clear()
+            await self._freed.wait()
+        self._sizes[key] = size
 
 
-async def _read(request: Request, most: int) -> list[Upload]:
-    chunks = _chunks(request, most)
-    parser = _ParserInMemory(request.headers, chunks, max_files=MAX_FILES, max_fields=0)
+async def _parse_form(request: Request, body: AsyncIterator[bytes]) -> list[Upload]:
+    """Return the files of a multipart form. Starlette's parser would put large ones on disk."""
+    media_type, options = parse_options_header(request.headers.get("content-type"))
+    if media_type != b"multipart/form-data":
+        raise HTTPException(415, _HINT)
+    uploads: list[Upload] = []
+    ended = asyncio.Event()
+
+    def refuse_field(_: Field) -> None:
+        raise HTTPException(400, f"The form holds more than files. {_HINT}")
+
+    def add_file(file: File) -> None:
+        name = (file.file_name or b"").decode(errors="replace")
+        if len(uploads) == MAX_FILES:
+            raise HTTPException(413, f"An upload may hold {MAX_FILES} files at most.")
+        if len(name) > _MAX_NAME_LENGTH:
+            raise HTTPException(
+                400, f"A file's name may have {_MAX_NAME_LENGTH} characters at most."
+            )
+        with file.file_object as buffer:
+            buffer.seek(0)
+            uploads.append(Upload(name, buffer.read()))
+
     try:
-        form = await parser.parse()
-    except MultiPartException as error:
-        if error.message.startswith("Too many files"):
-            raise HTTPException(413, f"An upload may hold {MAX_FILES} files at most.") from None
-        raise HTTPException(400, f"{error.message} {_HOW}") from None
-    uploads = []
-    for _, part in form.multi_items():
-        if isinstance(part, UploadFile):
-            uploads.append(Upload(part.filename or "", await part.read()))
-            await part.close()
-    if not uploads:
-        raise HTTPException(400, f"No file arrived. {_HOW}")
-    if any(len(upload.name) > _LONGEST_NAME for upload in uploads):
-        raise HTTPException(400, f"A file's name may have {_LONGEST_NAME} characters at most.")
+        parser = FormParser(
+            "multipart/form-data",
+            refuse_field,
+            add_file,
+            ended.set,
+            options.get(b"boundary"),
+            config={"MAX_MEMORY_FILE_SIZE": MAX_BYTES},
+        )
+        async for chunk in body:
+            parser.write(chunk)
+    except FormParserError:
+        raise HTTPException(400, f"The form is malformed. {_HINT}") from None
+    if not (uploads and ended.is_set()):
+        raise HTTPException(400, f"The form is empty or cut short. {_HINT}")
     return uploads
 
 
-async def _chunks(request: Request, most: int) -> AsyncGenerator[bytes, None]:
-    stream, size = request.stream(), 0
-    while True:
-        try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                chunk = await anext(stream, None)
-        except (TimeoutError, ClientDisconnect):
-            raise HTTPException(408, "The upload stopped before its end.") from None
-        if chunk is None:
-            return
-        size += len(chunk)
-        _check_size(size, most)
-        yield chunk
-
-
-def _check_size(size: int, most: int) -> None:
-    if size > most:
-        raise HTTPException(413, f"An upload may hold {most >> 20} MB at most.")
+def _check_size(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise HTTPException(413, f"An upload may hold {max_bytes >> 20} MB at most.")

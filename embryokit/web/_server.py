@@ -1,6 +1,5 @@
 """Listening on a port."""
 
-import gc
 import ipaddress
 import socket
 import sys
@@ -10,8 +9,7 @@ import uvicorn
 
 from .._jobs import libraries_on_one_thread
 from ._app import build_app
-
-_MAX_CONNECTIONS = 512
+from ._connections import guarded_config
 
 
 @libraries_on_one_thread()
@@ -24,12 +22,7 @@ def run_server(model: Any, name: str, host: str, port: int) -> None:
         print(f"Serving {name} at http://{shown}:{port}/ until Ctrl+C.", file=sys.stderr)
         if not is_local:
             print("Anyone who can reach it may use it, and nothing is encrypted.", file=sys.stderr)
-        # Otherwise each full collection walks through all that the libraries have loaded.
-        gc.freeze()
-        config = uvicorn.Config(
-            app, log_level="warning", access_log=False, limit_concurrency=_MAX_CONNECTIONS
-        )
-        uvicorn.Server(config).run([listener])
+        uvicorn.Server(guarded_config(app)).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -50,9 +50,9 @@ class Sender:
         self.n_read += 1
         return {"type": "http.request", "body": piece, "more_body": not piece.endswith(END)}
 
-    async def send(self, reception, hold=None):
+    async def send(self, receiver, hold=None):
         try:
-            async with reception.receive(self.request, _receiving.MAX_BYTES):
+            async with receiver.receive(self.request, _receiving.MAX_BYTES):
                 if hold:
                     await hold.wait()
         except HTTPException as refusal:
@@ -65,7 +65,7 @@ class Sender:
     [
         ([START, END], 100_001, 413, 0),
         ([START, *[bytes(30_000)] * 99, END], None, 413, 5),
-        ([*[START + b"\r\n"] * 999, END], None, 413, _receiving.MAX_FILES + 1),
+        ([*[START + b"\r\n"] * 999, END], None, 413, _receiving.MAX_FILES + 2),
         ([START], 999, 408, 1),
         ([START, bytes(30_000), END], None, 200, 3),
     ],
@@ -73,26 +73,30 @@ class Sender:
 )
 def test_reading_stops_at_a_limit(monkeypatch, pieces, length, status, n_read):
     monkeypatch.setattr(_receiving, "MAX_BYTES", 100_000)
-    monkeypatch.setattr(_receiving, "_PATIENCE_SECONDS", 0.05)
-    sender, reception = Sender(pieces, length), _receiving.Reception()
-    assert (asyncio.run(sender.send(reception)), sender.n_read) == (status, n_read)
-    assert reception._free == 200_000
+    monkeypatch.setattr(_receiving, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(_receiving, "STALL_SECONDS", 0.05)
+    sender, receiver = Sender(pieces, length), _receiving.Receiver()
+    assert (asyncio.run(sender.send(receiver)), sender.n_read) == (status, n_read)
+    assert receiver._sizes == {}
 
 
-def test_uploads_wait_unread_while_memory_is_taken(monkeypatch):
-    monkeypatch.setattr(_receiving, "MAX_BYTES", 1000)
-    body = START + bytes(800) + END
-    senders = [Sender([body], len(body)) for _ in range(5)]
+def test_large_uploads_pause_while_memory_is_taken_and_small_ones_pass(monkeypatch):
+    monkeypatch.setattr(_receiving, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(_receiving, "_SMALL_BYTES", 500)
+    senders = [Sender([START, *[bytes(500)] * 18, END]) for _ in range(9)]
 
     async def run():
-        reception, hold = _receiving.Reception(), asyncio.Event()
-        all_sent = asyncio.gather(*(sender.send(reception, hold) for sender in senders))
-        await asyncio.sleep(0.05)
-        assert [sender.n_read for sender in senders] == [1, 1, 0, 0, 0]
+        receiver, hold = _receiving.Receiver(), asyncio.Event()
+        all_sent = asyncio.gather(*(sender.send(receiver, hold) for sender in senders))
+        for _ in range(999):
+            await asyncio.sleep(0)
+        # Beside what counts, each has read its start and the one piece that has to wait.
+        assert 10_000 < sum(500 * (sender.n_read - 2) for sender in senders) <= 20_000
+        assert await asyncio.wait_for(Sender([START, END]).send(receiver), 30) == 200
         hold.set()
-        return await all_sent
+        return await asyncio.wait_for(all_sent, 30)
 
-    assert asyncio.run(run()) == [200] * 5
+    assert asyncio.run(run()) == [200] * 9
 
 
 def test_waiting_requests_share_a_call_but_not_a_fault():
@@ -145,6 +149,8 @@ def test_a_malformed_request_is_told_what_to_send(client):
         ({"json": {}}, 415),
         ({"content": b"junk", "headers": FORM}, 400),
         ({"content": b"--b--\r\n", "headers": FORM}, 400),
+        ({"content": START + b"whole\r\n" + START + b"cut", "headers": FORM}, 400),
+        ({"content": START + END, "headers": {"content-type": "multipart/form-data"}}, 400),
         ({"data": {"model": "bovine-iets"}, "files": {"files": b""}}, 400),
     ]:
         response = client.post("/api/grade", **request)
@@ -167,7 +173,8 @@ def test_nothing_is_written_to_disk(grader, images, tmp_path, monkeypatch):
     model = make_grader(memory=cache).set_params(
         segmenter=FrozenEstimator(HoughWatershedSegmenter(memory=cache)), classifier=grader[-1]
     )
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: pytest.fail("spooled"))
+    for kind in ("TemporaryFile", "NamedTemporaryFile"):
+        monkeypatch.setattr(tempfile, kind, lambda **_: pytest.fail("spooled"))
     files = {"files": ("a.png", png(images[0]) + bytes(3 << 20))}
     with TestClient(make_app(model), base_url="http://localhost") as client:
         assert client.post("/api/grade", files=files).json()["rows"][0]["status"] == "ok"
