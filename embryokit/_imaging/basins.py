@@ -8,7 +8,7 @@ from .masks import crop_mask
 
 BASIN_MARGIN = 10
 
-_DRY, _RIDGE, _QUEUED = 0, -1, -2
+_UNLABELLED, _RIDGE, _QUEUED = 0, -1, -2
 
 
 def label_basins(image: np.ndarray, embryo: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ def _flood(relief: np.ndarray, labels: np.ndarray, width: int) -> None:
 
     def queue_neighbours(pixel: int, level: int) -> None:
         for step in around:
-            if labels[pixel + step] == _DRY:
+            if labels[pixel + step] == _UNLABELLED:
                 labels[pixel + step] = _QUEUED
                 height = np.maximum(np.int64(relief[pixel + step]), level)
                 following[tails[height]] = tails[height] = pixel + step
@@ -70,11 +70,11 @@ def _flood(relief: np.ndarray, labels: np.ndarray, width: int) -> None:
     for level in range(256):
         pixel = following[size + level]
         while pixel:
-            basin = _DRY
+            basin = _UNLABELLED
             for step in around:
                 other = labels[pixel + step]
                 if other > 0:
-                    basin = other if (basin == _DRY) | (basin == other) else _RIDGE
+                    basin = other if (basin == _UNLABELLED) | (basin == other) else _RIDGE
             labels[pixel] = basin
             if basin > 0:
                 queue_neighbours(pixel, level)
@@ -82,11 +82,11 @@ def _flood(relief: np.ndarray, labels: np.ndarray, width: int) -> None:
 
 
 def largest_label(basins: np.ndarray) -> np.ndarray:
-    """The bool mask of the commonest label above 0, which is empty if there is none."""
+    """Return the bool mask of the commonest label above 0, which is empty if there is none."""
     areas = np.bincount(basins.ravel(), minlength=2)
     return basins == 1 + np.argmax(areas[1:])
 
 
 def largest_basin(image: np.ndarray, embryo: np.ndarray) -> np.ndarray:
-    """The bool mask of the largest basin of a uint8 image, which the paper takes for the ICM."""
+    """Return the bool mask of the largest basin of a uint8 image, which is the paper's ICM."""
     return largest_label(label_basins(image, embryo))

@@ -26,7 +26,7 @@ def find_circles(
     bright: bool = True,
     sensitivity: float = 0.85,
 ) -> list[Circle]:
-    """Circles brighter, or darker, than their surroundings, the strongest first.
+    """Return circles brighter, or darker, than their surroundings, the strongest first.
 
     ``edges`` come from :func:`find_edges`. Centres are sought in the image's ``box`` alone.
     """
@@ -36,7 +36,7 @@ def find_circles(
     phases = 2 * np.pi * np.log(steps / smallest) / np.log(largest / smallest) - np.pi
     weights = (np.exp(1j * phases) / (2 * np.pi * steps)).astype(np.complex64)
     votes = np.zeros((box[0].stop - top, box[1].stop - left), np.complex64)
-    _vote(edges, top, left, steps if bright else -steps, weights, votes)
+    _vote_with_phases(edges, top, left, steps if bright else -steps, weights, votes)
 
     circles = []
     for row, column, strength in _peaks(np.abs(votes), 1 - sensitivity):
@@ -47,19 +47,19 @@ def find_circles(
 
 
 def sobel(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The unnormalized gradient of a uint8 or float32 image: down, right and magnitude."""
+    """Return the unnormalized gradient of a uint8 or float32 image: down, right and magnitude."""
     down = cv2.Sobel(image, cv2.CV_32F, 0, 1, borderType=cv2.BORDER_REPLICATE)
     right = cv2.Sobel(image, cv2.CV_32F, 1, 0, borderType=cv2.BORDER_REPLICATE)
     return down, right, np.sqrt(down**2 + right**2)
 
 
 def otsu_level(greys: np.ndarray) -> float:
-    """Otsu's threshold of uint8 values: the highest level of the darker class."""
+    """Return Otsu's threshold of uint8 values: the highest level of the darker class."""
     return cv2.threshold(greys.reshape(1, -1), 0, 1, cv2.THRESH_OTSU)[0] if greys.size else 0.0
 
 
 def find_edges(image: np.ndarray, voters: np.ndarray | None = None) -> np.ndarray:
-    """One row for each edge pixel: its row, its column and the unit step to the brighter side.
+    """Return the row and column of each edge pixel, and its unit step to the brighter side.
 
     Only edges in the bool mask ``voters``, if there is one, have any effect.
     """
@@ -76,7 +76,7 @@ def find_edges(image: np.ndarray, voters: np.ndarray | None = None) -> np.ndarra
 
 
 @compiled()
-def _vote(
+def _vote_with_phases(
     edges: np.ndarray,
     top: int,
     left: int,
@@ -99,7 +99,7 @@ def _vote(
 
 
 def _peaks(votes: np.ndarray, depth: float) -> list[tuple[float, float, float]]:
-    """Centre and height of each peak that is still ``depth`` high with that much cut off it.
+    """Return centre and height of each peak that is still ``depth`` high with that much cut off it.
 
     These are the regional maxima of the h-maxima transform. Flooding the few candidates is much
     faster than reconstructing the whole surface.

@@ -22,14 +22,14 @@ def _angles(n_angles: int) -> np.ndarray:
 
 @cache
 def directions(n_angles: int) -> np.ndarray:
-    """Evenly spaced unit vectors (x, y), of shape (n_angles, 2)."""
+    """Return evenly spaced unit vectors (x, y), of shape (n_angles, 2)."""
     angles = _angles(n_angles)
     return np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
 
 
 @cache
 def waves_of(n_angles: int, harmonics: int) -> np.ndarray:
-    """An orthonormal basis of the lowest harmonics. At these sizes it is faster than an FFT."""
+    """Return an orthonormal basis of the lowest harmonics, which is faster than an FFT here."""
     phases = np.outer(np.arange(1, harmonics + 1), _angles(n_angles))
     waves = np.vstack([np.full(n_angles, np.sqrt(0.5)), np.cos(phases), np.sin(phases)])
     return waves * np.sqrt(2 / n_angles)
@@ -44,18 +44,18 @@ class Outline:
 
     @staticmethod
     def through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> "Outline":
-        """The curve through ``points`` (x, y), as seen from ``centre``."""
-        return Outline(centre, _radii_through(_floats(points), _floats(centre), n_angles))
+        """Return the curve through ``points`` (x, y), as seen from ``centre``."""
+        return Outline(centre, _radii_through(_as_float64(points), _as_float64(centre), n_angles))
 
     @cached_property
     def radius(self) -> float:
-        """The radius of the disc of equal area."""
+        """Return the radius of the disc of equal area."""
         return math.sqrt(self.radii @ self.radii / len(self.radii))
 
     @cached_property
     def roughness(self) -> float:
-        """How far the curve strays from an oval, as a share of its radius."""
-        return roughness_of(_floats(self.radii), waves_of(len(self.radii), 2))
+        """Return how far the curve strays from an oval, as a share of its radius."""
+        return roughness_of(_as_float64(self.radii), waves_of(len(self.radii), 2))
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -63,13 +63,13 @@ class Outline:
 
     @property
     def _rays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return _floats(self.centre), _floats(self.radii), directions(len(self.radii))
+        return _as_float64(self.centre), _as_float64(self.radii), directions(len(self.radii))
 
     def with_radii(self, radii: np.ndarray) -> "Outline":
         return Outline(self.centre, radii)
 
     def resized(self, factor: float) -> "Outline":
-        """The same curve in a copy of the image resized by ``factor``."""
+        """Return the same curve in a copy of the image resized by ``factor``."""
         centre = [(place + 0.5) * factor - 0.5 for place in self.centre.tolist()]
         return Outline(np.array(centre), self.radii * factor)
 
@@ -77,23 +77,27 @@ class Outline:
         return Outline(self.centre + offset, self.radii)
 
     def recentred(self, n_angles: int) -> "Outline":
-        """The same curve, seen from its own middle."""
+        """Return the same curve, seen from its own middle."""
         middle = self.centre + self.radii @ directions(len(self.radii)) * (2 / len(self.radii))
         return self.through(self.points, middle, n_angles)
 
     def hull(self) -> "Outline":
-        """The curve with its dents bridged."""
+        """Return the convex hull."""
         corners = cv2.convexHull(self.points.astype(np.float32))[:, 0]
         return self.through(corners, self.centre, len(self.radii))
 
     def within(self, other: "Outline") -> "Outline":
-        """The curve, drawn back wherever it leaves ``other``."""
-        points = _draw_back(self.points.copy(), _floats(other.centre), _floats(other.radii))
+        """Clip the curve to the inside of ``other``."""
+        points = _clip_to_curve(
+            self.points.copy(), _as_float64(other.centre), _as_float64(other.radii)
+        )
         return self.through(points, self.centre, len(self.radii))
 
     def smoothed(self, harmonics: int) -> "Outline":
         """Keep the lowest harmonics of the radius; two give about an ellipse."""
-        return self.with_radii(_project(_floats(self.radii), waves_of(len(self.radii), harmonics)))
+        return self.with_radii(
+            _project(_as_float64(self.radii), waves_of(len(self.radii), harmonics))
+        )
 
     def paint(self, canvas: np.ndarray, value: int) -> np.ndarray:
         """Fill the curve on ``canvas``, in place."""
@@ -129,7 +133,7 @@ def best_closed_path(reward: np.ndarray, stiffness: float, reach: Literal[1, 2] 
     return closed_path(np.ascontiguousarray(reward, np.float32), float(stiffness), reach == 2)
 
 
-def _floats(values: np.ndarray) -> np.ndarray:
+def _as_float64(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.float64)
 
 
@@ -173,14 +177,14 @@ def roughness_of(radii: np.ndarray, waves: np.ndarray) -> float:
 
 @brief_kernel
 def _radii_through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> np.ndarray:
-    """In each direction, the radius between those of the nearest point on either side."""
+    """Return in each direction, the radius between those of the nearest point on either side."""
     # The bearing (in sectors) and radius of each sector's first and last point, to spare a sort.
     first, last = np.empty((n_angles, 2), np.float64), np.empty((n_angles, 2), np.float64)
     for sector in range(n_angles):
         first[sector, 0], last[sector, 0] = n_angles, -1
     before, near = -1.0, np.nan
     for i in range(len(points)):
-        bearing, radius = _polar(points[i, 0] - centre[0], points[i, 1] - centre[1], n_angles)
+        bearing, radius = _to_polar(points[i, 0] - centre[0], points[i, 1] - centre[1], n_angles)
         sector = int(bearing)
         if bearing < first[sector, 0]:
             first[sector, 0], first[sector, 1] = bearing, radius
@@ -203,11 +207,11 @@ def _radii_through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> np.
 
 
 @brief_kernel
-def _draw_back(points: np.ndarray, centre: np.ndarray, limits: np.ndarray) -> np.ndarray:
+def _clip_to_curve(points: np.ndarray, centre: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Move, in place, the points that lie beyond the curve with radii ``limits`` onto it."""
     for i in range(len(points)):
         x, y = points[i, 0] - centre[0], points[i, 1] - centre[1]
-        bearing, radius = _polar(x, y, len(limits))
+        bearing, radius = _to_polar(x, y, len(limits))
         sector = int(bearing)
         near, far = limits[sector], limits[sector + 1 - len(limits)]
         shrink = min((near + (far - near) * (bearing - sector)) / (radius + 1e-9), 1.0)
@@ -216,8 +220,8 @@ def _draw_back(points: np.ndarray, centre: np.ndarray, limits: np.ndarray) -> np
 
 
 @brief_kernel
-def _polar(x: float, y: float, n_angles: int) -> tuple[float, float]:
-    """A step's bearing in sectors, from 0 to below ``n_angles``, and its length."""
+def _to_polar(x: float, y: float, n_angles: int) -> tuple[float, float]:
+    """Return a step's bearing in sectors, from 0 to below ``n_angles``, and its length."""
     bearing = math.atan2(y, x) * (n_angles / _TURN)
     if not bearing >= 0:
         bearing = bearing + n_angles if bearing < -1e-9 else 0.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .kernels import kernel
+from .kernels import SLOPE, SMOOTH, YES, filtered, kernel
 
 
 @kernel
@@ -58,15 +58,21 @@ def sample_rays(
 
 
 @kernel
-def closed_path(reward: np.ndarray, stiffness: float, leaps: bool) -> np.ndarray:
+def polar_gradient(polar: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return Sobel's gradient of an unrolled image: across the outline, and along it."""
+    return filtered(polar, SMOOTH, SLOPE, YES), filtered(polar, SLOPE, SMOOTH, YES)
+
+
+@kernel
+def closed_path(reward: np.ndarray, stiffness: float, skips: bool) -> np.ndarray:
     """Choose a column in each row of ``reward``, the rows forming a ring, for the highest sum.
 
-    Neighbouring rows may differ by one column, or two if the path ``leaps``, and pay ``stiffness``
+    Neighbouring rows may differ by one column, or two if the path ``skips``, and pay ``stiffness``
     for each.
     """
     # The middle of two laps has forgotten where they began and ended, so it closes.
     n_rows, n_columns = reward.shape
-    step_cost, leap_cost = np.float32(stiffness), np.float32(2 * stiffness if leaps else 1e30)
+    step_cost, skip_cost = np.float32(stiffness), np.float32(2 * stiffness if skips else 1e30)
     total = np.empty((2 * n_rows + 1, n_columns + 4), np.float32)  # two barred columns each side
     for column in range(n_columns + 4):
         total[0, column] = 0
@@ -75,11 +81,11 @@ def closed_path(reward: np.ndarray, stiffness: float, leaps: bool) -> np.ndarray
         total[step, 0] = total[step, 1] = total[step, -2] = total[step, -1] = -1e30
         for k in range(n_columns):
             near = max(total[step, k + 1], total[step, k + 3]) - step_cost
-            far = max(total[step, k], total[step, k + 4]) - leap_cost
+            far = max(total[step, k], total[step, k + 4]) - skip_cost
             total[step + 1, k + 2] = max(total[step, k + 2], max(near, far)) + reward[row, k]
 
     path = np.empty(n_rows, np.int32)
-    reach = 2 if leaps else 1
+    reach = 2 if skips else 1
     column, low, high, cost = 0, 0, n_columns, 0.0
     for step in range(2 * n_rows - 1, n_rows // 2 - 1, -1):
         after, best = column, -np.inf

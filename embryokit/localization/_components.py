@@ -9,10 +9,15 @@ from ..regions import PARENTS, UNLABELLED
 
 # The paper's least area: 10,000 pixels of a 1392×1040 frame.
 _MIN_SHARE = 10_000 / (1392 * 1040)
+_MIN_ROUNDNESS = 0.85  # the share of a cell's pixels within the disc of equal area
+_MIN_DISC_RATIO = 0.5  # of the largest disc in a component: smaller ones are bumps
+# A disc that reaches deeper into others, in its own radii, lies in a neck or where cells meet.
+_MAX_DISC_OVERLAP = 0.95
+_MIN_HOLE_SOLIDITY = 0.7  # the gap between three cells is more concave
 
 
 def locate_components(regions: RegionMap) -> np.ndarray:
-    """Rows of (x, y, radius) for the cytoplasms that the border does not cut."""
+    """Return rows of (x, y, radius) for the cytoplasms that the border does not cut."""
     mask = _cytoplasm_of(regions)
     tiniest = np.pi * smallest_radius(mask.shape) ** 2
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
@@ -23,11 +28,11 @@ def locate_components(regions: RegionMap) -> np.ndarray:
         for pixels in _split(labels[top : top + height, left : left + width] == number)
     ]
     # At low magnification all oocytes are below the paper's limit, and shape has to decide.
-    least, largest = _MIN_SHARE * mask.size, max(map(len, cells), default=0)
+    min_area, largest = _MIN_SHARE * mask.size, max(map(len, cells), default=0)
     circles = [
         (*pixels.mean(axis=0), np.sqrt(len(pixels) / np.pi))
         for pixels in cells
-        if len(pixels) >= least or (len(pixels) >= largest / 3 and _is_round(pixels))
+        if len(pixels) >= min_area or (len(pixels) >= largest / 3 and _is_round(pixels))
         if pixels.min() > 0 and (pixels.max(axis=0) + 1 < mask.shape[::-1]).all()
     ]
     return np.reshape(circles, (-1, 3))
@@ -46,20 +51,21 @@ def _cytoplasm_of(regions: RegionMap) -> np.ndarray:
 
 def _is_round(pixels: np.ndarray) -> bool:
     distances = np.hypot(*(pixels - pixels.mean(axis=0)).T)
-    return bool(np.mean(distances < np.sqrt(len(pixels) / np.pi)) > 0.85)
+    return bool(np.mean(distances < np.sqrt(len(pixels) / np.pi)) > _MIN_ROUNDNESS)
 
 
 def _split(component: np.ndarray) -> list[np.ndarray]:
-    """The pixels (x, y) of each cell in a component, from the largest discs that fit in it."""
+    """Return the pixels (x, y) of each cell in a component, from the largest discs that fit in it."""
     solid = _without_holes(np.pad(component, 1).view(np.uint8))
     depth = cv2.distanceTransform(solid, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    is_peak = (depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))) & (depth > 0.5 * depth.max())
+    is_peak = (depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))) & (
+        depth > _MIN_DISC_RATIO * depth.max()
+    )
     peaks = np.c_[np.argwhere(is_peak)[:, ::-1], depth[is_peak]]
     discs: list[np.ndarray] = []
     for peak in peaks[np.argsort(-peaks[:, 2], kind="stable")]:
-        # A disc that reaches deep into others lies in a neck, or where three cells meet.
         overlaps = (disc[2] + peak[2] - np.hypot(*(peak - disc)[:2]) for disc in discs)
-        if sum(max(overlap, 0) for overlap in overlaps) < 0.95 * peak[2]:
+        if sum(max(overlap, 0) for overlap in overlaps) < _MAX_DISC_OVERLAP * peak[2]:
             discs.append(peak)
     pixels = np.argwhere(solid)[:, ::-1]
     owner = np.argmin([np.square(pixels - d[:2]).sum(axis=1) - d[2] ** 2 for d in discs], axis=0)
@@ -71,6 +77,6 @@ def _without_holes(component: np.ndarray) -> np.ndarray:
     contours, links = cv2.findContours(component, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for contour, (*_, parent) in zip(contours, links[0], strict=True):
         hull = cv2.contourArea(cv2.convexHull(contour))
-        if parent >= 0 and cv2.contourArea(contour) + 20 > 0.7 * hull:
+        if parent >= 0 and cv2.contourArea(contour) + 20 > _MIN_HOLE_SOLIDITY * hull:
             cv2.fillPoly(component, [contour], 1)
     return component

@@ -22,6 +22,9 @@ _COLUMNS = {
 }
 _SIDE_IN_RADII = 3.6
 _PAPER_SIDE, _PAPER_RADII = 416, (95, 130)
+_MIN_MARGIN = 0.01  # in radii: an outline any nearer to the border may run along it
+# A shrunken cytoplasm still lies in a zona as large as its neighbours', up to this ratio.
+_MAX_SHRINKAGE = 1.2
 
 
 def locate_oocytes(image: np.ndarray) -> np.ndarray:
@@ -43,7 +46,7 @@ def locate_oocytes(image: np.ndarray) -> np.ndarray:
     >>> locate_oocytes(np.where(np.hypot(x - 90, y - 120) < 30, 40, 200)).round()
     array([[ 90., 120.,  30.]])
     """
-    whole = [cell for cell in find_cytoplasms(np.asarray(image)) if cell.margin > 0.01]
+    whole = [cell for cell in find_cytoplasms(np.asarray(image)) if cell.margin > _MIN_MARGIN]
     return np.reshape([(*cell.centre, cell.radius) for cell in whole], (-1, 3))
 
 
@@ -110,8 +113,7 @@ def _crop_all(frame: Specimen, localizer: Any, size: int | None) -> list[tuple[S
     circles = locate_oocytes(frame.image) if localizer is None else _segmented(frame, localizer)
     crops = []
     for x, y, radius in circles[np.lexsort(circles.T[:2])].tolist():
-        # A shrunken cytoplasm still lies in a zona as large as its neighbours'.
-        side = size or _side_for(np.clip(np.median(circles[:, 2]), radius, 1.2 * radius))
+        side = size or _side_for(np.clip(np.median(circles[:, 2]), radius, _MAX_SHRINKAGE * radius))
         left, top = (round(centre - (side - 1) / 2) for centre in (x, y))
         row = (frame.source, x, y, radius, left, top, side)
         crops.append((cut(frame, top, left, side, side), row))

@@ -6,18 +6,22 @@ import cv2
 import numpy as np
 
 from ..._imaging.kernels import kernel
+from ..._imaging.votes import CELLS_PER_RADIUS, vote_for_centres
 
-_CELLS_PER_RADIUS = 5
-# Large circles have votes to spare, so they hear only some of the edges.
-_EVERY_VOTER_UP_TO = 9
+# Larger circles than this have votes to spare, so only every third edge pixel votes for them.
+_MAX_DENSE_RADIUS = 9
+# The gradient's length saturates at 1, and is below this in plain medium.
+_MIN_GRADIENT = 0.5
+# Half the sides, in radii, of the square inside a circle and of the frame around it.
+_INNER_BOX, _NEAR_BOX, _FAR_BOX = 0.8, 1.1, 1.5
 
 
 def hough_peaks(
     dx: np.ndarray, dy: np.ndarray, texture: np.ndarray, radii: np.ndarray, n_peaks: int
 ) -> list[list[float]]:
-    """The best circles, at most one of each radius, as (x, y, radius).
+    """Return the best circles, at most one of each radius, as (x, y, radius).
 
-    Gradients longer than 0.5 vote, in both directions. ``texture`` lies between 0 and 1.
+    Strong gradients vote, in both directions. ``texture`` lies between 0 and 1.
     """
     peaks = _best_peaks(dx, dy, cv2.integral(texture), radii, np.zeros((n_peaks, 4)))
     return [circle for score, *circle in sorted(peaks.tolist()) if score > 0]
@@ -32,12 +36,11 @@ def _best_peaks(
     voters = np.empty((5, dx.size), np.float32)
     # Largest first: their scores let the many small circles be dismissed by their votes alone.
     for i in range(len(radii) - 1, -1, -1):
-        wanted = 1 if radii[i] <= _EVERY_VOTER_UP_TO else 3
+        wanted = 1 if radii[i] <= _MAX_DENSE_RADIUS else 3
         if stride != wanted:
             stride, n_voters = wanted, _list_voters(dx, dy, wanted, voters)
-        # Cells grow with the radius, so that an oval still gathers its votes in one place.
-        cell = max(radii[i] / _CELLS_PER_RADIUS, 2.0)
-        votes = _vote(voters, n_voters, dx.shape, cell, radii[i])
+        cell = max(radii[i] / CELLS_PER_RADIUS, 2.0)
+        votes, _ = vote_for_centres(voters, n_voters, dx.shape, cell, radii[i])
         score, x, y = _peak(votes, stride, sums, cell, radii[i], best[weakest, 0])
         if score > 0:
             best[weakest, 0], best[weakest, 1], best[weakest, 2] = score, x, y
@@ -60,7 +63,7 @@ def _list_voters(dx: np.ndarray, dy: np.ndarray, stride: int, voters: np.ndarray
         for x in range(y % stride, width, stride):
             at, along, down = np.uint64(count), dx[y, np.uint64(x)], dy[y, np.uint64(x)]
             voters[0, at], voters[1, at], voters[2, at], voters[3, at] = x, y, along, down
-            count += along * along + down * down > np.float32(0.25)
+            count += along * along + down * down > np.float32(_MIN_GRADIENT**2)
     for i in range(count):
         voters[4, i] = voters[2, i] * voters[2, i] + voters[3, i] * voters[3, i]
         voters[2, i] /= math.sqrt(voters[4, i])
@@ -69,37 +72,10 @@ def _list_voters(dx: np.ndarray, dy: np.ndarray, stride: int, voters: np.ndarray
 
 
 @kernel
-def _vote(
-    voters: np.ndarray, n_voters: int, shape: tuple[int, int], cell: float, radius: float
-) -> np.ndarray:
-    """The votes in each cell, above a spare row for those that miss the image."""
-    rows, columns = int(shape[0] / cell) + 1, int(shape[1] / cell) + 1
-    votes = np.empty((rows + 1, columns), np.float32)
-    tally, chosen = votes.ravel(), np.empty((2, n_voters), np.int32)
-    for i in range(len(tally)):
-        tally[i] = 0
-    per_pixel, height, width = np.float32(1 / cell), np.float32(rows), np.float32(columns)
-    for side in range(2):
-        step = np.float32((2 * side - 1) * radius / cell)
-        for i in range(n_voters):
-            u = voters[0, i] * per_pixel + step * voters[2, i]
-            v = voters[1, i] * per_pixel + step * voters[3, i]
-            hits = (u >= np.float32(0)) & (u < width) & (v >= np.float32(0)) & (v < height)
-            # Misses are spread out, as adding to one cell over and over is slow.
-            column = u if hits else voters[0, i] * per_pixel
-            chosen[side, i] = np.int32((np.floor(v) if hits else height) * width + np.floor(column))
-    for i in range(n_voters):
-        weight = voters[4, i]
-        tally[np.uint32(chosen[0, i])] += weight
-        tally[np.uint32(chosen[1, i])] += weight
-    return votes
-
-
-@kernel
 def _peak(
-    votes: np.ndarray, weight: int, sums: np.ndarray, cell: float, radius: float, to_beat: float
+    votes: np.ndarray, weight: int, sums: np.ndarray, cell: float, radius: float, min_score: float
 ) -> tuple[float, float, float]:
-    """The score and the centre of the best circle of one radius; the score is 0 if it loses."""
+    """Return (score, x, y) of the best circle of one radius, or zeros if below ``min_score``."""
     rows, columns = votes.shape[0] - 1, votes.shape[1]
     peak = (0.0, 0.0, 0.0)
     for row in range(1, rows):
@@ -107,16 +83,16 @@ def _peak(
         for column in range(1, columns):
             left, right = right, votes[row - 1, column] + votes[row, column]
             support = np.float32(weight) * (left + right)
-            if support <= to_beat * to_beat:
+            if support <= min_score * min_score:
                 continue
             x, y = column * cell, row * cell
-            inner, inner_area = _box_sum(sums, x, y, 0.8 * radius)
-            near, near_area = _box_sum(sums, x, y, 1.1 * radius)
-            far, far_area = _box_sum(sums, x, y, 1.5 * radius)
+            inner, inner_area = _box_sum(sums, x, y, _INNER_BOX * radius)
+            near, near_area = _box_sum(sums, x, y, _NEAR_BOX * radius)
+            far, far_area = _box_sum(sums, x, y, _FAR_BOX * radius)
             contrast = inner / (inner_area + 1) - (far - near) / (far_area - near_area + 1)
-            if math.sqrt(support) * contrast > to_beat:
-                to_beat = math.sqrt(support) * contrast
-                peak = (to_beat, x, y)
+            if math.sqrt(support) * contrast > min_score:
+                min_score = math.sqrt(support) * contrast
+                peak = (min_score, x, y)
     return peak
 
 

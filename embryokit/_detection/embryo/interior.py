@@ -18,14 +18,20 @@ from .outline import TracedEmbryo
 _ICM_REACH = np.arange(1, 41, dtype=np.float32)
 _ICM_RAYS = np.ones(48)
 _CAVITY_SCALES = np.arange(0.6, 0.96, 0.0125, dtype=np.float32)
-_USUAL_CAVITY = 0.85
+_USUAL_CAVITY = 0.85  # of the cells' radius, in an expanded blastocyst
+_TE_SCALE = 0.88  # further out than this there is only TE
 _JUST_OUTSIDE = np.array([1.05], np.float32)
-_CORE = 0.15
+# Depths: the ICM's middle lies below _CORE, and the TE's grain ends by _CAVITY_DEPTH.
+_CORE, _CAVITY_DEPTH = 0.15, 0.3
+_MIN_ICM_DEPTH, _HALO_DEPTH = 0.04, 0.08  # the surface is TE, and its halo no shade of the cells
+_MIN_ICM_EVIDENCE = 0.45  # the share of the peak's evidence at which the ICM ends
+_USUAL_ICM_REACH = 0.6  # of the cells' radius: a larger ICM needs more evidence
+_OPAQUE_RATIO = 20  # an embryo begins to count as opaque here, and does so fully at twice this
 _FINEST, _GRAIN_WINDOW = gaussian_taps(7, 0.7), gaussian_taps(11, 1.2)
 
 
 def trace_interior(embryo: TracedEmbryo) -> tuple[Outline, Outline]:
-    """The outlines of the cavity and of the ICM, in the embryo's patch."""
+    """Return the outlines of the cavity and of the ICM, in the embryo's patch."""
     patch, cells = embryo.patch, embryo.cells
     x, y, width, height = cv2.boundingRect(cells.points.astype(np.float32))
     left, top = max(x, 0), max(y, 0)
@@ -48,7 +54,7 @@ def trace_interior(embryo: TracedEmbryo) -> tuple[Outline, Outline]:
 def paint_regions(
     shape: tuple[int, ...], embryo: TracedEmbryo, cavity: Outline, icm: Outline | None
 ) -> RegionMap:
-    """The regions in the whole image, from their outlines in the embryo's patch."""
+    """Return the regions in the whole image, from their outlines in the embryo's patch."""
     outlines = {"zona": embryo.zona, "te": embryo.cells, "cavity": cavity}
     if icm is not None:
         outlines["icm"] = icm.within(embryo.cells)
@@ -60,7 +66,7 @@ def paint_regions(
 
 def _trace_icm(evidence: np.ndarray, shade: np.ndarray, depth: np.ndarray) -> Outline:
     pooled = cv2.blur(cv2.blur(evidence, (27, 27)), (27, 27))
-    seed = _judge_from_peak(evidence, pooled, depth)
+    seed = _rescale_to_peak(evidence, pooled, depth)
     unit = Outline(np.array(seed, float), _ICM_RAYS)
     belongs, edges = unit.unroll(evidence, _ICM_REACH, outside=-2), unit.unroll(shade, _ICM_REACH)
     path = best_closed_path(_icm_reward(edge_strength(edges), belongs), stiffness=0.4, reach=2)
@@ -69,7 +75,7 @@ def _trace_icm(evidence: np.ndarray, shade: np.ndarray, depth: np.ndarray) -> Ou
 
 @kernel
 def _grain(pixels: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, float]:
-    """The log of the finest texture, straight edges left out, and its level in the cavity.
+    """Return the log of the finest texture, straight edges left out, and its level in the cavity.
 
     ``pixels`` is overwritten.
     """
@@ -90,19 +96,19 @@ def _grain(pixels: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, float]:
             spread = math.sqrt((xx - yy) * (xx - yy) + (xy + xy) * (xy + xy))
             energy[y, x] = np.float32(0.25) * (xx + yy)
             isotropic[y, x] = np.float32(0.25) * max(xx + yy - spread, np.float32(0))
-    floor = np.float32(0.01 * mean(_deeper(energy, depth, 0.0)) + 1e-3)
+    floor = np.float32(0.01 * mean(_values_below_depth(energy, depth, 0.0)) + 1e-3)
     for y in range(depth.shape[0]):
         for x in range(depth.shape[1]):
             isotropic[y, x] = np.float32(0.5) * math.log(isotropic[y, x] + floor)
     grain = filtered(isotropic, _GRAIN_WINDOW, _GRAIN_WINDOW, NO)
-    return grain, quantile(_deeper(grain, depth, 0.3), 0.25)
+    return grain, quantile(_values_below_depth(grain, depth, _CAVITY_DEPTH), 0.25)
 
 
 @kernel
 def _icm_evidence(
     shade: np.ndarray, grain: np.ndarray, depth: np.ndarray, medium: np.ndarray
 ) -> np.ndarray:
-    """High within the ICM, which is grainy in a clear embryo and dark in an opaque one.
+    """Score each pixel as ICM, which is grainy in a clear embryo and dark in an opaque one.
 
     ``medium`` holds greys from just outside the zona.
     """
@@ -111,14 +117,14 @@ def _icm_evidence(
         for x in range(depth.shape[1]):
             density[y, x] = -math.log(shade[y, x] + np.float32(10)) if depth[y, x] > 0 else 0
             evidence[y, x] = grain[y, x] + 2 * density[y, x]
-    in_core = _deeper(density, depth, _CORE)
+    in_core = _values_below_depth(density, depth, _CORE)
     middle, squares = mean(in_core), 0.0
     for i in range(len(in_core)):
         squares += (in_core[i] - middle) * (in_core[i] - middle)
     per_spread = 1 / (math.sqrt(squares / len(in_core)) + 1e-6)
     usual_density, usual_grain = (
         quantile(in_core, 0.25),
-        quantile(_deeper(evidence, depth, _CORE), 0.25),
+        quantile(_values_below_depth(evidence, depth, _CORE), 0.25),
     )
     opacity = _opacity(shade, grain, depth, quantile(medium, 0.5))
 
@@ -126,7 +132,7 @@ def _icm_evidence(
         for x in range(depth.shape[1]):
             deep = depth[y, x]
             # The TE is grainy too, and lies at the surface.
-            surface = 2.2 * max(1 - deep * (1 / 0.3), 0.0) + 0.3 * (1 - deep)
+            surface = 2.2 * max(1 - deep * (1 / _CAVITY_DEPTH), 0.0) + 0.3 * (1 - deep)
             grainy = evidence[y, x] - usual_grain - surface
             dark = (density[y, x] - usual_density) * per_spread - 0.5 - 1.2 * max(1 - 5 * deep, 0.0)
             mixed = (1 - opacity) * grainy + opacity * dark
@@ -136,8 +142,11 @@ def _icm_evidence(
 
 @kernel
 def _opacity(shade: np.ndarray, grain: np.ndarray, depth: np.ndarray, medium: float) -> float:
-    """From 0 to 1: whether the darkest part is much darker, and smoother, than the rest."""
-    shades, grains = _deeper(shade, depth, 0.08), _deeper(grain, depth, 0.08)
+    """Score, from 0 to 1, whether the darkest part is much darker, and smoother, than the rest."""
+    shades, grains = (
+        _values_below_depth(shade, depth, _HALO_DEPTH),
+        _values_below_depth(grain, depth, _HALO_DEPTH),
+    )
     low, high = quantile(shades.copy(), 0.05), quantile(shades.copy(), 0.95)
     # A mostly dark embryo has no clear part to compare with, but for the medium.
     middle = max(quantile(shades.copy(), 0.5), medium)
@@ -153,14 +162,14 @@ def _opacity(shade: np.ndarray, grain: np.ndarray, depth: np.ndarray, medium: fl
     # Relief contrast casts shadows too, but with highlights to match.
     lopsidedness = min((middle - low) / (max(high - middle, 0.0) + 1), 2.0)
     ratio = darkness * smoothness * smoothness * lopsidedness * lopsidedness
-    return min(max(ratio / 20 - 1, 0.0), 1.0)
+    return min(max(ratio / _OPAQUE_RATIO - 1, 0.0), 1.0)
 
 
 @kernel
-def _judge_from_peak(
+def _rescale_to_peak(
     evidence: np.ndarray, pooled: np.ndarray, depth: np.ndarray
 ) -> tuple[int, int]:
-    """The ICM's likeliest place (x, y). ``evidence`` becomes how well each pixel fits with it."""
+    """Rescale ``evidence``, in place, against its peak, and return the peak's (x, y)."""
     seed, peak = (0, 0), -np.inf
     for y in range(depth.shape[0]):
         for x in range(depth.shape[1]):
@@ -168,8 +177,8 @@ def _judge_from_peak(
                 seed, peak = (x, y), pooled[y, x]
     for y in range(depth.shape[0]):
         for x in range(depth.shape[1]):
-            share = min(max(evidence[y, x] / max(peak, 0.1) - 0.45, -0.5), 0.5)
-            evidence[y, x] = -2 if depth[y, x] < np.float32(0.04) else share
+            share = min(max(evidence[y, x] / max(peak, 0.1) - _MIN_ICM_EVIDENCE, -0.5), 0.5)
+            evidence[y, x] = -2 if depth[y, x] < np.float32(_MIN_ICM_DEPTH) else share
     return seed
 
 
@@ -178,7 +187,7 @@ def _icm_reward(edges: np.ndarray, belongs: np.ndarray) -> np.ndarray:
     for ray in range(edges.shape[0]):
         enclosed = 0.0
         for k in range(edges.shape[1]):
-            enclosed += belongs[ray, k] - 0.3 * max(_ICM_REACH[k] / 20 - 0.6, 0.0)
+            enclosed += belongs[ray, k] - 0.3 * max(_ICM_REACH[k] / 20 - _USUAL_ICM_REACH, 0.0)
             edges[ray, k] = enclosed + 0.5 * edges[ray, k]
     return edges
 
@@ -192,13 +201,13 @@ def cavity_reward(
     grain_weight: float,
     size_weight: float,
 ) -> np.ndarray:
-    """The reward for the TE's inner face, a clear edge within which the grain ends, along rays.
+    """Score each place on each ray as the TE's inner face: an edge within which the grain ends.
 
     It takes the place of ``edges``.
     """
     total, count = 0.0, 0
     for k in range(len(scales)):
-        for ray in range(len(grain) if scales[k] > 0.88 else 0):
+        for ray in range(len(grain) if scales[k] > _TE_SCALE else 0):
             total, count = total + grain[ray, k], count + 1
     limit = 0.75 * total / count + 0.25 * cavity_grain
     for ray in range(len(grain)):
@@ -223,8 +232,8 @@ def edge_strength(polar: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _deeper(values: np.ndarray, depth: np.ndarray, limit: float) -> np.ndarray:
-    """As ``values[depth > limit]``, which is slow to compile."""
+def _values_below_depth(values: np.ndarray, depth: np.ndarray, limit: float) -> np.ndarray:
+    """Return ``values[depth > limit]``, by a loop that compiles faster."""
     chosen, count = np.empty(depth.size, np.float32), 0
     for y in range(depth.shape[0]):
         for x in range(depth.shape[1]):

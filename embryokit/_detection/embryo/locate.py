@@ -11,14 +11,26 @@ from ..._imaging.kernels import NO, SLOPE, YES, box_taps, filtered, gaussian_tap
 from ..._imaging.polar import Outline, directions, roughness_of, waves_of
 from ..._imaging.rays import closed_path, sample_rays
 from ..._imaging.resize import shrink_quickly
+from ..._imaging.votes import radius_steps
 from .hough import hough_peaks
 
 _SEARCH_SIDE = 176
-_SMALLEST_RADIUS = 5
+_MIN_RADIUS = 5  # in pixels of the small copy
+_MAX_RADIUS = 0.62  # of the shorter side: a tight crop may cut the embryo
 _RADIUS_STEP = 1.15
 _N_ANGLES = 48
 _UNIT = np.ones(_N_ANGLES)
-_EMBRYO_TEXTURE = 0.55
+_EMBRYO_TEXTURE = 0.55  # cells have more texture than this, and the medium has less
+_BLOB_TEXTURE = 0.75 * _EMBRYO_TEXTURE  # lower, so that a smooth cavity does not split the blob
+# Texture counts within these limits, so that a cavity does not repel nor debris attract an outline.
+_MAX_TEXTURE_LOSS, _MAX_TEXTURE_GAIN, _TEXTURE_WEIGHT = 0.2, 0.12, 0.36
+_STIFFNESS = 0.14
+# A candidate's score falls with the texture around it, and with its departure from an oval.
+_SURROUND_PENALTY, _ROUGHNESS_PENALTY = 0.3, 6
+# Each cue is half of its greatest value at this multiple of the image's typical texture.
+_FAINT_EDGE, _FAINT_LINE, _FAINT_TEXTURE = 0.6, 0.35, 0.3
+# An image of plain medium has no typical texture, so its strong edges or rounding set the scale.
+_MIN_TEXTURE_TO_EDGE, _MIN_TYPICAL_TEXTURE = 0.09, 0.1
 _N_CIRCLES = 5
 _TRACE_SCALES = np.geomspace(0.62, 1.5, 26, dtype=np.float32)
 _INSIDE, _AROUND = np.sqrt(np.linspace(0.05, 0.85, 8)), np.linspace(1.25, 1.55, 4)
@@ -30,7 +42,7 @@ _BY_SCORE = attrgetter("score")
 # The cues are maps of a small copy of the image, each between 0 and 1 in size. The first two are
 # the gradient, averaged at doubled angles so that grain cancels. Texture is variation in every
 # direction, which a rim or a scratch lacks.
-_LEVEL, _SLANTED, _TEXTURE = range(3)
+_COS_2, _SIN_2, _TEXTURE = range(3)
 
 
 class Candidate(NamedTuple):
@@ -41,7 +53,7 @@ class Candidate(NamedTuple):
 
 
 def locate_embryo(image: np.ndarray) -> Candidate | None:
-    """What in a uint8 image looks most like the cells of an embryo, roughly outlined."""
+    """Return what in a uint8 image looks most like the cells of an embryo, roughly outlined."""
     factor = _SEARCH_SIDE / math.sqrt(image.size)
     smooth = cv2.sepFilter2D(shrink_quickly(image, factor), cv2.CV_32F, _DENOISE, _DENOISE)
     smooth -= cv2.blur(smooth, (31, 31))  # vignetting would pass for a wide, round edge
@@ -57,19 +69,19 @@ def locate_embryo(image: np.ndarray) -> Candidate | None:
 
 @kernel
 def _find_cues(smooth: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The gradient, its length saturating at 1; the stack of cues; and the texture nearby.
+    """Return the gradient, its length saturating at 1; the stack of cues; and the texture nearby.
 
     ``smooth`` is overwritten.
     """
     height, width = smooth.shape
     dx, dy = filtered(smooth, _SCHARR, SLOPE, NO), filtered(smooth, SLOPE, _SCHARR, NO)
     cues = np.empty((3, height, width), np.float32)
-    level, slanted, texture = cues[_LEVEL], cues[_SLANTED], cues[_TEXTURE]
+    cos_2, sin_2, texture = cues[_COS_2], cues[_SIN_2], cues[_TEXTURE]
     for y in range(height):
         for x in range(width):
             u, v = dx[y, x], dy[y, x]
-            level[y, x], slanted[y, x], smooth[y, x] = u * u - v * v, (u + u) * v, u * u + v * v
-    a, b = filtered(level, _WINDOW, _WINDOW, NO), filtered(slanted, _WINDOW, _WINDOW, NO)
+            cos_2[y, x], sin_2[y, x], smooth[y, x] = u * u - v * v, (u + u) * v, u * u + v * v
+    a, b = filtered(cos_2, _WINDOW, _WINDOW, NO), filtered(sin_2, _WINDOW, _WINDOW, NO)
     squares, trace = smooth, filtered(smooth, _WINDOW, _WINDOW, NO)
     for y in range(height):
         for x in range(width):
@@ -79,15 +91,18 @@ def _find_cues(smooth: np.ndarray) -> tuple[np.ndarray, ...]:
             texture[y, x] = math.sqrt(max(smaller, np.float32(0)))
 
     typical = _typical_texture(texture, squares)
-    faint_edge, faint_line = np.float32(0.6 * typical), np.float32(0.1225 * typical * typical)
+    faint_edge, faint_line = (
+        np.float32(_FAINT_EDGE * typical),
+        np.float32((_FAINT_LINE * typical) ** 2),
+    )
     for y in range(height):
         for x in range(width):
             length = math.sqrt(squares[y, x]) + faint_edge
             dx[y, x], dy[y, x] = dx[y, x] / length, dy[y, x] / length
         for x in range(width):
             energy = trace[y, x] + faint_line
-            level[y, x], slanted[y, x] = a[y, x] / energy, b[y, x] / energy
-            texture[y, x] /= texture[y, x] + np.float32(0.3 * typical)
+            cos_2[y, x], sin_2[y, x] = a[y, x] / energy, b[y, x] / energy
+            texture[y, x] /= texture[y, x] + np.float32(_FAINT_TEXTURE * typical)
 
     return dx, dy, cues, filtered(texture, _BLOB_WINDOW, _BLOB_WINDOW, NO)
 
@@ -101,29 +116,31 @@ def _typical_texture(texture: np.ndarray, squared_slope: np.ndarray) -> float:
             some[0, y * columns + x] = texture[2 * y, 2 * x]
             some[1, y * columns + x] = squared_slope[2 * y, 2 * x]
     strong_edge = math.sqrt(quantile(some[1], 0.995))
-    typical = max(max(quantile(some[0], 0.97), 0.09 * strong_edge), 0.1)
+    typical = max(
+        max(quantile(some[0], 0.97), _MIN_TEXTURE_TO_EDGE * strong_edge), _MIN_TYPICAL_TEXTURE
+    )
     # In steps, so that a caption or a scale bar elsewhere in the frame rarely moves it at all.
     return 1.3 ** np.rint(math.log(typical) / math.log(1.3))
 
 
 def _propose_circles(dx: np.ndarray, dy: np.ndarray, texture: np.ndarray) -> list[Outline]:
-    """The circles with the most Hough votes and texture, at most one of each radius."""
-    largest = 0.62 * min(texture.shape)
-    radii = np.exp(np.arange(math.log(_SMALLEST_RADIUS), math.log(largest), math.log(_RADIUS_STEP)))
+    """Return the circles with the most Hough votes and texture, at most one of each radius."""
+    largest = _MAX_RADIUS * min(texture.shape)
+    radii = radius_steps(_MIN_RADIUS, largest, _RADIUS_STEP)
     circles = hough_peaks(dx, dy, texture, radii, _N_CIRCLES)
     return [Outline(np.array([x, y]), radius * _UNIT) for x, y, radius in circles]
 
 
 def _propose_blob(nearby: np.ndarray) -> list[Outline]:
-    """The hull of the largest textured patch, for embryos too oval for a circle."""
-    textured = (nearby > 0.75 * _EMBRYO_TEXTURE).view(np.uint8)
+    """Return the hull of the largest textured patch, for embryos too oval for a circle."""
+    textured = (nearby > _BLOB_TEXTURE).view(np.uint8)
     found, _ = cv2.findContours(textured, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not found:
         return []
     # Specks are not worth measuring: n border pixels enclose less than n² / 6.
-    to_beat = cv2.contourArea(max(found, key=len))
-    largest = max((patch for patch in found if len(patch) ** 2 > 6 * to_beat), key=cv2.contourArea)
-    if cv2.contourArea(largest) < np.pi * _SMALLEST_RADIUS**2:
+    min_area = cv2.contourArea(max(found, key=len))
+    largest = max((patch for patch in found if len(patch) ** 2 > 6 * min_area), key=cv2.contourArea)
+    if cv2.contourArea(largest) < np.pi * _MIN_RADIUS**2:
         return []
     middle = np.array(cv2.mean(largest)[:2])
     return [Outline.through(largest[:, 0], middle, _N_ANGLES).hull().smoothed(2)]
@@ -155,7 +172,7 @@ def _follow_edges(
     for i in range(len(centres)):
         polar, _ = sample_rays(cues, centres[i], radii[i], outward, scales, 0.0, YES)
         edges, reward = _weigh_edges(polar, outward)
-        path = closed_path(reward, 0.14, YES)
+        path = closed_path(reward, _STIFFNESS, YES)
         texture = cues[_TEXTURE:]
         edge = squares = inside = around = n_around = 0.0
         for ray in range(n_rays):
@@ -169,15 +186,17 @@ def _follow_edges(
                     inside += polar[0, ray, k] / (n_rays * len(_INSIDE))
                 elif in_frame[ray, k]:
                     around, n_around = around + polar[0, ray, k], n_around + 1
-        size = edge**4.0 * (inside - 0.3 * around / (n_around + 1)) * math.sqrt(squares)
+        size = (
+            edge**4.0 * (inside - _SURROUND_PENALTY * around / (n_around + 1)) * math.sqrt(squares)
+        )
         measures[i, 0], measures[i, 1] = edge, inside
-        measures[i, 2] = size * math.exp(-6 * roughness_of(radii[i], waves))
+        measures[i, 2] = size * math.exp(-_ROUGHNESS_PENALTY * roughness_of(radii[i], waves))
     return measures
 
 
 @kernel
 def _weigh_edges(polar: np.ndarray, outward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Along each ray: how strongly a line crosses it, and the reward for ending there."""
+    """Return along each ray, how strongly a line crosses it, and the reward for ending there."""
     size = polar.shape[1], polar.shape[2]
     edges, reward = np.empty(size, np.float32), np.empty(size, np.float32)
     for ray in range(len(outward)):
@@ -188,9 +207,8 @@ def _weigh_edges(polar: np.ndarray, outward: np.ndarray) -> tuple[np.ndarray, np
             behind = max(max(here, back_1), max(back_2, back_3))
             here, back_1, back_2, back_3 = polar[_TEXTURE, ray, k], here, back_1, back_2
             backing = min(2 * max(here, behind), 1.0)
-            crossing = polar[_LEVEL, ray, k] * cos + polar[_SLANTED, ray, k] * sin
+            crossing = polar[_COS_2, ray, k] * cos + polar[_SIN_2, ray, k] * sin
             edges[ray, k] = max(crossing, 0.0) * backing * backing
-            # Clipped, so that a smooth cavity does not repel the outline nor debris attract it.
-            enclosed += min(max(here - _EMBRYO_TEXTURE, -0.2), 0.12)
-            reward[ray, k] = edges[ray, k] + 0.36 * enclosed
+            enclosed += min(max(here - _EMBRYO_TEXTURE, -_MAX_TEXTURE_LOSS), _MAX_TEXTURE_GAIN)
+            reward[ray, k] = edges[ray, k] + _TEXTURE_WEIGHT * enclosed
     return edges, reward

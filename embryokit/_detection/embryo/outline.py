@@ -11,8 +11,13 @@ from ...exceptions import UnusableImageError
 from .locate import locate_embryo
 from .walls import WORKING_RADIUS, trace_cells, trace_zona, wall_clarity
 
-SMALLEST_RADIUS = 16
-_PATCH_REACH = 1.65
+MIN_RADIUS = 16  # in pixels: a smaller embryo's zona is under two pixels thick
+_PATCH_REACH = 1.65  # in radii of the cells, to hold the thickest zona
+_MIN_GREY_RANGE = 3  # less is the rounding of a blank image
+# Empty wells and debris fall below these values of a Candidate, and real blastocysts do not.
+_MIN_TEXTURE, _MIN_EDGE = 0.37, 0.45
+# Specks of dust are small, so an object under this share of the frame needs a clearer wall.
+_SMALL_SHARE, _MIN_SMALL_CLARITY, _MIN_CLARITY = 0.12, 1.0, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +37,16 @@ class TracedEmbryo:
 def trace_embryo(image: np.ndarray) -> TracedEmbryo:
     """Find the embryo in a grey image, or raise ``UnusableImageError``."""
     image = to_8_bits(image)
-    if min(image.shape) < 2 * SMALLEST_RADIUS:
+    if min(image.shape) < 2 * MIN_RADIUS:
         raise UnusableImageError(f"no embryo found: the image is only {min(image.shape)} px across")
-    if all(np.ptp(image[::step, ::step]) < 3 for step in (64, 4)):  # a glance mostly settles it
+    if all(np.ptp(image[::step, ::step]) < _MIN_GREY_RANGE for step in (64, 4)):
         raise UnusableImageError("blank image")
     found = locate_embryo(image)
     if (
         found is None
-        or found.inside < 0.37
-        or found.edge < 0.45
-        or found.outline.radius < SMALLEST_RADIUS
+        or found.inside < _MIN_TEXTURE
+        or found.edge < _MIN_EDGE
+        or found.outline.radius < MIN_RADIUS
     ):
         raise UnusableImageError("no embryo found")
 
@@ -52,19 +57,18 @@ def trace_embryo(image: np.ndarray) -> TracedEmbryo:
     factor = WORKING_RADIUS / rough.radius
     patch = shrink_quickly(image[top:bottom, left:right], factor).astype(np.float32)
     cells = trace_cells(patch, rough.shifted(-origin).resized(factor))
-    # Specks of dust are small, so a small object has to be more convincing.
-    is_small = rough.radius < 0.12 * image.size**0.5
-    if found.edge * wall_clarity(patch, cells) < (1.0 if is_small else 0.25):
+    is_small = rough.radius < _SMALL_SHARE * image.size**0.5
+    if found.edge * wall_clarity(patch, cells) < (_MIN_SMALL_CLARITY if is_small else _MIN_CLARITY):
         raise UnusableImageError("no embryo found")
     return TracedEmbryo(patch, cells, trace_zona(patch, cells), origin, factor)
 
 
 def find_embryo(image: np.ndarray) -> Outline:
-    """The outer edge of the zona, in the image's coordinates."""
+    """Return the outer edge of the zona, in the image's coordinates."""
     embryo = trace_embryo(image)
     return embryo.in_image(embryo.zona)
 
 
 def embryo_mask(image: np.ndarray) -> np.ndarray:
-    """The bool mask of all within :func:`find_embryo`."""
+    """Return the bool mask of all within :func:`find_embryo`."""
     return find_embryo(image).mask(image.shape)

@@ -11,7 +11,6 @@ import numpy as np
 from ..._imaging.kernels import (
     CURVATURE,
     NO,
-    SLOPE,
     SMOOTH,
     YES,
     box_taps,
@@ -21,6 +20,7 @@ from ..._imaging.kernels import (
     quantile,
 )
 from ..._imaging.polar import Outline, best_closed_path
+from ..._imaging.rays import polar_gradient
 
 WORKING_RADIUS = 96
 _N_ANGLES = 160
@@ -30,60 +30,66 @@ _WITHIN_CELLS = np.count_nonzero(_CELL_SCALES < 0.96)
 _WALL_SCALES = _CELL_SCALES[np.abs(_CELL_SCALES - 1) < 0.18]
 _ON_WALL = np.abs(_WALL_SCALES - 1) < 0.03
 _ZONA_SCALES = np.arange(0.95, 1.6, _STEP, dtype=np.float32)
-_THINNEST_ZONA, _CLEAR_OF_CELLS, _THICKEST_ZONA = np.searchsorted(
-    _ZONA_SCALES, (1.01, 1.08, 1.42)
-).tolist()
-_GLASSY_ZONA = round(0.25 / _STEP)
+_MIN_ZONA, _CLEAR_OF_CELLS, _MAX_ZONA = np.searchsorted(_ZONA_SCALES, (1.01, 1.08, 1.42)).tolist()
+_GLASSY_ZONA = round(0.25 / _STEP)  # the greatest distance between the faces of a plain zona
+_MIN_ZONA_SCALE = 1.02  # the zona is always drawn, however thin
+_DEBRIS_SCALE = 1.33  # detail so far out may be debris, and the zona may have ended before
+# Of the peak of detail above the medium's: more is a face of the zona, and less is medium.
+_FACE_DETAIL, _PLAIN_DETAIL = 0.55, 0.15
+_TAUT_ROUGHNESS = 0.02  # cells that stretch the zona have a smoother outline
+# In an open dish the surroundings are even, and about as bright as the medium by the cells.
+_MIN_EVENNESS, _MIN_OPEN_LIGHT, _MAX_OPEN_LIGHT = 0.75, 0.45, 1.5
+# A well's rim changes the brightness by this share along a ray, or by this ratio from the median.
+_RIM_CHANGE, _RIM_RATIO = 0.25, math.exp(0.5)
 _BOX_3, _BOX_5, _BOX_7 = map(box_taps, (3, 5, 7))
 
 
 def trace_cells(image: np.ndarray, rough: Outline) -> Outline:
-    """The surface of the cells: the edge near ``rough`` at which their grain ends."""
+    """Return the surface of the cells: the edge near ``rough`` at which their grain ends."""
     guess = rough.recentred(_N_ANGLES).smoothed(4)
     path = best_closed_path(_cells_reward(guess.unroll(image, _CELL_SCALES)), stiffness=0.2)
     return guess.with_radii(guess.radii * _CELL_SCALES[path]).smoothed(16)
 
 
 def wall_clarity(image: np.ndarray, cells: Outline) -> float:
-    """How much an outline looks like a membrane: sharp, unlike dust, and unbroken, unlike noise."""
+    """Score an outline as a membrane: sharp, unlike dust, and unbroken, unlike noise."""
     across, along, contrast = _measure_wall(cells.unroll(image, _WALL_SCALES))
     return min(across / (along + 1), 2) * min(across / (contrast + 1), 1.5)
 
 
 def trace_zona(image: np.ndarray, cells: Outline) -> Outline:
-    """The zona's outer edge: where fine detail falls to that of the medium."""
-    guess = _rounded(cells)
+    """Return the zona's outer edge: where fine detail falls to that of the medium."""
+    guess = _expected_zona_shape(cells)
     polar, in_frame = guess.unroll_each(image[None], _ZONA_SCALES)
     fall, profile, n_usable = _measure_detail(polar[0], in_frame)
     usual = _usual_thickness(profile[:n_usable].tolist())
     offsets = np.arange(len(profile), dtype=np.float32) - usual
     path = best_closed_path(fall - 0.01 * offsets**2, stiffness=1.2)
     zona = guess.with_radii(guess.radii * _ZONA_SCALES[path]).smoothed(4)
-    return zona.with_radii(np.maximum(zona.radii, 1.02 * cells.radii))
+    return zona.with_radii(np.maximum(zona.radii, _MIN_ZONA_SCALE * cells.radii))
 
 
-def _rounded(cells: Outline) -> Outline:
-    """The shape to expect of the zona: a blastocyst stretches it, loose blastomeres do not."""
+def _expected_zona_shape(cells: Outline) -> Outline:
+    """Predict the zona's shape: a blastocyst stretches it, loose blastomeres do not."""
     hull = cells.hull()
     circle, oval = hull.smoothed(1).radii, hull.smoothed(4).radii
-    looseness = min(max(cells.roughness / 0.02 - 1, 0), 1)
+    looseness = min(max(cells.roughness / _TAUT_ROUGHNESS - 1, 0), 1)
     return cells.with_radii(oval + (circle - oval) * (0.7 * looseness))
 
 
 def _usual_thickness(profile: list[float]) -> int:
-    """The column at which the detail, averaged over all directions, last falls steeply."""
-    beyond = profile[_THINNEST_ZONA:]
+    """Return the column at which the detail, averaged over all directions, last falls steeply."""
+    beyond = profile[_MIN_ZONA:]
     medium = sorted(beyond)[len(beyond) // 6]
     peak = max(profile) - medium
-    sharp, plain = medium + max(0.55 * peak, 1), medium + max(0.3, 0.15 * peak)
+    sharp, plain = medium + max(_FACE_DETAIL * peak, 1), medium + max(0.3, _PLAIN_DETAIL * peak)
     # A glassy zona is as plain as the medium between its two sharp faces.
     last_face = max(
         (k for k, level in enumerate(beyond[:_GLASSY_ZONA]) if level > sharp), default=0
     )
     end = next((k for k in range(last_face, len(beyond)) if beyond[k] < plain), last_face)
-    end = min(_THINNEST_ZONA + end, _THICKEST_ZONA)
-    # So far out, the detail may be debris, and the zona may have ended anywhere before.
-    start = _CLEAR_OF_CELLS + 4 if _ZONA_SCALES[end] > 1.33 else max(end - 5, _THINNEST_ZONA)
+    end = min(_MIN_ZONA + end, _MAX_ZONA)
+    start = _CLEAR_OF_CELLS + 4 if _ZONA_SCALES[end] > _DEBRIS_SCALE else max(end - 5, _MIN_ZONA)
     padded = profile + 6 * profile[-1:]
     return max(range(start, end + 4), key=lambda k: padded[k - 2] - padded[k + 2])
 
@@ -92,7 +98,7 @@ def _usual_thickness(profile: list[float]) -> int:
 def _cells_reward(polar: np.ndarray) -> np.ndarray:
     n_rays, n_scales = polar.shape
     # The zona's rings vary only across the outline; cells vary along it as well.
-    across, along = filtered(polar, SMOOTH, SLOPE, YES), filtered(polar, SLOPE, SMOOTH, YES)
+    across, along = polar_gradient(polar)
     for ray in range(n_rays):
         for k in range(n_scales):
             along[ray, k] = abs(along[ray, k])
@@ -112,9 +118,9 @@ def _cells_reward(polar: np.ndarray) -> np.ndarray:
 
 @kernel
 def _measure_wall(polar: np.ndarray) -> tuple[float, float, float]:
-    """The median ray's steepest slope across the wall and along it, and the mean range of greys."""
+    """Return the typical slope across the wall and along it, and the mean range of greys."""
     n_rays, n_scales = polar.shape
-    across, along = filtered(polar, SMOOTH, SLOPE, YES), filtered(polar, SLOPE, SMOOTH, YES)
+    across, along = polar_gradient(polar)
     steepest, contrast = np.empty((2, n_rays), np.float32), 0.0
     for ray in range(n_rays):
         steepest[0, ray] = steepest[1, ray] = 0
@@ -130,7 +136,7 @@ def _measure_wall(polar: np.ndarray) -> tuple[float, float, float]:
 
 @kernel
 def _measure_detail(polar: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """How the detail falls along each ray, its mean at each scale, and how many means to trust."""
+    """Return the detail's fall along each ray, its mean by scale, and how many means to trust."""
     n_rays, n_scales = polar.shape
     _hide_rim(filtered(polar, _BOX_5, _BOX_5, NO), visible)
     bend, along = filtered(polar, SMOOTH, CURVATURE, YES), filtered(polar, CURVATURE, SMOOTH, YES)
@@ -162,15 +168,18 @@ def _hide_rim(shade: np.ndarray, visible: np.ndarray) -> None:
         outermost[0, ray] = outermost[1, ray] = shade[ray, -1]
     darker, brighter = quantile(outermost[0], 0.15), quantile(outermost[1], 0.85)
     mean_medium, median_medium = mean(medium), quantile(medium, 0.5)
-    if darker > 0.75 * brighter and 0.45 < darker / (mean_medium + 1) < 1.5:
+    if (
+        darker > _MIN_EVENNESS * brighter
+        and _MIN_OPEN_LIGHT < darker / (mean_medium + 1) < _MAX_OPEN_LIGHT
+    ):
         return  # an open dish, where a glaring zona is no rim
     for ray in range(n_rays):
         run = 0
         # A change lasts if it holds for five columns, or three at the ray's end.
         for k in range(_CLEAR_OF_CELLS, n_scales + 2):
             changed = k >= n_scales or (
-                abs(shade[ray, k] - shade[ray, _CLEAR_OF_CELLS]) > 0.25 * mean_medium
-                or not math.exp(-0.5) <= (shade[ray, k] + 1) / (median_medium + 1) <= math.exp(0.5)
+                abs(shade[ray, k] - shade[ray, _CLEAR_OF_CELLS]) > _RIM_CHANGE * mean_medium
+                or not 1 / _RIM_RATIO <= (shade[ray, k] + 1) / (median_medium + 1) <= _RIM_RATIO
             )
             run = run + 1 if changed else 0
             if run == 5:

@@ -11,7 +11,7 @@ from ..._imaging.contrast import quantile
 from ..._imaging.kernels import NO, YES, filtered, gaussian_taps, kernel
 from ..._imaging.kernels import quantile as quantile_in_place
 from ..._imaging.polar import Outline, best_closed_path
-from ..._imaging.rays import closed_path
+from ..._imaging.rays import closed_path, polar_gradient
 from .candidates import Pyramid
 
 N_ANGLES = 96
@@ -20,8 +20,17 @@ _STEP = 0.03
 _NEAR = np.arange(0.7, 1.33, _STEP, dtype=np.float32)
 _NEARER = np.arange(0.79, 1.25, _STEP, dtype=np.float32)
 _SCALES = np.arange(0.01, 1.95, _STEP, dtype=np.float32)
-_TINY = 1e-12
+_EPSILON = 1e-12
 _BLUR = gaussian_taps(3, 0.7)
+_MAX_SETTLED_CHANGE = 0.06  # two columns: the outline has stopped moving
+_EDGE_STIFFNESS = 0.09  # low, so that the path follows a dented cytoplasm
+# A cell is darker than what lies around it more often than brighter.
+_BRIGHT_EDGE_WEIGHT = 0.7
+_OUT_OF_FRAME_REWARD = 0.2  # that of a weak edge
+_MIN_CORE_GRAIN = 2  # how many times grainier a core is than its coat
+# A coat is translucent, and lacks either a sharp edge or a zona of its own.
+_MAX_COAT_DARKNESS, _MAX_COAT_DEFINITION = 0.5, 0.6
+_MIN_CORE_CLARITY = 3  # an edge this clear is a membrane, whatever lies around it
 
 
 def _band(low: float, high: float) -> slice:
@@ -35,22 +44,13 @@ _CORE_EDGE, _RIM, _BEYOND = _band(0.62, 0.88), _band(1.04, 1.16), _band(1.25, 1.
 
 @kernel
 def slopes(polar: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sobel's change outward and sideways in an unrolled image, both per step between columns."""
-    n_rays, last = len(polar), len(scales) - 1
-    across, along = np.empty_like(polar), np.empty_like(polar)
-    per_step = (scales[1] - scales[0]) * np.float32(n_rays / (16 * np.pi)) / scales
-    sums, changes = np.empty(last + 3, np.float32), np.empty(last + 3, np.float32)
-    for ray in range(n_rays):
-        before, after = (ray - 1) % n_rays, (ray + 1) % n_rays
-        for k in range(last + 1):
-            sums[k + 1] = polar[before, k] + polar[ray, k] + polar[ray, k] + polar[after, k]
-            changes[k + 1] = polar[after, k] - polar[before, k]
-        sums[0], sums[-1], changes[0], changes[-1] = sums[1], sums[-2], changes[1], changes[-2]
-        for k in range(last + 1):
-            across[ray, k] = (sums[k + 2] - sums[k]) * np.float32(1 / 8)
-            along[ray, k] = (
-                changes[k] + changes[k + 1] + changes[k + 1] + changes[k + 2]
-            ) * per_step[k]
+    """Return the change outward and sideways in an unrolled image, both per column's step."""
+    across, along = polar_gradient(polar)
+    per_step = (scales[1] - scales[0]) * np.float32(len(polar) / (16 * np.pi)) / scales
+    for ray in range(len(polar)):
+        for k in range(len(scales)):
+            across[ray, k] *= np.float32(1 / 8)
+            along[ray, k] *= per_step[k]
     return across, along
 
 
@@ -62,13 +62,13 @@ def trace_cell(pyramid: Pyramid, x: float, y: float, radius: float) -> "Cell":
     path, _ = _follow_edge(image, guess, _NEAR)
     for _ in range(3):
         path, change = _follow_edge(image, path.recentred(N_ANGLES).smoothed(2), _NEARER)
-        if change < 0.06:
+        if change < _MAX_SETTLED_CHANGE:
             break
     return Cell(image, path, level)
 
 
 def _follow_edge(image: np.ndarray, guess: Outline, scales: np.ndarray) -> tuple[Outline, float]:
-    """The edge near a guess, and the largest share by which a radius has changed."""
+    """Return the edge near a guess, and the largest share by which a radius has changed."""
     (polar,), in_frame = guess.unroll_each(image[None], scales)
     radii, change = _best_edge(polar, in_frame, guess.radii, scales, _BLUR)
     return guess.with_radii(radii), change
@@ -81,8 +81,7 @@ def _best_edge(
     strength, along = slopes(polar, scales)
     for ray in range(N_ANGLES):
         for k in range(len(scales)):
-            # A cell is darker than what lies around it more often than brighter.
-            across = max(strength[ray, k], np.float32(-0.7) * strength[ray, k])
+            across = max(strength[ray, k], np.float32(-_BRIGHT_EDGE_WEIGHT) * strength[ray, k])
             strength[ray, k] = across - np.float32(0.5) * abs(along[ray, k])
     reward, strongest = filtered(strength, blur, blur, YES), np.zeros(N_ANGLES, np.float32)
     for k in range(len(scales)):
@@ -90,12 +89,14 @@ def _best_edge(
             strongest[ray] = max(strongest[ray], reward[ray, k])
     # The strongest edge of a typical ray earns a third. Beyond the frame there is as good as an
     # edge, or a cut cell would close within it.
-    halfway = np.float32(2 * quantile_in_place(strongest, 0.5) + _TINY)
+    halfway = np.float32(2 * quantile_in_place(strongest, 0.5) + _EPSILON)
     for ray in range(N_ANGLES):
         for k in range(len(scales)):
             value = max(reward[ray, k], np.float32(0))
-            reward[ray, k] = value / (value + halfway) if in_frame[ray, k] else np.float32(0.2)
-    path, found, change = closed_path(reward, 0.09, NO), np.empty(N_ANGLES), 0.0
+            reward[ray, k] = (
+                value / (value + halfway) if in_frame[ray, k] else np.float32(_OUT_OF_FRAME_REWARD)
+            )
+    path, found, change = closed_path(reward, _EDGE_STIFFNESS, NO), np.empty(N_ANGLES), 0.0
     for ray in range(N_ANGLES):
         found[ray], change = radii[ray] * scales[path[ray]], max(change, abs(scales[path[ray]] - 1))
     return found, change
@@ -103,7 +104,7 @@ def _best_edge(
 
 @kernel
 def _edge_and_clarity(polar: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each ray, the steepest change outward, and how far it exceeds the mean one sideways."""
+    """Return each ray's steepest change outward, and its ratio to the mean one sideways."""
     across, along = slopes(polar, scales)
     edge, clarity = np.empty(len(polar), np.float32), np.empty(len(polar), np.float32)
     for ray in range(len(polar)):
@@ -111,7 +112,7 @@ def _edge_and_clarity(polar: np.ndarray, scales: np.ndarray) -> tuple[np.ndarray
         for k in range(1, len(scales) - 1):
             steepest, sideways = max(steepest, abs(across[ray, k])), sideways + abs(along[ray, k])
         edge[ray] = steepest
-        clarity[ray] = steepest / (sideways / (len(scales) - 2) + 0.1 * steepest + _TINY)
+        clarity[ray] = steepest / (sideways / (len(scales) - 2) + 0.1 * steepest + _EPSILON)
     return edge, clarity
 
 
@@ -129,7 +130,7 @@ class Cell:
 
     @cached_property
     def outline(self) -> Outline:
-        """In the pixels of the frame."""
+        """Return the outline in the pixels of the frame."""
         return self._outline.resized(2**self.level)
 
     @cached_property
@@ -169,13 +170,13 @@ class Cell:
 
     @cached_property
     def clarity(self) -> float:
-        """How far the change across the edge exceeds that along it."""
+        """Return how far the change across the edge exceeds that along it."""
         return quantile(self._at_edge[1], 0.35)
 
     @cached_property
     def closure(self) -> float:
-        """The weakest stretch of the edge against the strongest."""
-        return quantile(self._edge, 0.12) / (quantile(self._edge, 0.75) + _TINY)
+        """Return the weakest stretch of the edge against the strongest."""
+        return quantile(self._edge, 0.12) / (quantile(self._edge, 0.75) + _EPSILON)
 
     @cached_property
     def quality(self) -> float:
@@ -183,95 +184,98 @@ class Cell:
 
     @cached_property
     def sharpness(self) -> float:
-        """The share of the change around the edge that happens right on it."""
+        """Return the share of the change around the edge that happens right on it."""
         near, wide = (np.ptp(self._polar.T[b].copy(), axis=0) for b in (_EDGE, _AROUND_EDGE))
-        return quantile(near / (wide + _TINY), 0.5)
+        return quantile(near / (wide + _EPSILON), 0.5)
 
     @cached_property
     def darkness(self) -> float:
-        """The share of the surrounding light that the inside takes away."""
+        """Return the share of the surrounding light that the inside takes away."""
         inside, around = self._profile[_INSIDE].mean(), self._profile[_COAT].mean()
-        return float((around - inside) / (max(around, inside) + _TINY))
+        return float((around - inside) / (max(around, inside) + _EPSILON))
 
     @cached_property
     def glow(self) -> float:
-        """By what share it is darker beyond the coat than inside."""
+        """Return by what share it is darker beyond the coat than inside."""
         beyond, inside = self._profile[_BEYOND].mean(), self._profile[_INSIDE].mean()
-        return float(1 - beyond / (inside + _TINY))
+        return float(1 - beyond / (inside + _EPSILON))
 
     @cached_property
     def glare(self) -> float:
-        """By what share the ring next to the edge outshines both the inside and what is beyond."""
+        """Return by what share the ring by the edge outshines the inside and what is beyond."""
         sides = max(self._profile[_BEYOND].mean(), self._profile[_INSIDE].mean())
-        return float(1 - sides / (self._profile[_RIM].mean() + _TINY))
+        return float(1 - sides / (self._profile[_RIM].mean() + _EPSILON))
 
     @cached_property
     def _extremes(self) -> tuple[float, float]:
-        """The darkest ring of the cell and its coat, and the brightest one outside the cell."""
+        """Return the darkest ring of the cell and its coat, and the brightest one outside."""
         return float(self._profile[: _COAT.stop].min()), float(self._profile[_COAT.start :].max())
 
     @cached_property
     def depth(self) -> float:
-        """The share of the surrounding light that the darkest ring takes away."""
+        """Return the share of the surrounding light that the darkest ring takes away."""
         darkest, medium = self._extremes
-        return 1 - darkest / (medium + _TINY)
+        return 1 - darkest / (medium + _EPSILON)
 
     @cached_property
     def hollowness(self) -> float:
-        """How far the middle recovers from the darkest ring, towards the surrounding light."""
+        """Return how far the middle recovers from the darkest ring, towards the medium."""
         darkest, medium = self._extremes
-        return (quantile(self._polar[:, _MIDDLE], 0.9) - darkest) / (medium - darkest + _TINY)
+        return (quantile(self._polar[:, _MIDDLE], 0.9) - darkest) / (medium - darkest + _EPSILON)
 
     @cached_property
     def _grain(self) -> np.ndarray:
-        """The median change along each ring."""
+        """Return the median change along each ring."""
         return np.sort(np.abs(slopes(self._polar, _SCALES)[1]), axis=0)[N_ANGLES // 2]
 
     @cached_property
     def graininess(self) -> float:
-        """The grain inside against that of the plainest ring outside."""
+        """Return the grain inside against that of the plainest ring outside."""
         plainest = self._grain[_COAT.start :].min() + 0.002 * quantile(self._edge, 0.5)
-        return float(self._grain[_CORTEX].mean() / (plainest + _TINY))
+        return float(self._grain[_CORTEX].mean() / (plainest + _EPSILON))
 
     @cached_property
     def prominence(self) -> float:
-        """The edge against the grain within it."""
-        return quantile(self._edge, 0.5) / float(self._grain[_CORTEX].mean() + _TINY)
+        """Return the edge against the grain within it."""
+        return quantile(self._edge, 0.5) / float(self._grain[_CORTEX].mean() + _EPSILON)
 
     @cached_property
     def zona(self) -> float:
-        """How clearly a second edge runs around the first. Noise alone gives 0.5 to 0.6."""
+        """Return how clearly a second edge runs around the first. Noise alone gives 0.5 to 0.6."""
         guide = self._outline.smoothed(2)
         scales = _SCALES[_COAT.start - 2 :]
         (polar,), in_frame = guide.unroll_each(self.image[None], scales)
         across, along = slopes(polar, scales)
         across = across - cv2.blur(across, (7, 1))
         across, along = cv2.blur(across, (1, 5)), cv2.blur(np.abs(along), (3, 5))
-        floor = 0.01 * quantile(self._edge, 0.5) + _TINY
+        floor = 0.01 * quantile(self._edge, 0.5) + _EPSILON
         strength = (np.abs(across) / (np.abs(across) + along + floor))[:, 5:-3]
         path = best_closed_path(strength, stiffness=0.25)
         is_seen = in_frame[:, np.searchsorted(scales, 1.35)]
         along_path = strength[np.arange(N_ANGLES), path]
         return float(along_path @ is_seen / max(is_seen.sum(), N_ANGLES / 2))
 
-    def peeled(self) -> "Cell":
-        """The grainy core, if the edge is that of a plain coat around one; or else this cell."""
+    def without_coat(self) -> "Cell":
+        """Return the grainy core, if the edge is that of a plain coat, or else this cell."""
         grain = self._grain.tolist()
         ratios = {
-            k: min(grain[k - 6 : k - 1]) / (fmean(grain[k + 2 : _EDGE.start + 1]) + _TINY)
+            k: min(grain[k - 6 : k - 1]) / (fmean(grain[k + 2 : _EDGE.start + 1]) + _EPSILON)
             for k in range(_CORE_EDGE.start, _CORE_EDGE.stop)
         }
         best = max(ratios, key=lambda k: ratios[k] * grain[k])
-        if ratios[best] < 2:
+        if ratios[best] < _MIN_CORE_GRAIN:
             return self
         guess = self._outline.with_radii(self._outline.radii * (_SCALES[best] + _STEP))
         core = Cell(self.image, _follow_edge(self.image, guess, _NEARER[4:-5])[0], self.level)
         # A granular area within a sharp membrane and a zona is no core.
-        is_coat = self.darkness < 0.5 and min(self.zona, self.sharpness) < 0.6
-        return core if is_coat or core.clarity > 3 else self
+        is_coat = (
+            self.darkness < _MAX_COAT_DARKNESS
+            and min(self.zona, self.sharpness) < _MAX_COAT_DEFINITION
+        )
+        return core if is_coat or core.clarity > _MIN_CORE_CLARITY else self
 
     @cached_property
     def margin(self) -> float:
-        """The distance to the frame's border, in radii; negative if the border cuts the cell."""
+        """Return the distance to the frame's border in radii, negative for a cut cell."""
         points, last = self._outline.points, np.array(self.image.shape[::-1]) - 1
         return float(min(points.min(), (last - points).min()) / self._outline.radius)

@@ -11,7 +11,7 @@ from ..._pixels import single_plane
 from ..._specimen import RegionMap, check_not_blank
 from ...exceptions import UnusableImageError
 from ...regions import OOCYTE_REGIONS
-from .candidates import as_light
+from .candidates import as_nonnegative_float
 from .cell_cues import slopes
 from .finder import find_cytoplasms
 
@@ -25,19 +25,35 @@ _STEP = 1 / _WORKING_RADIUS
 _MEMBRANE = np.arange(0.8, 1.1, _STEP, dtype=np.float32)
 _COAT = np.arange(1.0, 1.95, _STEP, dtype=np.float32)
 _SPACE = np.arange(0.9, 1.45, _STEP, dtype=np.float32)
-_UNUSUAL = np.interp(_COAT, (1.1, 1.17, 1.3, 1.6, 1.9), (0.5, 0.15, 0, 0, 0.25))
-_TINY = 1e-6
+_DISTANCE_PENALTY = np.interp(_COAT, (1.1, 1.17, 1.3, 1.6, 1.9), (0.5, 0.15, 0, 0, 0.25))
+_EPSILON = 1e-6
+# A whole oocyte loses at most this many radii to the border, and is not dwarfed by another.
+_MAX_CUT, _MIN_SIZE_RATIO = 0.1, 0.5
+# Lengths are in radii of the cytoplasm. The zona's two faces lie this far apart.
+_MIN_ZONA_THICKNESS, _MAX_ZONA_THICKNESS = 0.12, 0.45
+# The opaque oocytes of livestock have a thinner coat than human ones, and a halo beyond it.
+_MAX_OPAQUE_LIGHT, _MAX_OPAQUE_INNER_FACE, _MAX_INNER_FACE = 0.35, 1.21, 1.3
+_MIN_OUTER_FACE_GAIN = 0.4  # of the clearer face's: a fainter line is noise
+# A polar body is sought clear of the membrane's own dark line, and of the zona.
+_SPACE_START, _ZONA_CLEARANCE = 1.07, 0.14
+# Its outline and its flanks stand out from the noise, and by a share of the membrane's contrast
+# or of the light, whichever is less.
+_MIN_SIGNAL_TO_NOISE = 4
+_OUTLINE_CONTRAST, _OUTLINE_LIGHT, _FLANK_CONTRAST, _FLANK_LIGHT = 0.25, 0.1, 0.06, 0.03
+# The dents between cumulus cells are deeper than the medium's, and than a share of the contrast.
+# The limit is capped at a share of the light, because there may be only cumulus in view.
+_CUMULUS_TO_MEDIUM, _CUMULUS_CONTRAST, _MAX_CUMULUS_LIGHT = 3.6, 0.25, 0.15
 
 
 def oocyte_regions(image: np.ndarray) -> RegionMap:
-    """The regions of the one whole oocyte in a grey image, or an ``UnusableImageError``."""
+    """Return the regions of the one whole oocyte in a grey image, or an ``UnusableImageError``."""
     image = single_plane(image)
     rough = _only_cytoplasm(image)
     reach = _PATCH_REACH * rough.radius
     left, top = origin = np.maximum(rough.centre - reach, 0).astype(int)
     right, bottom = (rough.centre + reach).astype(int)
     box, factor = np.s_[top:bottom, left:right], _WORKING_RADIUS / rough.radius
-    patch = shrink_quickly(as_light(image)[box], factor)
+    patch = shrink_quickly(as_nonnegative_float(image)[box], factor)
     patch = cv2.GaussianBlur(patch, (0, 0), max(0.6, 0.4 * factor))
 
     cytoplasm, contrast = _trace_membrane(patch, rough.shifted(-origin).resized(factor))
@@ -60,7 +76,11 @@ def _only_cytoplasm(image: np.ndarray) -> Outline:
     check_not_blank(image)
     cells = find_cytoplasms(image)
     largest = max((cell.radius for cell in cells), default=0)
-    whole = [cell for cell in cells if cell.margin > -0.1 and cell.radius > 0.5 * largest]
+    whole = [
+        cell
+        for cell in cells
+        if cell.margin > -_MAX_CUT and cell.radius > _MIN_SIZE_RATIO * largest
+    ]
     if len(whole) > 1:
         raise UnusableImageError(f"{len(whole)} oocytes: crop them with extract_oocytes first")
     if not whole:
@@ -69,61 +89,74 @@ def _only_cytoplasm(image: np.ndarray) -> Outline:
 
 
 def _trace_membrane(patch: np.ndarray, rough: Outline) -> tuple[Outline, float]:
-    """The cytoplasm's outline, and the difference in grey that it usually makes."""
+    """Return the cytoplasm's outline, and the difference in grey that it usually makes."""
     guide = rough.recentred(_N_ANGLES).smoothed(4)
     polar = guide.unroll(patch, _MEMBRANE)
     across, along = slopes(polar, _MEMBRANE)
     # Blurred outward, the two flanks of a dark line become one ridge along its middle.
     strength = cv2.GaussianBlur(np.abs(across) - 0.5 * np.abs(along), (7, 3), 1.8).clip(0)
-    path = best_closed_path(strength / (quantile(strength.max(axis=1), 0.5) + _TINY), 0.3)
+    path = best_closed_path(strength / (quantile(strength.max(axis=1), 0.5) + _EPSILON), 0.3)
     outline = guide.with_radii(guide.radii * _MEMBRANE[path] - 0.25).smoothed(10)
     wall = outline.unroll(patch, np.linspace(0.94, 1.08, 10, dtype=np.float32))
     return outline, quantile(np.ptp(wall, axis=1), 0.5)
 
 
 def _trace_zona(patch: np.ndarray, cytoplasm: Outline, contrast: float) -> Outline:
-    """The outer of the zona's two faces, both faint lines that run around the cytoplasm."""
+    """Return the outer of the zona's two faces, both faint lines that run around the cytoplasm."""
     guide = cytoplasm.hull().smoothed(2)
     (polar,), in_frame = guide.unroll_each(patch[None], _COAT)
     across, along = slopes(polar, _COAT)
     across -= cv2.blur(across, (15, 1))
-    across = cv2.blur(np.abs(_around(across, 7)), (3, 1))
-    grain = cv2.blur(_around(np.abs(along), 7), (3, 1))
-    floor = quantile(grain, 0.3) + 0.1 * quantile(across, 0.8) + 0.002 * contrast + _TINY
+    across = cv2.blur(np.abs(_blur_along(across, 7)), (3, 1))
+    grain = cv2.blur(_blur_along(np.abs(along), 7), (3, 1))
+    floor = quantile(grain, 0.3) + 0.1 * quantile(across, 0.8) + 0.002 * contrast + _EPSILON
     line = across / (across + grain + floor)
-    reward = np.where(in_frame, line, quantile(line, 0.6)) - _UNUSUAL
+    reward = np.where(in_frame, line, quantile(line, 0.6)) - _DISTANCE_PENALTY
 
     rays = np.arange(_N_ANGLES)
     first = best_closed_path(reward, stiffness=0.5)
-    farther = (_COAT[first, None] + 0.12 < _COAT) & (_COAT[first, None] + 0.45 > _COAT)
+    farther = (_COAT[first, None] + _MIN_ZONA_THICKNESS < _COAT) & (
+        _COAT[first, None] + _MAX_ZONA_THICKNESS > _COAT
+    )
     second = best_closed_path(np.where(farther, reward, -1), stiffness=0.5)
     usual = quantile(line, 0.4)
     first_gain, second_gain = (reward[rays, path].mean() - usual for path in (first, second))
-    # The opaque oocytes of livestock have a thinner coat than human ones, and a halo beyond it.
-    is_opaque = patch[guide.mask(patch.shape)].mean() < 0.35 * polar.mean()
-    is_inner = _COAT[first].mean() < (1.21 if is_opaque else 1.3) and second_gain > 0.4 * first_gain
+    is_opaque = patch[guide.mask(patch.shape)].mean() < _MAX_OPAQUE_LIGHT * polar.mean()
+    is_inner = (
+        _COAT[first].mean() < (_MAX_OPAQUE_INNER_FACE if is_opaque else _MAX_INNER_FACE)
+        and second_gain > _MIN_OUTER_FACE_GAIN * first_gain
+    )
     return guide.with_radii(guide.radii * _COAT[second if is_inner else first]).smoothed(3)
 
 
 def _find_polar_bodies(
     patch: np.ndarray, cytoplasm: Outline, zona: Outline, contrast: float
 ) -> np.ndarray:
-    """Dark outlines beside the cytoplasm which, unlike the zona's, do not run around it."""
+    """Return dark outlines beside the cytoplasm which, unlike the zona's, do not run around it."""
     polar = cytoplasm.unroll(patch, _SPACE)
     shifts = np.arange(-24, 25, 4)[:, None]
     neighbours = polar[(np.arange(_N_ANGLES) + shifts) % _N_ANGLES]
     usual = np.sort(neighbours, axis=0)[len(shifts) * 3 // 5]
     darker = usual - polar
     outer = Outline.through(zona.points, cytoplasm.centre, _N_ANGLES).radii / cytoplasm.radii
-    is_space = (_SPACE > 1.07) & (outer[:, None] - 0.14 > _SPACE)
+    is_space = (_SPACE > _SPACE_START) & (outer[:, None] - _ZONA_CLEARANCE > _SPACE)
     if not is_space.any():
         return np.zeros(patch.shape, bool)
     noise = 1.5 * quantile(np.abs(darker[is_space]), 0.5)
-    dark = is_space & (darker > max(4 * noise, min(0.25 * contrast, 0.1 * usual.mean())))
+    dark = is_space & (
+        darker
+        > max(
+            _MIN_SIGNAL_TO_NOISE * noise,
+            min(_OUTLINE_CONTRAST * contrast, _OUTLINE_LIGHT * usual.mean()),
+        )
+    )
     # The zona's inner face can look as dark, but has no flanks that run outward.
     sideways = cv2.blur(np.abs(slopes(polar, _SPACE)[1]), (3, 1))
-    least = max(4 * quantile(sideways[is_space], 0.5), min(0.06 * contrast, 0.03 * usual.mean()))
-    flanks = (sideways * is_space).max(axis=1) > least
+    threshold = max(
+        _MIN_SIGNAL_TO_NOISE * quantile(sideways[is_space], 0.5),
+        min(_FLANK_CONTRAST * contrast, _FLANK_LIGHT * usual.mean()),
+    )
+    flanks = (sideways * is_space).max(axis=1) > threshold
     dark &= ndimage.grey_closing(flanks, 9, mode="wrap")[:, None]
     reach = ndimage.grey_closing(np.where(dark, _SPACE, 0.9).max(axis=1), 5, mode="wrap")
     # What runs a fifth of the way round is cumulus that the zona's outline took in.
@@ -134,15 +167,17 @@ def _find_polar_bodies(
 
 
 def _find_cumulus(patch: np.ndarray, zona: Outline, contrast: float) -> np.ndarray:
-    """Coarse texture that clings to the zona."""
+    """Return coarse texture that clings to the zona."""
     outside = 1 - zona.with_radii(zona.radii + 1.5).mask(patch.shape).view(np.uint8)
     if not outside.any():
         return outside.view(bool)
     dents = cv2.morphologyEx(patch, cv2.MORPH_BLACKHAT, np.ones((13, 13), np.uint8))
     medium, light = quantile(dents[outside > 0], 0.3), float(patch.mean())
-    # Capped, because there may be no medium in view, only cumulus.
-    least = min(max(3.6 * medium, 0.25 * min(contrast, 0.4 * light)), 0.15 * light)
-    found = (dents > least) * outside
+    threshold = min(
+        max(_CUMULUS_TO_MEDIUM * medium, _CUMULUS_CONTRAST * min(contrast, 0.4 * light)),
+        _MAX_CUMULUS_LIGHT * light,
+    )
+    found = (dents > threshold) * outside
     found = cv2.morphologyEx(found | (1 - outside), cv2.MORPH_CLOSE, _disc(3)) * outside
     n_pieces, pieces = cv2.connectedComponents(cv2.morphologyEx(found, cv2.MORPH_OPEN, _disc(2)))
     clings = np.zeros(n_pieces, bool)
@@ -150,7 +185,7 @@ def _find_cumulus(patch: np.ndarray, zona: Outline, contrast: float) -> np.ndarr
     return clings.take(pieces)
 
 
-def _around(polar: np.ndarray, n_rays: int) -> np.ndarray:
+def _blur_along(polar: np.ndarray, n_rays: int) -> np.ndarray:
     return ndimage.uniform_filter1d(polar, n_rays, axis=0, mode="wrap")
 
 
