@@ -5,3 +5,5 @@ from ._oocytes import make_oocytes as make_oocytes
 from ._real import load_bovine as load_bovine
 from ._real import load_human_blastocysts as load_human_blastocysts
 from ._real import load_human_grades as load_human_grades
+from ._real import load_nantes as load_nantes
+from ._real import load_nyu_mouse as load_nyu_mouse
