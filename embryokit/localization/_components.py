@@ -55,7 +55,7 @@ def _is_round(pixels: np.ndarray) -> bool:
 
 
 def _split(component: np.ndarray) -> list[np.ndarray]:
-    """Return the pixels (x, y) of each cell in a component, from the largest discs that fit in it."""
+    """Return the pixels (x, y) of each cell in a component, by the largest discs that fit."""
     solid = _without_holes(np.pad(component, 1).view(np.uint8))
     depth = cv2.distanceTransform(solid, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     is_peak = (depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))) & (
