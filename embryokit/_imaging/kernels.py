@@ -12,7 +12,7 @@ from .._compiling import compiled
 
 # Numba's cache misses a change in a kernel that is called from another file, so the source of the
 # files that hold such kernels is made part of every cached name.
-_CALLED_ELSEWHERE = ("kernels.py", "polar.py", "rays.py")
+_CALLED_ELSEWHERE = ("kernels.py", "polar.py", "rays.py", "votes.py")
 _STAMP = zlib.crc32(b"".join(Path(__file__).with_name(n).read_bytes() for n in _CALLED_ELSEWHERE))
 
 SMOOTH, SLOPE, CURVATURE = np.array([[1, 2, 1], [-1, 0, 1], [1, -2, 1]], np.float32)
