@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import cv2
-import numpy as np
 import pandas as pd
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from .._output.uris import jpeg_uri
 from .._output.writing import encode_table
 from ..grades import GARDNER_PARTS
 from ..io._uploads import UploadedSample, place_columns
 from ..report import Explanation, explain, rank_embryos
-from ..report._html.figures import _data_uri
 
 _ROWS = TypeAdapter(list[dict[str, int | float | bool | str | None]])
 
@@ -53,7 +51,7 @@ def explain_for_page(model: Any, specimens: list[Any]) -> list[tuple[Explanation
     return [
         (
             replace(one, steps=[]),
-            [step._asdict() | {"picture": _jpeg_uri(step.picture)} for step in one.steps],
+            [step._asdict() | {"picture": jpeg_uri(step.picture)} for step in one.steps],
         )
         for one in explain(model, specimens)
     ]
@@ -103,9 +101,3 @@ def as_csv(table: bytes) -> bytes:
     except (ValueError, LookupError):
         raise HTTPException(400, "This is no table of grades.") from None
     return encode_table(pd.DataFrame(columns))
-
-
-def _jpeg_uri(picture: np.ndarray) -> str:
-    pixels = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    _, data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
-    return _data_uri("image/jpeg", data.tobytes())

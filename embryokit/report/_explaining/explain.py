@@ -17,7 +17,7 @@ from ...batch import OK, grade_table
 from ...batch._run import CHUNK_SIZE, run_chunk
 from ...exceptions import UnusableImageError
 from ...grades import GARDNER_PARTS
-from .inside import WHOLE, member_votes, training_ranges
+from .inside import WHOLE_GRADE, member_votes, training_ranges
 from .meanings import measurement_meaning
 from .ranking import rank_grades
 from .steps import Step, first_step, steps_of_stage
@@ -67,7 +67,7 @@ class Explanation:
         parts: dict[str, dict[str, float]] = {}
         for column, value in self.row.items():
             if value is not None and (match := _COLUMN.fullmatch(column)):
-                parts.setdefault(match[1] or WHOLE, {})[match[2]] = value
+                parts.setdefault(match[1] or WHOLE_GRADE, {})[match[2]] = value
         return parts
 
     def __repr__(self) -> str:

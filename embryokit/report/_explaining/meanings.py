@@ -22,7 +22,7 @@ _BANDS = {"h": "horizontal", "v": "vertical", "d": "diagonal", "hv": "horizontal
 _SPOTS = {"dc": "dark", "lc": "light", "1": "small", "2": "large"}
 
 # In each phrase, {} is the place that is measured.
-_GREYS = {
+_INTENSITIES = {
     "mean|mean_grey|shade": "Average brightness of {}",
     "std|deviation|variance": "How widely brightness varies within {}",
     "skewness": "Whether bright (above 0) or dark spots stand out in {}",
@@ -35,15 +35,15 @@ _GREYS = {
     "near_mean|mean_count": "Amount of {} that is close to its average brightness",
     "blotchiness": "How blotchy {} is",
 }
-_PAIRS = {
+_GLCM = {
     "contrast": "How sharply neighbouring pixels differ in {}",
     "correlation|maximal_correlation|information_correlation_.": (
         "How well a pixel predicts its neighbour in {}"
     ),
     "energy|angular_second_moment": "How uniform the texture of {} is",
     "homogeneity|inverse_difference_moment": "How smooth the texture of {} is",
-    "sum_average": _GREYS["mean|mean_grey|shade"],
-    "variance|sum_variance": _GREYS["std|deviation|variance"],
+    "sum_average": _INTENSITIES["mean|mean_grey|shade"],
+    "variance|sum_variance": _INTENSITIES["std|deviation|variance"],
     "difference_variance": "How much the steps between neighbouring pixels vary in {}",
     "(sum_|difference_)?entropy": "How disorderly the texture of {} is",
 }
@@ -78,13 +78,13 @@ _TEXTURES = {
     "polarity": "Whether {scale} spots in {place} are light (above 0) or dark",
     "linearity": "How far {scale} detail in {place} forms lines, as cell borders do",
 }
-_WALL = {
+_RINGS = {
     "shade": "Brightness {}",
     "grain": "Graininess {}",
     "shade_range": "How much brightness varies around the embryo {}",
     "grain_range": "How much graininess varies around the embryo {}",
 }
-_WHOLE_NAMES = {
+_EXACT_NAMES = {
     "quality_outside": "Share of the embryo that lies outside the frame",
     "quality_sharpness": "Sharpness: fine detail against coarser detail",
     "sum_er": "Share of the embryo that is darker tissue",
@@ -109,58 +109,59 @@ def measurement_meaning(name: str) -> str | None:
     """
     name = name.rpartition("__")[2]
     kind, _, rest = name.partition("_")
-    if name in _WHOLE_NAMES:
-        return _WHOLE_NAMES[name]
+    if name in _EXACT_NAMES:
+        return _EXACT_NAMES[name]
     if kind == "morphology":
-        return _morphology(rest)
+        return _describe_morphology(rest)
     if kind == "oocyte":
-        return _oocyte(rest)
-    return _of_region(kind, rest) or _published(name)
+        return _describe_oocyte(rest)
+    return _describe_regional(kind, rest) or _describe_blastocyst(name)
 
 
-def _morphology(name: str) -> str | None:
+def _describe_morphology(name: str) -> str | None:
     if m := re.fullmatch(r"dark(er)?(\d+)_(.+)", name):
         tissue = "tissue that is darker than usual for its depth" if m[1] else "dark tissue"
         of_all = {"extent": f"Amount of {tissue}", "border": f"Length of all borders of {tissue}"}
-        phrase = of_all.get(m[3]) or _phrase(_MASSES, m[3], f"the largest mass of {tissue}")
+        phrase = of_all.get(m[3]) or _look_up(_MASSES, m[3], f"the largest mass of {tissue}")
         return phrase and f"{phrase} (threshold {m[2]}%)"
     if m := re.fullmatch(r"ring(\d+)_(.+)", name):
-        return _phrase(_WALL, m[2], f"at {m[1]}% of the cells' radius")
+        return _look_up(_RINGS, m[2], f"at {m[1]}% of the cells' radius")
     if m := re.fullmatch(r"(.+)_ripple(\d+)", name):
-        return f"Unevenness of {_place(m[1])}, in patterns that repeat {m[2]} or more times a turn"
+        place = _place_name(m[1])
+        return f"Unevenness of {place}, in patterns that repeat {m[2]} or more times a turn"
     if m := re.fullmatch(rf"(.+)_({'|'.join(_TEXTURES)})([1-4])", name):
-        return _TEXTURES[m[2]].format(scale=_SCALES[m[3]], place=_place(m[1]))
+        return _TEXTURES[m[2]].format(scale=_SCALES[m[3]], place=_place_name(m[1]))
     place, _, measure = name.rpartition("_")
-    phrase = _phrase(_GREYS | _SHAPES, measure, _place(place))
+    phrase = _look_up(_INTENSITIES | _SHAPES, measure, _place_name(place))
     is_size = measure in ("area", "thickness", "unevenness", "depth")
     return f"{phrase}, relative to the cells' size" if is_size else phrase
 
 
-def _oocyte(name: str) -> str | None:
+def _describe_oocyte(name: str) -> str | None:
     kind, _, measure = name.partition("_")
     if kind == "haar":
-        return _wavelet(measure, _place("cytoplasm"))
+        return _describe_wavelet(measure, _place_name("cytoplasm"))
     if kind == "grey":
-        return _phrase(_GREYS, measure, _place("cytoplasm"))
-    return _of_region("geometry", name)
+        return _look_up(_INTENSITIES, measure, _place_name("cytoplasm"))
+    return _describe_regional("geometry", name)
 
 
-def _of_region(kind: str, name: str) -> str | None:
+def _describe_regional(kind: str, name: str) -> str | None:
     def match(measure: str) -> tuple[str, re.Match[str]] | None:
         if not (m := re.fullmatch(_REGIONAL + measure, name)):
             return None
-        place = _place(m["place"])
+        place = _place_name(m["place"])
         return f"ring {m['ring']} of {place}" if m["ring"] else place, m
 
-    table = {"intensity": _GREYS, "geometry": _SHAPES}.get(kind)
+    table = {"intensity": _INTENSITIES, "geometry": _SHAPES}.get(kind)
     if table and (found := match(f"(?P<measure>{'|'.join(table)})")):
-        return _phrase(table, found[1]["measure"], found[0])
+        return _look_up(table, found[1]["measure"], found[0])
     if kind == "intensity" and (found := match(r"p(?P<share>\d+)")):
         return f"The brightness that {found[1]['share']}% of {found[0]} stays below"
     if kind == "glcm" and (found := match(r"d\d+_(?:a\d+_)?(?P<measure>.+)")):
-        return _phrase(_PAIRS, found[1]["measure"], found[0])
+        return _look_up(_GLCM, found[1]["measure"], found[0])
     if kind == "haar" and (found := match(r"(?P<band>[a-z]+\d+)")):
-        return _wavelet(found[1]["band"], found[0])
+        return _describe_wavelet(found[1]["band"], found[0])
     if kind == "lbp" and (found := match(r"r[\d.]+_(?:u(?P<count>\d+)|nonuniform)")):
         place, count = found[0], found[1]["count"]
         pattern = f"one arc of {count} brighter neighbours" if count else "irregular surroundings"
@@ -172,29 +173,30 @@ def _of_region(kind: str, name: str) -> str | None:
             "anisotropy": "How far {} run in one direction",
         }
         stripes = f"stripes {found[1]['wave']} pixels apart in {found[0]}"
-        return _phrase(phrases, found[1]["measure"], stripes)
+        return _look_up(phrases, found[1]["measure"], stripes)
     return None
 
 
-def _published(name: str) -> str | None:
+def _describe_blastocyst(name: str) -> str | None:
     if m := re.fullmatch(r"(mean_)?([dl]c)([12])", name):
         spots = f"{_SPOTS[m[3]]} {_SPOTS[m[2]]} round spots in {_PLACES['rr']}"
         return f"Average brightness of the {spots}" if m[1] else f"Number of {spots}"
     if m := re.fullmatch("(.+)_(er|rr|te|icm)", name):
-        return _phrase(_GREYS | _PAIRS | _SHAPES, m[1], _place(m[2]))
+        return _look_up(_INTENSITIES | _GLCM | _SHAPES, m[1], _place_name(m[2]))
     return None
 
 
-def _wavelet(band: str, place: str) -> str | None:
+def _describe_wavelet(band: str, place: str) -> str | None:
     if m := re.fullmatch(r"(hv|[hvd])(\d+)", band):
         return f"Strength of {_BANDS[m[1]]} detail about {2 ** int(m[2])} pixels wide in {place}"
     return f"Squared brightness of {place} after smoothing" if band.startswith("a") else None
 
 
-def _phrase(table: dict[str, str], measure: str, place: str) -> str | None:
-    fitting = (phrase for names, phrase in table.items() if re.fullmatch(names, measure))
-    return next((phrase.format(place) for phrase in fitting), None)
+def _look_up(table: dict[str, str], measure: str, place: str) -> str | None:
+    """Return the first phrase whose key, a regular expression, matches the measure."""
+    phrases = (phrase for names, phrase in table.items() if re.fullmatch(names, measure))
+    return next((phrase.format(place) for phrase in phrases), None)
 
 
-def _place(region: str) -> str:
+def _place_name(region: str) -> str:
     return _PLACES.get(region, f"the {region.replace('_', ' ')}")

@@ -1,34 +1,33 @@
-"""The report's plots and overlays, as data URIs."""
+"""The report's plots, as data URIs."""
 
-import base64
 import io
 import warnings
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
 from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
 
-from ..._imaging.contrast import stretch
-from ..._specimen import Specimen
+from ..._output.uris import data_uri
 from ...evaluation import Scale
-from ...plotting import ImportanceDisplay, ReliabilityDisplay, draw_overlay
+from ...plotting import ImportanceDisplay, ReliabilityDisplay
 from ...plotting._literal import literal
 
-_MAX_LABELLED = 10
-_LONGEST = 20
+_MAX_LEGEND_ENTRIES = 10  # matplotlib's colours repeat after ten
+_MAX_LABEL_LENGTH = 20
+# More characters than this do not fit side by side under a confusion matrix.
+_MAX_AXIS_CHARACTERS = 28
+N_FEATURES_SHOWN = 10
 
 
 def confusion_plot(scores: dict[str, Any]) -> str:
-    labels = [literal(label, _LONGEST) for label in scores["classes"]]
+    labels = [literal(label, _MAX_LABEL_LENGTH) for label in scores["classes"]]
     longest = max(map(len, labels))
-    ax = _new_axes(*[max(3.3, 0.6 + 0.4 * len(labels)) + 0.06 * longest] * 2)
+    inches = max(3.3, 0.6 + 0.4 * len(labels)) + 0.06 * longest
+    ax = _new_axes(inches, inches)
     display = ConfusionMatrixDisplay(np.array(scores["confusion_matrix"]), display_labels=labels)
-    is_crowded = longest * len(labels) > 28
-    display.plot(
-        ax=ax, cmap="Blues", colorbar=False, values_format="d", xticks_rotation=90 * is_crowded
-    )
+    rotation = 90 if longest * len(labels) > _MAX_AXIS_CHARACTERS else 0
+    display.plot(ax=ax, cmap="Blues", colorbar=False, values_format="d", xticks_rotation=rotation)
     display.im_.set_interpolation("none")
     ax.set(xlabel="Predicted", ylabel="True")
     return _encode_plot(ax)
@@ -48,9 +47,12 @@ def roc_plot(scale: Scale) -> str:
         for i in shown
     ]
     legend = ax.legend(
-        curves, [literal(scale.classes[i], _LONGEST) for i in shown], loc="lower right", fontsize=9
+        curves,
+        [literal(scale.classes[i], _MAX_LABEL_LENGTH) for i in shown],
+        loc="lower right",
+        fontsize=9,
     )
-    legend.set(visible=len(shown) <= _MAX_LABELLED, frame_on=False, in_layout=False)
+    legend.set(visible=len(shown) <= _MAX_LEGEND_ENTRIES, frame_on=False, in_layout=False)
     ax.set(xlabel="1 − specificity", ylabel="Sensitivity", aspect="equal")
     return _encode_plot(ax)
 
@@ -65,17 +67,8 @@ def reliability_plot(scale: Scale) -> str:
 
 
 def importance_plot(table: pd.DataFrame) -> str:
-    ax = _new_axes(5.2, 0.8 + 0.27 * min(len(table), 10))
+    ax = _new_axes(5.2, 0.8 + 0.27 * min(len(table), N_FEATURES_SHOWN))
     return _encode_plot(ImportanceDisplay(table).plot(ax=ax).ax_)
-
-
-def picture(specimen: Specimen, with_regions: bool) -> str:
-    if with_regions and specimen.labels is not None:
-        pixels = draw_overlay(specimen.image, specimen.labels)[..., ::-1]
-    else:
-        pixels = stretch(specimen.image, 0.002)
-    _, data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
-    return _data_uri("image/jpeg", data.tobytes())
 
 
 def new_figure(width: float, height: float) -> Any:
@@ -96,8 +89,4 @@ def _encode_plot(ax: Any) -> str:
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         ax.figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return _data_uri("image/svg+xml", buffer.getvalue())
-
-
-def _data_uri(media_type: str, data: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+    return data_uri("image/svg+xml", buffer.getvalue())

@@ -4,37 +4,41 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from ..._imaging.contrast import stretch
 from ..._imaging.resize import resize
+from ..._output.uris import jpeg_uri
 from ..._specimen import Specimen
 from ..._steps import steps_of
 from ...base import load_sample
 from ...batch import OK
 from ...batch._run import run_chunk
 from ...evaluation import Training, worst_errors
-from ...plotting import region_colours
+from ...plotting import draw_overlay, region_colours
 from ...preprocessing import EmbryoCropper
-from .figures import picture
 
 _N_SHOWN = 9
 _SIDE = 280
+# The share of pixels that may become black or white, as in the overlay beside the image.
+_CLIPPED_SHARE = 0.002
 
 
 def error_gallery(training: Training, samples: list[Any]) -> dict[str, Any]:
-    """Each image plain and with the regions that the final model finds, and their legend."""
+    """Draw the worst errors, plain and with the regions that the final model finds."""
     errors = worst_errors(training)
     shown = []
     colours: dict[str, tuple[int, int, int]] = {}
     for position, error in errors[:_N_SHOWN].to_dict("index").items():
-        specimen = _as_seen(training.model, samples[position])
-        pictures = [picture(specimen, with_regions=False)]
+        specimen = _close_up(training.model, samples[position])
+        pictures = [jpeg_uri(stretch(specimen.image, _CLIPPED_SHARE))]
         if specimen.labels is not None:
-            pictures.append(picture(specimen, with_regions=True))
+            pictures.append(jpeg_uri(draw_overlay(specimen.image, specimen.labels)))
             colours |= region_colours(specimen.labels)
         shown.append(error | {"position": position, "pictures": pictures})
     return {"count": len(errors), "shown": shown, "colours": colours}
 
 
-def _as_seen(model: Pipeline, sample: Any) -> Specimen:
+def _close_up(model: Pipeline, sample: Any) -> Specimen:
+    """Return the embryo with the model's regions, or else the whole image, shrunk."""
     steps = steps_of(model)
     # Not by class, since a frozen segmenter is of another.
     segmenters = [i for i, step in enumerate(steps) if hasattr(step, "_segment")]

@@ -12,7 +12,7 @@ from ..._version import __version__
 from ...base import as_samples
 from ...batch import OK
 from ...evaluation import Training, feature_importance, scales_of
-from .figures import confusion_plot, importance_plot, reliability_plot, roc_plot
+from .figures import N_FEATURES_SHOWN, confusion_plot, importance_plot, reliability_plot, roc_plot
 from .gallery import error_gallery
 
 _PART_NAMES = {"grade": "Whole grade", "expansion": "Expansion", "icm": "ICM", "te": "TE"}
@@ -54,12 +54,12 @@ def render_report(training: Training, X: Images, *, notes: Sequence[str] = ()) -
         errors=error_gallery(training, as_samples(X)),
         findings=[] if training.audit is None else training.audit.findings.to_dict("records"),
         left_out=table[table["status"] != OK].to_dict("index"),
-        steps=[_describe(step) for _, step in training.model.steps if hasattr(step, "fit")],
+        steps=[_step_name(step) for _, step in training.model.steps if hasattr(step, "fit")],
     )
 
 
 def _sections(training: Training) -> list[dict[str, Any]]:
-    """The scores and plots of the grade, or of each of its parts."""
+    """Return the scores and plots of the grade, or of each of its parts."""
     whole, parts = scales_of(training.grades, training.probabilities, training.classes)
     sections = []
     for part, scale in (parts or {"": whole}).items():
@@ -77,15 +77,15 @@ def _importance_plots(training: Training) -> dict[str, tuple[str, list[str]]]:
     is_family = table["n_features"] > 1
     kinds = {"Families of features": table[is_family], "Single features": table[~is_family]}
     return {
-        title: (importance_plot(rows), rows["feature"][:10].tolist())
+        title: (importance_plot(rows), rows["feature"][:N_FEATURES_SHOWN].tolist())
         for title, rows in kinds.items()
         if len(rows)
     }
 
 
-def _describe(step: Any) -> str:
+def _step_name(step: Any) -> str:
     inner = getattr(step, "estimator", None)
-    return type(step).__name__ + ("" if inner is None else f"({_describe(inner)})")
+    return type(step).__name__ + ("" if inner is None else f"({_step_name(inner)})")
 
 
 def _file_name(file: Any, position: int | None = None) -> str:
