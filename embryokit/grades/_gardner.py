@@ -9,9 +9,10 @@ MORULA = "morula"
 EXPANSIONS = (MORULA, "1", "2", "3", "4", "5", "6")
 LETTERS = ("A", "B", "C", "D")
 #: The stages before Gardner's system grades the ICM and the TE.
-EARLY = EXPANSIONS[:3]
-#: Among readable cells, what only a Gardner grade has.
-TELLTALE = re.compile(r"\d[^a-z]*([a-dx]|nd)|^[iv]+\W*[a-d]|^(eb|early)")
+EARLY_EXPANSIONS = EXPANSIONS[:3]
+EARLY = EARLY_EXPANSIONS
+#: What tells a Gardner grade from a plain number that could be an expansion.
+SIGNATURE = re.compile(r"\d[^a-z]*([a-dx]|nd)|^[iv]+\W*[a-d]|^(eb|early)")
 
 _MORULA = re.compile(r"m|mor|cm|((early|late|compact(ed|ing)?) )?morula")
 _EARLY_BLASTOCYST = r"ebl?|early(?:[ -]?bl(?:ast(?:ocyst)?)?)?"
@@ -48,7 +49,7 @@ class GardnerGrade(NamedTuple):
         letters = (self.icm, self.te)
         if self.expansion in (MORULA, NOT_ASSESSABLE):
             return str(self.expansion)
-        if self.expansion in EARLY and set(letters) in ({NOT_ASSESSABLE}, {None}):
+        if self.expansion in EARLY_EXPANSIONS and set(letters) in ({NOT_ASSESSABLE}, {None}):
             return "EB" if self.expansion == "1" else "2"
         if self.expansion and letters == (None, None):
             return self.expansion
@@ -93,7 +94,7 @@ def read_gardner(cell: Any) -> GardnerGrade | None:
     if not text:
         return None
     if stage := _stage(text):
-        letter = NOT_ASSESSABLE if stage in (*EARLY, NOT_ASSESSABLE) else None
+        letter = NOT_ASSESSABLE if stage in (*EARLY_EXPANSIONS, NOT_ASSESSABLE) else None
         return GardnerGrade(stage, letter, letter)
     if (match := _STAGE_ALONE.fullmatch(text)) and (stage := _stage(match["stage"])):
         return GardnerGrade(stage, NOT_ASSESSABLE, NOT_ASSESSABLE)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from ._text import NOT_ASSESSABLE, as_number, is_unassessed, read_cell, refuse_date, tidy
 
-#: Among readable cells, what only an IETS code has. 7.1 alone could be a measurement.
-TELLTALE = re.compile(r"\d ?[-/:] ?\w")
+#: What tells an IETS code from a plain number. 7.1 alone could be a measurement.
+SIGNATURE = re.compile(r"\d ?[-/:] ?\w")
 
 _WORDS = {"excellent": 1, "good": 1, "fair": 2, "poor": 3, "dead": 4, "degenerate": 4}
 _CODE = re.compile(r"(?:stage ?)?(?P<stage>[1-9])(?: ?[-/:;] ?|,? )(?P<quality>.+)")

@@ -1,14 +1,14 @@
 """The natural order of grades."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from ._gardner import EXPANSIONS, read_expansion
 from ._iets import read_iets
-from ._text import as_cells, as_number, tidy
+from ._text import distinct_labels, grade_number, tidy
 
 _WORDS = (
     "top|best",
@@ -25,7 +25,7 @@ _LETTERS = [re.escape(letter + sign) for letter in "abcdef" for sign in ("+", ""
 
 
 def grade_order(labels: Any) -> list[Any] | None:
-    """The distinct labels in their natural order, or None if they have none.
+    """Return the distinct labels in their natural order, or None if they have none.
 
     Numbers rise, also as text or roman numerals, and a morula comes before expansion 1. Letters
     (``A+``, ``A``, ``A-``, ``B``) and words (excellent, good, fair, poor) run from best to
@@ -51,39 +51,40 @@ def grade_order(labels: Any) -> list[Any] | None:
     >>> grade_order(["10", "9"]), grade_order(["cat", "dog"])
     (['9', '10'], None)
     """
-    distinct = sorted(set(as_cells(labels).dropna()), key=str)
-    distinct = [label.item() if isinstance(label, np.generic) else label for label in distinct]
-    for rank in (_by_number, _by_letter, _by_word, _by_maturity, _by_expansion, _by_code):
-        try:
-            ranks = {label: rank(label) for label in distinct}
-        except ValueError:
-            continue
-        if None not in ranks.values():
-            return sorted(distinct, key=ranks.get)  # type: ignore[arg-type]
-    return None
+    distinct = distinct_labels(labels)
+    return sort_by(distinct) or (None if distinct else [])
 
 
-def _by_number(label: Any) -> Any:
-    return label if isinstance(label, Real) else as_number(tidy(label))
+def sort_by(labels: list[Any], *scales: Callable[[Any], Any]) -> list[Any]:
+    """Sort labels on the first scale that has them all, by default of any. Empty if none has."""
+    for scale in scales or (by_number, by_letter, by_word, by_maturity, by_expansion, by_code):
+        with suppress(ValueError):
+            if None not in map(scale, labels):
+                return sorted(labels, key=scale)
+    return []
 
 
-def _by_letter(label: Any) -> int | None:
+def by_number(label: Any) -> Any:
+    return label if isinstance(label, Real) else grade_number(label)
+
+
+def by_letter(label: Any) -> int | None:
     return _position(tidy(label).removeprefix("grade").replace(" ", ""), _LETTERS)
 
 
-def _by_word(label: Any) -> int | None:
+def by_word(label: Any) -> int | None:
     return _position(re.split(" or | ?/ ?", tidy(label).removesuffix(" quality"))[0], _WORDS)
 
 
-def _by_maturity(label: Any) -> int | None:
+def by_maturity(label: Any) -> int | None:
     return _position(tidy(label), _MATURITY)
 
 
-def _by_expansion(label: Any) -> int | None:
+def by_expansion(label: Any) -> int | None:
     return _position(read_expansion(label) or "", EXPANSIONS)
 
 
-def _by_code(label: Any) -> tuple[int, int] | None:
+def by_code(label: Any) -> tuple[int, int] | None:
     grade = read_iets(label)
     return (grade.quality, grade.stage or 0) if grade and isinstance(grade.quality, int) else None
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ._gardner import (
     EXPANSIONS,
     LETTERS,
-    TELLTALE,
+    SIGNATURE,
     GardnerGrade,
     read_expansion,
     read_gardner,
@@ -21,7 +21,7 @@ GARDNER_PARTS = {"expansion": EXPANSIONS, "icm": LETTERS, "te": LETTERS}
 
 
 def gardner_parts(labels: Any) -> pd.DataFrame | None:
-    """As :func:`split_gardner`, but None if the labels are not Gardner grades.
+    """Split labels as :func:`split_gardner` does, or return None if they are no Gardner grades.
 
     They are if at least half of them read as such, and one is unmistakable, such as ``4AA``.
     Numbers alone are not.
@@ -43,10 +43,24 @@ def gardner_parts(labels: Any) -> pd.DataFrame | None:
     """
     table = _as_table(labels)
     if table.shape[1] == 1:
-        are_gardner = is_system(read_gardner, TELLTALE, count_texts(table.iloc[:, 0]))
+        are_gardner = is_system(read_gardner, SIGNATURE, count_texts(table.iloc[:, 0]))
     else:
         are_gardner = table.shape[1] == 3 or _has_named_parts(table)
     return split_gardner(labels) if are_gardner else None
+
+
+def are_gardner_grades(labels: Any) -> bool:
+    """Check whether the labels are Gardner grades, and every one can be read.
+
+    Examples
+    --------
+    >>> are_gardner_grades(["4AA", "EB"]), are_gardner_grades(["4AA", "3BB", "arrested"])
+    (True, False)
+    """
+    try:
+        return gardner_parts(labels) is not None
+    except ValueError:
+        return False
 
 
 def split_gardner(labels: Any) -> pd.DataFrame:

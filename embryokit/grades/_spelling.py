@@ -20,29 +20,52 @@ from ._text import (
     tidy,
 )
 
-_SYSTEMS: Any = ((_gardner.read_gardner, _gardner.TELLTALE), (_iets.read_iets, _iets.TELLTALE))
-_FAILED_FORMULAS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+_SYSTEMS: Any = ((_gardner.read_gardner, _gardner.SIGNATURE), (_iets.read_iets, _iets.SIGNATURE))
+_ISTANBUL = re.compile(r"[1-6]([ ,./:;_-]*)[1-4]\1[1-4]([.,]0+)?")
 
 
 def respell(cells: pd.Series) -> pd.Series:
-    """Gardner and IETS grades in their standard spelling, others in their commonest, or None.
+    """Give Gardner and IETS grades their standard spelling, and others their commonest.
 
     ``2.0`` and ``2,0`` are ``2``, and ``4 aa`` is ``4AA``. A date, or a cell that cannot be read
-    in a column of Gardner or IETS grades, raises an error that names it.
+    in a column of Gardner or IETS grades, raises an error that names it. A missing one is None.
+
+    Examples
+    --------
+    >>> respell(pd.Series(["4 aa", "4AA", "N/A"])).tolist()
+    ['4AA', '4AA', None]
     """
-    cells = cells.mask(cells.isin(_FAILED_FORMULAS), "")
     texts = count_texts(cells)
+    if _are_istanbul_codes(texts):
+        read_cells(_refuse_istanbul, cells)
     read_cells(refuse_date, cells)
     if 2 * sum(n for text, n in texts.items() if as_decimal(text) in range(10)) > texts.total():
         read_cells(_refuse_range, cells)
-    for read, telltale in _SYSTEMS:
-        if is_system(read, telltale, texts):
+    for read, signature in _SYSTEMS:
+        if is_system(read, signature, texts):
             grades, which = read_cells(read, cells)
             break
     else:
         grades, which = read_cells(_commonest_spellings(Counter(cells.tolist())).get, cells)
     spellings = np.array([grade and str(grade) for grade in grades], object)
     return pd.Series(spellings[which], cells.index, object)
+
+
+def _are_istanbul_codes(texts: Counter[str]) -> bool:
+    codes = sum(n for text, n in texts.items() if _ISTANBUL.fullmatch(text))
+    # Measurements such as 112 and 123 have others beside them, such as 118.
+    others = [text for text in texts if not _ISTANBUL.fullmatch(text)]
+    measured = sum(texts[text] for text in others if (as_decimal(text) or 0) >= 10)
+    return 2 * codes >= texts.total() and codes > 10 * measured
+
+
+def _refuse_istanbul(cell: str) -> None:
+    if _ISTANBUL.fullmatch(tidy(cell)):
+        raise ValueError(
+            f"{cell!r}, which looks like a code of the Istanbul consensus: stage, ICM and TE. That "
+            "scale is not read. Retype the codes as Gardner grades, such as 4AA, or give each "
+            "part a column, and train on one of them with --best."
+        )
 
 
 def _refuse_range(cell: str) -> None:

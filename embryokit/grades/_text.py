@@ -14,7 +14,8 @@ Grade = TypeVar("Grade")
 #: The value of a grade that someone looked for and could not give. A missing one is None.
 NOT_ASSESSABLE = "ND"
 
-_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null"}
+_FORMULA_ERRORS = {"#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#spill!", "#value!"}
+_MISSING = {"", "-", "?", "na", "n/a", "nan", "null", *_FORMULA_ERRORS}
 _UNASSESSED = re.compile(
     r"n[./]? ?d\.?|x+|(not |non[- ]?|un)(assess|grad|grade|evalu|determin)(able|ed)"
 )
@@ -29,7 +30,7 @@ _DATE = re.compile(
 
 
 def tidy(cell: Any) -> str:
-    """A cell as lower-case text with single spaces; empty if it is missing."""
+    """Return a cell as lower-case text with single spaces, or "" if it is missing."""
     if pd.isna(cell) is True:
         return ""
     text = unicodedata.normalize("NFKC", str(cell)).translate(_LOOKALIKES)
@@ -42,14 +43,25 @@ def is_unassessed(text: str) -> bool:
 
 
 def as_decimal(text: str) -> float | None:
-    """The value of ``2``, ``2.0``, ``2,0`` or ``2e+00``."""
+    """Return the value of ``2``, ``2.0``, ``2,0`` or ``2e+00``."""
     return float(text.replace(",", ".")) if _DECIMAL.fullmatch(text) else None
 
 
 def as_number(text: str) -> float | None:
-    """The value of a decimal, a roman numeral, ``grade 2`` or ``Q2``."""
+    """Return the value of a decimal, a roman numeral, ``grade 2`` or ``Q2``."""
     text = re.sub(r"^(grade|quality|code|class|[gq])[ .:]*", "", text)
     return _ROMAN.index(text) + 1 if text in _ROMAN else as_decimal(text)
+
+
+def grade_number(label: Any) -> float | None:
+    """Return the number in a grade, however it is typed, or None if it is no number.
+
+    Examples
+    --------
+    >>> grade_number("2,0"), grade_number("Grade II"), grade_number("B")
+    (2.0, 2, None)
+    """
+    return as_number(tidy(label))
 
 
 def refuse_date(cell: Any) -> None:
@@ -61,7 +73,7 @@ def refuse_date(cell: Any) -> None:
 
 
 def as_cells(labels: Any) -> pd.Series:
-    """Labels as a Series of objects, with their own index and name if they have them."""
+    """Return labels as a Series of objects, with their index and name if they have them."""
     if isinstance(labels, str):
         raise ValueError(f"Expected one grade for each embryo: pass [{labels!r}].")
     if isinstance(labels, pd.Series):
@@ -69,8 +81,14 @@ def as_cells(labels: Any) -> pd.Series:
     return pd.Series(list(labels), dtype=object)
 
 
+def distinct_labels(labels: Any) -> list[Any]:
+    """Return each label once, as a plain Python value, without None and NaN."""
+    distinct = sorted(set(as_cells(labels).dropna()), key=str)
+    return [label.item() if isinstance(label, np.generic) else label for label in distinct]
+
+
 def read_cell(read: Callable[[Any], Grade], cell: Any) -> Grade:
-    """Apply ``read``, whose errors only say what the cell holds."""
+    """Apply ``read`` to a cell, and complete the sentence of its error."""
     try:
         return read(cell)
     except ValueError as error:
@@ -78,7 +96,7 @@ def read_cell(read: Callable[[Any], Grade], cell: Any) -> Grade:
 
 
 def read_cells(read: Callable[[Any], Grade], cells: pd.Series) -> tuple[list[Grade], np.ndarray]:
-    """The reading of each distinct cell of a column, and which of these each cell is."""
+    """Apply ``read`` to each distinct cell. Return the results, and each cell's index in them."""
     which, distinct = pd.factorize(cells.to_numpy(object), use_na_sentinel=False)
     grades: list[Grade] = []
     try:
@@ -92,19 +110,19 @@ def read_cells(read: Callable[[Any], Grade], cells: pd.Series) -> tuple[list[Gra
 
 
 def count_texts(cells: pd.Series) -> Counter[str]:
-    """How many cells hold each tidied text. Missing ones are left out."""
+    """Count the cells that hold each tidied text, without the missing ones."""
     texts, which = read_cells(tidy, cells)
     return Counter(filter(None, np.array(texts, object)[which]))
 
 
-def is_system(read: Callable[[Any], Any], telltale: re.Pattern[str], texts: Counter[str]) -> bool:
-    """Whether ``read`` takes most texts, and one of those has a form that only its system has."""
-    readable = [text for text in texts if _takes(read, text)]
+def is_system(read: Callable[[Any], Any], signature: re.Pattern[str], texts: Counter[str]) -> bool:
+    """Check that ``read`` accepts most texts, and that one of those matches ``signature``."""
+    readable = [text for text in texts if _can_read(read, text)]
     n_readable = sum(texts[text] for text in readable)
-    return any(map(telltale.search, readable)) and 2 * n_readable >= texts.total()
+    return any(map(signature.search, readable)) and 2 * n_readable >= texts.total()
 
 
-def _takes(read: Callable[[Any], Any], text: str) -> bool:
+def _can_read(read: Callable[[Any], Any], text: str) -> bool:
     try:
         read(text)
     except ValueError:

@@ -12,8 +12,7 @@ import pandas as pd
 
 from ..._status import CONFLICTING, NO_ROW, OK
 from ..._typing import PathLike
-from ...grades import NOT_ASSESSABLE, compose_gardner
-from ...grades._spelling import respell
+from ...grades import NOT_ASSESSABLE, compose_gardner, respell
 from .._files import IMAGE_SUFFIXES
 from .table import UNDECODED, read_labels
 
