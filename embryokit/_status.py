@@ -2,6 +2,8 @@
 
 OK = "ok"
 NO_ROW = "no row in the sheet"
-# These two begin a status, and the details follow.
+# These begin a status, and the details follow.
 CONFLICTING = "conflicting"
 INCOMPLETE = "incomplete"
+NO_FRAME = "no frame"
+UNREADABLE = "unreadable"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .._typing import PathLike
 from ._image import count_pages
+from ._sources import File, Upload
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".roi", ".zip")
@@ -38,6 +39,11 @@ def images_among(files: Iterable[str]) -> list[str]:
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     return list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def as_files(files: PathLike | Iterable[PathLike | Upload]) -> list[Path | Upload]:
+    given = [files] if isinstance(files, str | os.PathLike) else files
+    return [file if isinstance(file, Upload) else Path(file) for file in given]
 
 
 def visible_files(folder: PathLike, excluded: Container[str] = ()) -> Iterator[str]:
@@ -74,8 +80,10 @@ def common_start(sequences: Sequence[Sequence[str]]) -> int:
     return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
 
 
-def counts_as_image(file: str) -> bool:
-    return file.lower().endswith(IMAGE_SUFFIXES) or (os.path.isfile(file) and count_pages(file) > 0)
+def counts_as_image(file: File) -> bool:
+    if str(file).lower().endswith(IMAGE_SUFFIXES):
+        return True
+    return (isinstance(file, Upload) or os.path.isfile(file)) and count_pages(file) > 0
 
 
 def _with_lengths(text: str) -> str:

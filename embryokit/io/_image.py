@@ -23,6 +23,7 @@ from ._limits import (
     check_limit,
     check_size,
 )
+from ._sources import File, Upload
 
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
@@ -35,19 +36,6 @@ _ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3
 
 
 def read_image(path: PathLike) -> np.ndarray:
-    """Read a JPEG, PNG, BMP, TIFF or WebP file as grey pixels, whatever its extension.
-
-    The depth is kept and EXIF rotation is applied.
-
-    Returns
-    -------
-    ndarray of shape (H, W), or (planes, H, W) for a TIFF with several pages
-
-    Raises
-    ------
-    UnusableImageError
-        If the file is missing, cut short, too large or not an image.
-    """
     return read_plane(path, 1)
 
 
@@ -56,10 +44,10 @@ def decode_image(data: bytes) -> np.ndarray:
     return decode_plane(io.BytesIO(data), 1)
 
 
-def read_plane(path: PathLike, n_planes: int) -> np.ndarray:
+def read_plane(path: PathLike | Upload, n_planes: int) -> np.ndarray:
     """Read a file, unless a stack of ``n_planes`` like it would be too large."""
     try:
-        with open(path, "rb") as file:
+        with io.BytesIO(path.data) if isinstance(path, Upload) else open(path, "rb") as file:
             return decode_plane(file, n_planes)
     except OSError as error:
         raise UnusableImageError(f"unreadable: {error.strerror}") from error
@@ -80,10 +68,10 @@ def decode_plane(file: BinaryIO, n_planes: int) -> np.ndarray:
         raise UnusableImageError(f"unreadable: {reason}") from error
 
 
-def count_pages(file: str | BinaryIO) -> int:
+def count_pages(file: File) -> int:
     """0 if the file is no image. Any other fault counts as a page, for the decoder to name."""
     try:
-        return len(_page_sizes(file))
+        return len(_page_sizes(io.BytesIO(file.data) if isinstance(file, Upload) else file))
     except OSError:
         return 0
     except _DAMAGE:

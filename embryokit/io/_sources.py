@@ -1,12 +1,32 @@
-"""References to pixels that have not been read: small, and fit to send to another process."""
+"""References to pixels that have not been decoded."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 from .._status import INCOMPLETE, OK
 
-PLACE_COLUMNS = ("embryo", "time", "unit")
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Upload:
+    """A file that exists only in memory. It stands wherever the path of an image does.
+
+    Attributes
+    ----------
+    name : str
+        Only text: it may hold folders, but is never looked up on this computer.
+    data : bytes
+    """
+
+    __module__ = "embryokit.io"
+
+    name: str
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File = str | Upload
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +35,7 @@ class PackedImage:
 
     Attributes
     ----------
-    path : str
+    path : str or Upload
     part : {"page", "row", "frame"}
         Of a TIFF, of a ``.pdb`` database, or of a video.
     number : int
@@ -24,7 +44,7 @@ class PackedImage:
 
     __module__ = "embryokit.io"
 
-    path: str
+    path: File
     part: Literal["page", "row", "frame"]
     number: int
 
@@ -32,7 +52,7 @@ class PackedImage:
         return f"{self.path} [{self.part} {self.number}]"
 
 
-Source = str | PackedImage
+Source = File | PackedImage
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -48,7 +68,7 @@ class Stack:
         What ``time`` counts.
     planes : tuple of numbers
         Ascending.
-    sources : tuple of str or PackedImage
+    sources : tuple of str, Upload or PackedImage
         One for each plane.
     status : str
         ``"ok"``, or the reason that reading the stack will give for refusing it.
@@ -63,32 +83,34 @@ class Stack:
     sources: tuple[Source, ...]
     status: str = OK
 
+    @classmethod
+    def refused(cls, reason: str, source: Source = "") -> Self:
+        """Return a sample that every stage refuses with ``reason``."""
+        return cls(None, None, None, (None,), (source,), reason)
+
     @property
     def files(self) -> list[str]:
         """The files that hold the planes, each once."""
-        return list(dict.fromkeys(map(file_of, self.sources)))
+        return list(map(str, dict.fromkeys(map(file_of, self.sources))))
 
     @property
     def source(self) -> str:
         """The name of the stack in a table: its first plane, or its TIFF."""
         first = self.sources[0]
-        return first.path if isinstance(first, PackedImage) and first.part == "page" else str(first)
+        return str(file_of(first) if is_page(first) else first)
+
+    def accept_incomplete(self) -> Self:
+        """Return the stack with the status ``"ok"`` if missing planes are its only fault."""
+        return replace(self, status=OK) if self.status.startswith(INCOMPLETE) else self
 
     def __repr__(self) -> str:
         when = "" if self.time is None else f", {self.unit}={self.time:g}"
         return f"Stack({self.embryo!r}{when}, planes={len(self.sources)})"
 
 
-def file_of(source: Source) -> str:
+def file_of(source: Source) -> File:
     return source.path if isinstance(source, PackedImage) else source
 
 
-def is_focal_stack(stack: Stack) -> bool:
-    """Whether its images are one sample, rather than one sample each."""
-    return len(set(stack.planes)) > 1 or stack.status.startswith(INCOMPLETE)
-
-
-def known_places(stacks: Sequence[Stack | None]) -> dict[str, list]:
-    """The columns ``embryo``, ``time`` and ``unit``, as far as any sample has them."""
-    columns = {name: [getattr(stack, name, None) for stack in stacks] for name in PLACE_COLUMNS}
-    return {name: cells for name, cells in columns.items() if any(c is not None for c in cells)}
+def is_page(source: Source) -> bool:
+    return isinstance(source, PackedImage) and source.part == "page"

@@ -1,4 +1,4 @@
-"""Reading the focal planes of one embryo."""
+"""Reading one image, or the focal planes of one embryo, from any kind of source."""
 
 import os
 import re
@@ -16,14 +16,34 @@ from ._exports.video import read_frame
 from ._files import common_start, list_images
 from ._image import read_plane, stack_planes
 from ._limits import MAX_PLANES, check_limit
-from ._sources import PackedImage, Stack
+from ._sources import File, PackedImage, Stack, Upload
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 # After a letter or a digit, a hyphen that every name has is no minus sign.
 _START_OF_NUMBER = re.compile(r"((?<![^\W_])(?<!-)[+-])?(\d+\.?\d*)?$")
 
 
-def read_stack(stack: PathLike | Stack | Iterable[PathLike | PackedImage]) -> np.ndarray:
+_Image = PathLike | Upload | PackedImage
+
+
+def read_image(path: PathLike | Upload | PackedImage) -> np.ndarray:
+    """Read a JPEG, PNG, BMP, TIFF or WebP file as grey pixels, whatever its extension.
+
+    The depth is kept and EXIF rotation is applied.
+
+    Returns
+    -------
+    ndarray of shape (H, W), or (planes, H, W) for a TIFF of focal planes
+
+    Raises
+    ------
+    UnusableImageError
+        If the file is missing, cut short, too large or not an image.
+    """
+    return _read_sources([path])[0]
+
+
+def read_stack(stack: PathLike | Stack | Iterable[PathLike | Upload | PackedImage]) -> np.ndarray:
     """Read the planes of one embryo as grey pixels, keeping their depth.
 
     Parameters
@@ -76,16 +96,27 @@ def start_of_difference(names: list[str]) -> int:
     return len(_START_OF_NUMBER.sub("", names[0][: common_start(names)]))
 
 
-def _read_sources(sources: list[PathLike | PackedImage]) -> list[np.ndarray]:
-    tiffs: dict[str, np.ndarray] = {}
+def sort_by_numbers(files: list[File]) -> list[File]:
+    """Sort files by the signed numbers in their names."""
+    start = start_of_difference(list(map(str, files))) if files else 0
+
+    def key(file: File) -> list[str | float]:
+        pieces = re.split(r"((?:(?<!\d)[+-])?\d+(?:\.\d+)?)", str(file)[start:].casefold())
+        return [float(piece) if i % 2 else piece for i, piece in enumerate(pieces)]
+
+    return sorted(files, key=key)
+
+
+def _read_sources(sources: list[_Image]) -> list[np.ndarray]:
+    tiffs: dict[File, np.ndarray] = {}
     images = []
     for source in sources:
         if not isinstance(source, PackedImage):
             images.append(read_plane(source, len(sources)))
         elif source.part == "row":
-            images.append(read_row(source.path, source.number, len(sources)))
+            images.append(read_row(str(source.path), source.number, len(sources)))
         elif source.part == "frame":
-            images.append(read_frame(source.path, source.number, len(sources)))
+            images.append(read_frame(str(source.path), source.number, len(sources)))
         else:
             if source.path not in tiffs:
                 tiffs[source.path] = read_stack([source.path])
@@ -95,9 +126,7 @@ def _read_sources(sources: list[PathLike | PackedImage]) -> list[np.ndarray]:
     return images
 
 
-def _sources_of(
-    stack: PathLike | Stack | Iterable[PathLike | PackedImage],
-) -> list[PathLike | PackedImage]:
+def _sources_of(stack: PathLike | Stack | Iterable[_Image]) -> list[_Image]:
     if isinstance(stack, Stack):
         if stack.status != OK:
             raise UnusableImageError(stack.status)

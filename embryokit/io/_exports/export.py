@@ -5,28 +5,38 @@ import sqlite3
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ..._typing import PathLike
-from .._files import as_paths, natural_key, visible_files
-from .._sources import PackedImage, Source, Stack, file_of
+from .._files import as_files, as_paths, natural_key
+from .._sources import File, PackedImage, Source, Stack, Upload, file_of
 from .layouts import GUESSES, TIME_LAPSE, Place
 from .planes import Planes, are_focal_offsets, completeness, usual_planes
-from .scan import Finding, scan
-
-# Names are stored as bytes, because a file's name need not be valid Unicode.
-_COLUMNS = "sort_key, embryo, layout, moment, hours, plane NUMERIC, path, part, number, fault"
-_SORT_KEY, _EMBRYO, _LAYOUT, _MOMENT, _HOURS, _PLANE, _PATH, _PART, _NUMBER, _FAULT = range(10)
+from .scan import Finding, Scanner
 
 DOUBTFUL = "ambiguous: the numbers in the names may count embryos rather than planes"
 
-_Row = tuple[Any, ...]
+# Names are stored as bytes, because a file's name need not be valid Unicode.
+_COLUMNS = (
+    "sort_key, embryo, layout, moment, hours, plane NUMERIC, fault, position, path, part, number"
+)
+
+
+class _Row(NamedTuple):
+    sort_key: bytes
+    embryo: bytes | None
+    layout: bytes
+    moment: float | None  # the run, or else the hours
+    hours: float | None
+    plane: float
+    fault: str
+    source: Source
 
 
 class Export:
@@ -45,30 +55,43 @@ class Export:
 
     def __init__(
         self,
-        paths: PathLike | Iterable[PathLike],
+        paths: PathLike | Iterable[PathLike | Upload],
         pattern: str | None = None,
         *,
         exclude: Iterable[PathLike] = (),
     ) -> None:
-        self.paths = as_paths(paths)
+        self.paths = as_files(paths)
         self.pattern = pattern
-        self._excluded = set(map(os.path.realpath, as_paths(exclude)))
+        excluded = set(map(os.path.realpath, as_paths(exclude)))
         # A temporary database. joblib draws its tasks from several threads, one at a time.
         self._database = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._database.close)
         self._database.execute(f"CREATE TABLE images ({_COLUMNS})")
-        findings = scan(self.paths, pattern, self._search)
+        scanner = Scanner(self.paths, pattern)
         self._database.executemany(
-            "INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(_to_row, findings)
+            "INSERT INTO images VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                _to_record(finding, position)
+                for position, path in enumerate(self.paths)
+                for finding in scanner.scan(path, excluded)
+            ),
         )
         self._learn_planes()
 
     def __iter__(self) -> Iterator[Stack]:
-        rows = self._database.execute(
+        records = self._database.execute(
             "SELECT * FROM images ORDER BY embryo IS NULL, sort_key, moment, plane, path, number"
         )
-        for _, of_embryo in groupby(rows, itemgetter(_SORT_KEY)):
-            yield from self._stacks_of_embryo(_without_repeats(of_embryo))
+        for _, rows in groupby(map(self._to_row, records), attrgetter("sort_key")):
+            # A file is found twice if it is named beside its folder.
+            yield from self._stacks_of_embryo(list(dict.fromkeys(rows)))
+
+    @cached_property
+    def files(self) -> list[File]:
+        """The files in the order of ``paths``, and in each folder by their numbers."""
+        found = self._database.execute("SELECT DISTINCT position, path FROM images")
+        ordered = sorted(found, key=lambda pair: (pair[0], natural_key(os.fsdecode(pair[1]))))
+        return [self._file(position, path) for position, path in ordered]
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each image. See :func:`index_export`."""
@@ -81,7 +104,7 @@ class Export:
             if stack.embryo is not None:
                 return
             example = example or stack
-        if absent := [path for path in self.paths if not path.exists()]:
+        if absent := [path for path in self.paths if isinstance(path, Path) and not path.exists()]:
             raise ValueError(f"{absent[0]} does not exist.")
         message = f"No stacks found in {', '.join(map(str, self.paths))}."
         if example is not None:
@@ -90,8 +113,14 @@ class Export:
             message += " A pattern (--pattern) such as '{embryo}/{plane}.png' describes any names."
         raise ValueError(message)
 
-    def _search(self, folder: Path) -> Iterable[str]:
-        return visible_files(folder, self._excluded)
+    def _file(self, position: int, path: bytes) -> File:
+        given = self.paths[position]
+        return given if isinstance(given, Upload) else os.fsdecode(path)
+
+    def _to_row(self, record: tuple[Any, ...]) -> _Row:
+        position, path, part, number = record[-4:]
+        file = self._file(position, path)
+        return _Row._make((*record[:-4], file if part is None else PackedImage(file, part, number)))
 
     def _learn_planes(self) -> None:
         """Note, for each layout, its usual planes and those that bear a guess out."""
@@ -118,25 +147,25 @@ class Export:
         return layout == TIME_LAPSE.encode() and len(planes) == 1
 
     def _stacks_of_embryo(self, rows: list[_Row]) -> Iterator[Stack]:
-        if rows[0][_EMBRYO] is None:
-            yield _unplaced(rows[0], rows[0][_FAULT])
+        if rows[0].embryo is None:
+            yield from (Stack.refused(row.fault, row.source) for row in rows)
             return
-        for layout in self._offsets.keys() & {row[_LAYOUT] for row in rows}:
-            guessed = [row for row in rows if row[_LAYOUT] == layout]
+        for layout in self._offsets.keys() & {row.layout for row in rows}:
+            guessed = [row for row in rows if row.layout == layout]
             if not self._is_sure(layout, _planes_of(guessed)):
-                yield from (_unplaced(row, _doubt(row)) for row in guessed)
-                rows = [row for row in rows if row[_LAYOUT] != layout]
-        moments = [list(of_moment) for _, of_moment in groupby(rows, itemgetter(_MOMENT))]
+                yield from (Stack.refused(_doubt(row), row.source) for row in guessed)
+                rows = [row for row in rows if row.layout != layout]
+        moments = [list(of_moment) for _, of_moment in groupby(rows, attrgetter("moment"))]
         seen = _planes_of(rows)
         # An export that keeps only the sharpest plane of each run lacks nothing.
         follows_focus = len(moments) == len(rows) and len(seen) > 1
         for of_moment, (time, unit) in zip(moments, _times(moments), strict=True):
-            planes = tuple(row[_PLANE] for row in of_moment)
-            sources = tuple(map(_source, of_moment))
-            usual = self._usual.get(of_moment[0][_LAYOUT], frozenset())
+            planes = tuple(row.plane for row in of_moment)
+            sources = tuple(row.source for row in of_moment)
+            usual = self._usual.get(of_moment[0].layout, frozenset())
             expected = frozenset() if follows_focus else usual if seen <= usual else seen
             status = _clash(of_moment) or completeness(frozenset(planes), expected)
-            yield Stack(os.fsdecode(rows[0][_EMBRYO]), time, unit, planes, sources, status)
+            yield Stack(os.fsdecode(rows[0].embryo), time, unit, planes, sources, status)
 
 
 def index_of(stacks: list[Stack]) -> pd.DataFrame:
@@ -158,55 +187,41 @@ def _stored_names(embryo: str, layout: str) -> tuple[bytes, ...]:
     return tuple(map(os.fsencode, (natural_key(embryo), embryo, layout)))
 
 
-def _to_row(finding: Finding) -> _Row:
+def _to_record(finding: Finding, position: int) -> tuple[Any, ...]:
+    """Return the values of ``_COLUMNS``. ``position`` is that of the path in ``Export.paths``."""
     source, place = finding
-    path = file_of(source)
-    part, number = (source.part, source.number) if isinstance(source, PackedImage) else (None, 0)
-    stored = os.fsencode(path)
+    path = str(file_of(source))
+    part = (source.part, source.number) if isinstance(source, PackedImage) else (None, 0)
+    where = position, os.fsencode(path), *part
     if not isinstance(place, Place):
-        return os.fsencode("/" + natural_key(path)), *[None] * 5, stored, part, number, place
+        return os.fsencode("/" + natural_key(path)), *[None] * 5, place, *where
     embryo, plane, layout, run, hours = place
-    names = _stored_names(embryo, layout)
-    return *names, hours if run is None else run, hours, plane, stored, part, number, None
-
-
-def _source(row: _Row) -> Source:
-    path = os.fsdecode(row[_PATH])
-    return path if row[_PART] is None else PackedImage(path, row[_PART], row[_NUMBER])
-
-
-def _without_repeats(rows: Iterable[_Row]) -> list[_Row]:
-    """A file is found twice if it is named beside its folder."""
-    return list(dict.fromkeys(rows))
+    return *_stored_names(embryo, layout), hours if run is None else run, hours, plane, None, *where
 
 
 def _planes_of(rows: list[_Row]) -> Planes:
-    return frozenset(row[_PLANE] for row in rows)
+    return frozenset(row.plane for row in rows)
 
 
 def _times(moments: list[list[_Row]]) -> list[tuple[float | None, str | None]]:
     """Hours if they tell an embryo's runs apart and in order, or else the runs' numbers."""
-    known = ([row[_HOURS] for row in rows if row[_HOURS] is not None] for rows in moments)
+    known = ([row.hours for row in rows if row.hours is not None] for rows in moments)
     hours = [min(of_planes) for of_planes in known if of_planes]
     if len(hours) == len(moments) and all(a < b for a, b in pairwise(hours)):
         return [(float(hour), "hours") for hour in hours]
-    runs = [rows[0][_MOMENT] for rows in moments]
+    runs = [rows[0].moment for rows in moments]
     return [(None, None) if run is None else (float(run), "run") for run in runs]
 
 
 def _clash(rows: list[_Row]) -> str | None:
     for a, b in pairwise(rows):
-        if a[_PLANE] == b[_PLANE]:
-            return f"ambiguous: {_source(a)} and {_source(b)} are both plane {a[_PLANE]:g}"
-        if a[_LAYOUT] != b[_LAYOUT]:
-            return f"ambiguous: {_source(a)} and {_source(b)} name one embryo in two layouts"
+        if a.plane == b.plane:
+            return f"ambiguous: {a.source} and {b.source} are both plane {a.plane:g}"
+        if a.layout != b.layout:
+            return f"ambiguous: {a.source} and {b.source} name one embryo in two layouts"
     return None
 
 
-def _unplaced(row: _Row, reason: str) -> Stack:
-    return Stack(None, None, None, (None,), (_source(row),), reason)
-
-
 def _doubt(row: _Row) -> str:
-    pattern = os.fsdecode(row[_LAYOUT] + os.path.splitext(row[_PATH])[1])
+    pattern = os.fsdecode(row.layout) + os.path.splitext(str(row.source))[1]
     return f"{DOUBTFUL}; if they are planes, give the pattern '{pattern}' (--pattern)"

@@ -2,17 +2,19 @@
 
 import math
 import warnings
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from ..._status import INCOMPLETE, OK
+from ..._status import NO_FRAME, OK
 from ..._typing import PathLike
 from .._sources import Stack
 from .export import Export
+
+# The Istanbul consensus observes blastocysts at 116 ± 2 hours.
+TOLERANCE_HOURS = 2.0
 
 
 def index_export(paths: PathLike | Iterable[PathLike], pattern: str | None = None) -> pd.DataFrame:
@@ -102,13 +104,12 @@ def to_stacks(index: pd.DataFrame, *, allow_incomplete: bool = False) -> pd.Seri
         for (embryo, time, unit, status), (a, b) in zip(heads, pairwise(bounds), strict=True)
     ]
     if allow_incomplete:
-        stacks = list(map(accept_incomplete, stacks))
+        stacks = list(map(Stack.accept_incomplete, stacks))
     labels = pd.MultiIndex.from_frame(firsts[["embryo", "time"]])
     return pd.Series(stacks, labels, dtype=object, name="stack")
 
 
-def accept_incomplete(stack: Stack) -> Stack:
-    return replace(stack, status=OK) if stack.status.startswith(INCOMPLETE) else stack
+accept_incomplete = Stack.accept_incomplete
 
 
 def nearest_frames(
@@ -117,6 +118,8 @@ def nearest_frames(
     *,
     minutes_per_run: float | None = None,
     first_run_hour: float | None = None,
+    tolerance: float = TOLERANCE_HOURS,
+    on_note: Callable[[str], object] | None = None,
 ) -> pd.DataFrame:
     """Keep the planes of each embryo's frame nearest to ``hour``, the earlier if two are as near.
 
@@ -132,6 +135,11 @@ def nearest_frames(
         export has no hours.
     first_run_hour : float, optional
         The hour of run 1, or of a video's first frame. By default hours count from it.
+    tolerance : float, default=2.0
+        In hours. A nearest frame that is further off keeps its rows, with a ``status`` that
+        says so, and stages refuse it.
+    on_note : callable, optional
+        Receives a sentence on the times that were taken.
 
     Examples
     --------
@@ -142,6 +150,8 @@ def nearest_frames(
     given = [value for value in (hour, minutes_per_run, first_run_hour) if value is not None]
     if not all(map(math.isfinite, given)) or (minutes_per_run is not None and minutes_per_run <= 0):
         raise ValueError("Hours must be finite, and the minutes per run positive.")
+    if not tolerance >= 0:
+        raise ValueError("The tolerance must be zero or more hours.")
     frames = index[["embryo", "time", "unit"]].reset_index(drop=True).dropna(subset="time")
     if frames.empty:
         raise ValueError("No image has a time, so no hour can be chosen.")
@@ -154,10 +164,19 @@ def nearest_frames(
                 "(--first-run-hour), or a pattern with {hours} if the names hold them."
             )
         hours = hours.mask(is_run, (first_run_hour or 0) + (hours - 1) * minutes_per_run / 60)
-    by_distance = frames.assign(distance=(hours - hour).abs().round(9))
-    nearest = by_distance.sort_values(["distance", "time"]).groupby("embryo")["time"].first()
-    is_nearest = index["time"].to_numpy() == index["embryo"].map(nearest).to_numpy(float)
-    return index[is_nearest | index["time"].isna().to_numpy()]
+    frames = frames.assign(hours=hours, distance=(hours - hour).abs().round(9))
+    nearest = frames.sort_values(["distance", "time"]).groupby("embryo").first()
+    is_far = nearest["distance"] > tolerance
+    if on_note is not None and not is_far.all():
+        spans = nearest[~is_far].groupby("unit")["time"].agg(["min", "max"])
+        taken = " and ".join(f"{unit} {a:g} to {b:g}" for unit, a, b in spans.itertuples())
+        on_note(f"Taking each embryo's frame nearest to hour {hour:g}: {taken}.")
+    is_nearest = index["time"].to_numpy() == index["embryo"].map(nearest["time"]).to_numpy(float)
+    chosen = index[is_nearest | index["time"].isna().to_numpy()]
+    reason = f"{NO_FRAME} within {tolerance:g} h of hour {hour:g}: the nearest is at "
+    reasons = {embryo: f"{reason}{at:.1f} h" for embryo, at in nearest["hours"][is_far].items()}
+    declined = chosen["embryo"].map(reasons).where(chosen["time"].notna())
+    return chosen.assign(status=chosen["status"].mask(declined.notna(), declined))
 
 
 def _values(column: pd.Series) -> list:

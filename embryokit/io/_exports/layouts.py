@@ -1,8 +1,8 @@
 """The ways in which incubators name their files and folders."""
 
-import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +15,8 @@ RUN = r"[0-9]{1,9}"
 FLAT, TIME_LAPSE = "{embryo}_{plane}_{grade}", "{embryo}_{run}_{hours}_{stage}_{plane}"
 # Ordinary photographs have such names too, so these layouts must be borne out by their planes.
 GUESSES = (FLAT, TIME_LAPSE)
+
+Folders = tuple[str, ...]
 
 
 class Place(NamedTuple):
@@ -73,10 +75,10 @@ class _PlaneFolder(NamedTuple):
 class Layouts:
     """Places files by the known layouts. The first ``depth`` folders lead to the export."""
 
-    def __init__(self, depth: int) -> None:
+    def __init__(self, depth: int, subfolders: Callable[[Folders], set[str]]) -> None:
         self.depth = depth
         self._plane_folder = lru_cache(64)(self._find_plane_folder)
-        self._plane_sets = lru_cache(64)(_plane_sets)
+        self._plane_sets = lru_cache(64)(lambda folders: _plane_sets(subfolders(folders)))
 
     def place(self, folders: tuple[str, ...], name: str) -> Place | None:
         stem = name.rpartition(".")[0] or name
@@ -107,20 +109,13 @@ class Layouts:
         return max(candidates, key=lambda c: (c.is_in_well, c.is_signed), default=None)
 
 
-def _plane_sets(folders: tuple[str, ...]) -> dict[str | None, set[int]]:
-    """The planes of each ``<set>`` that has ``<set>_F15`` folders here. None is for ``F15``."""
-    parent = os.path.join(*folders)
+def _plane_sets(siblings: set[str]) -> dict[str | None, set[int]]:
+    """Return the planes of each ``<set>`` that has ``<set>_F15`` folders. None is for ``F15``."""
     sets = defaultdict(set)
-    try:
-        with os.scandir(parent) as entries:
-            for entry in entries:
-                if entry.is_dir() and (match := _PLANE_FOLDER.fullmatch(entry.name)):
-                    sets[match["set"]].add(int(match["plane"]))
-    except OSError:  # a file that was named but does not exist is reported when it is read
-        return {}
-    for name, planes in sets.items():
-        if name and os.path.isdir(os.path.join(parent, name)):
-            planes.add(0)
+    for match in filter(None, map(_PLANE_FOLDER.fullmatch, siblings)):
+        sets[match["set"]].add(int(match["plane"]))
+        if match["set"] in siblings:
+            sets[match["set"]].add(0)
     return dict(sets)
 
 
