@@ -1,5 +1,14 @@
+from ._chunks import CHUNK_SIZE as CHUNK_SIZE
+from ._chunks import map_chunks as map_chunks
+from ._chunks import split_chunks as split_chunks
+from ._cluster import dask_scheduler as dask_scheduler
+from ._flow import OK as OK
+from ._flow import Flow as Flow
+from ._flow import run_chunk as run_chunk
 from ._fuse import fuse_export as fuse_export
-from ._run import OK as OK
 from ._run import iter_batch as iter_batch
 from ._run import run_batch as run_batch
 from ._table import grade_table as grade_table
+from ._table import outcome_table as outcome_table
+from ._table import split_table as split_table
+from ._table import with_columns as with_columns

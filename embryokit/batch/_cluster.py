@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib.parallel import get_active_backend
+from joblib import parallel_config
 from sklearn import config_context, get_config
 
 from .._typing import PathLike
@@ -37,7 +37,7 @@ _CLIENT: ContextVar[Any] = ContextVar("client", default=None)
 
 
 @contextmanager
-def connected(address: str) -> Iterator[None]:
+def dask_scheduler(address: str) -> Iterator[None]:
     """Send chunks of images to this scheduler, and keep all other parallel work here."""
     distributed = import_extra("distributed", "dask")
     try:
@@ -56,7 +56,8 @@ def connected(address: str) -> Iterator[None]:
 
 def active_client() -> Any:
     """The Dask client to use, or None."""
-    client = _CLIENT.get() or getattr(get_active_backend()[0], "client", None)
+    with parallel_config() as config:
+        client = _CLIENT.get() or getattr(config["backend"], "client", None)
     if client is not None:
         from distributed import get_worker
 

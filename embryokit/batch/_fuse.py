@@ -23,9 +23,9 @@ from ..fusion import Fuser, LaplacianPyramidFuser
 from ..io import Export, PackedImage, Stack, to_stacks
 from ..io._exports.index import accept_incomplete
 from ..io._files import as_paths, visible_files
+from ._chunks import map_chunks
+from ._flow import run_chunk
 from ._results import FORMATS, ResultFolder, Stamp
-from ._run import run_chunk
-from ._workers import map_chunks
 
 _COLUMNS = ["file", "status", "embryo", "time", "unit", "planes", "output"]
 _STACKS_PER_TASK = 8
@@ -115,7 +115,7 @@ def fuse_export(
         _fuse_chunk,
         (steps, digest, replace(results, root=results.root.absolute())),
         _chunks(map(accept_incomplete, found) if allow_incomplete else found),
-        n_jobs,
+        n_jobs=n_jobs,
         prefer="processes" if is_large else "threads",
         writes_to=[results.partials],
     )

@@ -12,9 +12,10 @@ from .._output.writing import encode_table, replacing
 from .._steps import steps_of
 from .._version import __version__
 from ..io import PackedImage, Stack
+from ._chunks import CHUNK_SIZE, map_chunks
+from ._flow import run_chunk
 from ._journal import journal_for, key_of
-from ._run import CHUNK_SIZE, outcome_table, run_chunk
-from ._workers import map_chunks
+from ._table import outcome_table
 
 _ROWS_PER_WRITE = 512
 
@@ -47,7 +48,7 @@ def write_batch(
         if n_done := len(keys) - sum(len(keys[rows]) for rows in to_do):
             on_resume(n_done)
         chunks = (samples[rows] for rows in to_do)
-        results = map_chunks(run_chunk, steps, chunks, n_jobs if len(to_do) > 1 else 1)
+        results = map_chunks(run_chunk, steps, chunks, n_jobs=n_jobs if len(to_do) > 1 else 1)
         with tqdm(total=len(keys), initial=n_done, unit="image", disable=not verbose) as bar:
             for rows, (_, outcomes) in zip(to_do, results, strict=True):
                 journal.add(keys[rows], outcomes)

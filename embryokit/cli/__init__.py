@@ -49,9 +49,9 @@ def _without_collecting() -> Iterator[None]:
 def _cluster(address: str | None) -> AbstractContextManager:
     if address is None:
         return nullcontext()
-    from ..batch._cluster import connected
+    from ..batch import dask_scheduler
 
-    return connected(address)
+    return dask_scheduler(address)
 
 
 def _plainly(error: Exception) -> str:

@@ -13,9 +13,7 @@ from tqdm import tqdm
 from .. import segmentation
 from .._steps import steps_of
 from ..base import source_of
-from ..batch import OK
-from ..batch._run import CHUNK_SIZE, run_chunk
-from ..batch._workers import map_chunks
+from ..batch import CHUNK_SIZE, OK, map_chunks, run_chunk
 from ..fusion import LaplacianPyramidFuser
 from ..io import PackedImage, write_image, write_mask, write_table
 from ..io._naming import result_name
@@ -47,7 +45,7 @@ def run(arguments: Namespace) -> None:
         _segment_chunk,
         steps_of(make_pipeline(LaplacianPyramidFuser(), segmenter)),
         (jobs[start : start + CHUNK_SIZE] for start in range(0, len(jobs), CHUNK_SIZE)),
-        arguments.jobs,
+        n_jobs=arguments.jobs,
         writes_to=[masks[0].parent],
     )
     done = (pair for chunk, outcomes in chunks for pair in zip(chunk, outcomes, strict=True))

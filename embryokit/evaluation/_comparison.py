@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from .._typing import Images, Seed, Targets
 from .._validation import check_option
-from ..batch import grade_table
+from ..batch import grade_table, with_columns
 from ._audit.findings import Audit
 from ._folds import as_pipeline, cross_validate
 from ._scoring.bootstrap import bootstrap_intervals
@@ -171,9 +171,7 @@ def compare_pipelines(
     for name, result in zip(pipelines, results, strict=True):
         grades = grade_table(result.probabilities, result.classes)["grade"]
         predictions[f"grade_{name}"] = grades.set_axis(study.rows)
-    if isinstance(X, pd.Series | pd.DataFrame):
-        predictions.index = X.index
-    return Comparison(table, metric, predictions, study.counts())
+    return Comparison(table, metric, with_columns(predictions, study.others), study.counts())
 
 
 def _checked(metric: str | None, y: Targets) -> str:

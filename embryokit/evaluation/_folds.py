@@ -11,9 +11,10 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
-from .._grouping import estimators_in, handing_down
+from .._grouping import handing_down
+from .._steps import estimators_in, is_absent
 from ..features import KerasEmbeddingFeatures
-from ._stages import Flow, Steps, identity, is_absent, learns
+from ._stages import Measured, Steps, identity, learns
 from ._study import Study
 
 
@@ -22,7 +23,7 @@ class FoldModel:
     """What was fitted in one fold, and the held-out samples as each step received them."""
 
     steps: Steps
-    inputs: list[Flow]
+    inputs: list[Measured]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +38,9 @@ class HeldOut:
 
 
 def cross_validate(
-    study: Study, candidates: Sequence[tuple[Steps, Flow]], verbose: bool
+    study: Study, candidates: Sequence[tuple[Steps, Measured]], verbose: bool
 ) -> list[HeldOut]:
-    """Within a fold, leading steps that several candidates share are fitted once."""
+    """Validate each candidate. Within a fold, leading steps that they share are fitted once."""
     results: list[list[Any]] = [[] for _ in candidates]
     for train, test in tqdm(study.folds, desc="Validating", unit="fold", disable=not verbose):
         done: dict[Hashable, Any] = {}
@@ -51,7 +52,7 @@ def cross_validate(
 
 
 def fit_steps(
-    steps: Steps, study: Study, train: Flow, test: Flow, done: dict[Hashable, Any]
+    steps: Steps, study: Study, train: Measured, test: Measured, done: dict[Hashable, Any]
 ) -> FoldModel:
     """Fit a clone of each step in turn, without the images that an earlier one refuses."""
     fitted, inputs = [], []
@@ -77,13 +78,13 @@ def as_pipeline(fixed: Steps, model: FoldModel) -> Pipeline:
 
 
 def _fit_step(
-    step: Any, study: Study, train: Flow, test: Flow, is_last: bool
-) -> tuple[Any, Flow, Flow]:
+    step: Any, study: Study, train: Measured, test: Measured, is_last: bool
+) -> tuple[Any, Measured, Measured]:
     if not len(train.rows):
         reasons = ", ".join(sorted(set(train.faults.values())))
         raise ValueError(f"A trained stage leaves no usable image: {reasons}.")
 
-    def call(method: str, flow: Flow) -> Any:
+    def call(method: str, flow: Measured) -> Any:
         known = np.searchsorted(study.rows, flow.rows)
         votes = None if study.votes is None else _as_array(study.votes.iloc[known])
         with handing_down(step, flow.data, study.units[known], votes) as arguments:
@@ -105,7 +106,7 @@ def _fit_step(
 
 
 def _as_array(votes: pd.DataFrame) -> np.ndarray:
-    """Floats with NaN if the grades are numbers, and else objects with None."""
+    """Return floats with NaN if the grades are numbers, and else objects with None."""
     cells = votes.to_numpy(object, na_value=None)
     return cells if any(isinstance(cell, str) for cell in cells.flat) else cells.astype(float)
 
@@ -119,11 +120,7 @@ def _grade(
     reasons = dict(graded.faults)
     if len(graded.rows):
         tables.append(pd.DataFrame(graded.data, graded.rows, classifier.classes_))
-        if hasattr(classifier, "abstention_reasons"):
-            said = classifier.abstention_reasons(given.only(graded.rows).data)
-            reasons |= {
-                row: why for row, why in zip(graded.rows.tolist(), said, strict=True) if why
-            }
+        reasons |= given.only(graded.rows).abstentions(classifier)
     if graded.faults:
         # Leaving out what a trained stage fails on would reward it for failing on hard images.
         shares = pd.Series(study.grades[train]).value_counts(normalize=True)

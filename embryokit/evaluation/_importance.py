@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from .._steps import is_absent
 from ..grades import gardner_parts, split_gardner
 from ._folds import FoldModel
 from ._scoring.bootstrap import bootstrap_intervals
-from ._stages import is_absent
 from ._training import Training
 
 _MAX_SINGLES = 400

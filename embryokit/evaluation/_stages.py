@@ -1,9 +1,8 @@
-"""Running the steps of several pipelines, each step that they share only once."""
+"""Running the fixed steps of several pipelines, each step that they share only once."""
 
 import pickle
-import time
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -14,12 +13,10 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
-from tqdm import tqdm
 
-from ..base import FeatureExtractor, SampleEstimator, like_input
-from ..batch._run import CHUNK_SIZE
-from ..batch._workers import map_chunks
-from ..exceptions import SampleError
+from .._steps import named_steps_of, parts_of, steps_of
+from ..base import FeatureExtractor, SampleEstimator
+from ..batch import Flow
 
 Steps = list[tuple[str, Any]]
 #: What pickle raises for a lambda or a local class.
@@ -27,115 +24,86 @@ UNPICKLABLE = (pickle.PicklingError, AttributeError)
 
 
 @dataclass(frozen=True, eq=False)
-class Flow:
-    """Samples on their way through a pipeline."""
+class Measured(Flow):
+    """A flow that knows which steps made it, so that pipelines can share what follows."""
 
-    rows: np.ndarray  # their positions in X, ascending
-    data: Any
-    faults: dict[int, str] = field(default_factory=dict)  # why the others dropped out
-    seconds: float = 0.0  # for each sample, so far
-    history: Hashable = ()  # the steps that made the data
-
-    def only(self, rows: Any) -> "Flow":
-        kept = np.flatnonzero(np.isin(self.rows, rows))
-        is_pandas = isinstance(self.data, pd.DataFrame | pd.Series)
-        data = self.data.iloc[kept] if is_pandas else self.data[kept]
-        return replace(self, rows=self.rows[kept], data=data)
-
-    def through(self, method: Callable[[Any], Any]) -> "Flow":
-        """After ``method``, without the samples that it refuses."""
-        if not len(self.rows):
-            return self
-        start = time.perf_counter()
-        try:
-            data = method(self.data)
-        except SampleError as error:
-            faults = dict(zip(self.rows[error.positions].tolist(), error.reasons, strict=True))
-            rest = self.only(np.delete(self.rows, error.positions))
-            return replace(rest, faults=self.faults | faults).through(method)
-        seconds = (time.perf_counter() - start) / len(self.rows)
-        return replace(self, data=data, seconds=self.seconds + seconds)
+    history: Hashable = ()
 
 
-Done = dict[Hashable, Flow]
-Runner = Callable[[Flow, Done], Flow]
+Done = dict[Hashable, Measured]
+Runner = Callable[[Measured, Done], Measured]
 
 
 def split_steps(pipeline: Any) -> tuple[Steps, Steps]:
-    """The leading steps that learn nothing, and the rest."""
+    """Return the leading steps that learn nothing, and the rest."""
     steps = pipeline.steps if isinstance(pipeline, Pipeline) else [("model", pipeline)]
-    while isinstance(steps[-1][1], Pipeline):
-        name, last = steps[-1]
-        steps = [*steps[:-1], *((f"{name}_{inner}", step) for inner, step in last.steps)]
+    # Only the last step is flattened, so that the others keep their names in the fitted model.
+    if isinstance(steps[-1][1], Pipeline):
+        steps = [*steps[:-1], *named_steps_of(Pipeline(steps[-1:]))]
     first = next((i for i, (_, step) in enumerate(steps) if learns(step)), len(steps))
     return steps[:first], steps[first:]
 
 
 def learns(step: Any) -> bool:
-    if isinstance(step, FeatureUnion | Pipeline):
-        inner = step.transformer_list if isinstance(step, FeatureUnion) else step.steps
-        return any(learns(part) for _, part in inner)
+    """Tell whether a step has to be fitted within each fold."""
+    if isinstance(step, FeatureUnion):
+        return any(map(learns, parts_of(step).values()))
     if isinstance(step, FrozenEstimator):
         return not takes_images(step)
-    return not is_absent(step) and (not takes_images(step) or get_tags(step).requires_fit)
+    if isinstance(step, SampleEstimator):
+        return get_tags(step).requires_fit
+    return any(inner is step or learns(inner) for _, inner in named_steps_of(step))
 
 
 def takes_images(step: Any) -> bool:
-    if isinstance(step, FrozenEstimator):
-        return takes_images(step.estimator)
-    if isinstance(step, Pipeline):
-        return all(is_absent(inner) or takes_images(inner) for _, inner in step.steps)
-    return isinstance(step, SampleEstimator)
-
-
-def is_absent(step: Any) -> bool:
-    return step is None or isinstance(step, str)
+    return all(isinstance(inner, SampleEstimator) for inner in steps_of(step))
 
 
 def identity(step: Any) -> Hashable:
-    """Equal for steps that do the same."""
+    """Return a key that is equal for steps that do the same."""
     try:
         return joblib.hash(step)
     except UNPICKLABLE:
         return id(step)
 
 
-def measure(chains: Sequence[Steps], images: Flow, n_jobs: int | None, verbose: bool) -> list[Flow]:
-    """Each chain's output for the images, of which only a chunk is in memory at a time."""
-    runs = [_runner([step for _, step in chain], len(chains) > 1) for chain in chains]
-    parts = (slice(start, start + CHUNK_SIZE) for start in range(0, len(images.rows), CHUNK_SIZE))
-    tasks = ((images.rows[part], images.data[part]) for part in parts)
-    chunks = []
-    with tqdm(total=len(images.rows), desc="Measuring", unit="image", disable=not verbose) as bar:
-        for (rows, _), flows in map_chunks(_measure_chunk, runs, tasks, n_jobs):
-            chunks.append(flows)
-            bar.update(len(rows))
-    return [_joined(flows) for flows in zip(*chunks, strict=True)]
+def fixed_chains(pipelines: Sequence[Any]) -> list[Steps]:
+    """Return each grader's leading steps that learn nothing, then those inside its wrappers.
+
+    The latter run only to screen the images, which a search would otherwise fail on.
+    """
+    chains, wrapped = [], []
+    for pipeline in pipelines:
+        fixed, learners = split_steps(pipeline)
+        if not learners or not hasattr(learners[-1][1], "predict_proba"):
+            raise ValueError(
+                "A grader ends in a classifier with predict_proba; this one ends in "
+                f"{(fixed + learners)[-1][1]!r}. CalibratedClassifierCV gives one to any "
+                "classifier."
+            )
+        chains.append(fixed)
+        inner = getattr(learners[0][1], "estimator", None)
+        if learns(inner) and takes_images(Pipeline(fixed)) and (inside := split_steps(inner)[0]):
+            wrapped.append(fixed + inside)
+    return chains + wrapped
 
 
-def _measure_chunk(runs: list[Runner], chunk: tuple[np.ndarray, Any]) -> list[Flow]:
-    rows, samples = chunk
-    flow = Flow(rows, like_input(samples, None))
-    done: Done = {}
-    return [run(flow, done) for run in runs]
-
-
-def _runner(step: Any, is_shared: bool) -> Runner:
-    """A function that runs a step or a list of steps, or finds the result among those done."""
-    if isinstance(step, list | Pipeline):
-        runs = [_runner(inner, is_shared) for inner in step if not is_absent(inner)]
+def make_runner(step: Any, is_shared: bool) -> Runner:
+    """Return a function that runs a step or Pipeline, or finds its result among those done."""
+    if isinstance(step, Pipeline):
+        runs = [make_runner(inner, is_shared) for _, inner in named_steps_of(step)]
         return lambda flow, done: reduce(lambda given, run: run(given, done), runs, flow)
     if not is_shared:
         return lambda flow, done: flow.through(step.transform)
 
     key, parts = identity(step), []
     if isinstance(step, FeatureUnion) and not step.transformer_weights:
-        parts = [_runner(part, True) for _, part in step.transformer_list if not is_absent(part)]
+        parts = [make_runner(part, True) for part in parts_of(step).values()]
     # An extractor is the same whether it is set to give tables, as in some unions, or arrays.
     is_extractor = isinstance(step, FeatureExtractor)
     work = identity(clone(step).set_output(transform="default")) if is_extractor else key
 
-    def once(flow: Flow, done: Done) -> Flow:
+    def once(flow: Measured, done: Done) -> Measured:
         if (flow.history, work) not in done:
             outputs = [run(flow, done) for run in parts]
             output = _side_by_side(flow, outputs) if parts else flow.through(step.transform)
@@ -146,26 +114,26 @@ def _runner(step: Any, is_shared: bool) -> Runner:
     return once
 
 
-def _side_by_side(given: Flow, parts: list[Flow]) -> Flow:
+def _side_by_side(given: Measured, parts: list[Measured]) -> Measured:
     faults = {row: reason for part in reversed(parts) for row, reason in part.faults.items()}
     rows = np.setdiff1d(given.rows, list(faults))
     data = np.column_stack([part.only(rows).data for part in parts])
     seconds = given.seconds + sum(part.seconds - given.seconds for part in parts)
-    return Flow(rows, data, faults, seconds)
+    return Measured(rows, data, faults, seconds)
 
 
-def _in_form_of(extractor: Any, flow: Flow) -> Flow:
+def _in_form_of(extractor: Any, flow: Measured) -> Measured:
     matrix, empty = np.asarray(flow.data), extractor.transform([])
     is_table = isinstance(empty, pd.DataFrame)
     return replace(flow, data=pd.DataFrame(matrix, columns=empty.columns) if is_table else matrix)
 
 
-def _joined(chunks: Sequence[Flow]) -> Flow:
+def join_chunks(chunks: Sequence[Measured]) -> Measured:
     faults = {row: reason for chunk in chunks for row, reason in chunk.faults.items()}
     chunks = [chunk for chunk in chunks if len(chunk.rows)] or chunks
     pieces = [chunk.data for chunk in chunks]
     is_pandas = isinstance(pieces[0], pd.DataFrame)
-    return Flow(
+    return Measured(
         np.concatenate([chunk.rows for chunk in chunks]),
         pd.concat(pieces, ignore_index=True) if is_pandas else np.concatenate(pieces),
         faults,

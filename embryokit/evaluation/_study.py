@@ -10,15 +10,15 @@ from sklearn.utils import check_consistent_length
 
 from .._grouping import Fold
 from .._typing import Images, Seed, Targets
-from ..base import as_samples, like_input, source_of
-from ..batch import OK
+from ..base import source_of
+from ..batch import OK, split_table
 from ..grades import gardner_parts
 from ._audit.findings import Audit
 from ._audit.survey import Survey, survey_images
 from ._groups import inseparable_units, make_folds
 from ._scoring.agreement import named_votes
 from ._scoring.scales import as_grades
-from ._stages import Flow, Steps, learns, measure, split_steps, takes_images
+from ._stages import Measured, fixed_chains
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class Study:
     votes: pd.DataFrame | None
     folds: list[Fold]
     survey: Survey
+    others: pd.DataFrame  # the columns that came beside the images, with the index of X
     n_groups: int | None
     n_jobs: int | None
 
@@ -47,7 +48,7 @@ class Study:
         }
 
     def fold_numbers(self) -> pd.Series:
-        """The fold that tests each input, from 1."""
+        """Return the fold that tests each input, from 1."""
         numbers = pd.Series(pd.NA, self.table.index, "Int64")
         for number, (_, test) in enumerate(self.folds, start=1):
             numbers[self.rows[test]] = number
@@ -66,14 +67,13 @@ def prepare_study(
     random_state: Seed,
     n_jobs: int | None,
     verbose: bool,
-) -> tuple[Study, list[Flow]]:
-    """The study, and what each pipeline's steps that learn nothing make of its images."""
-    samples = as_samples(X)
+) -> tuple[Study, list[Measured]]:
+    """Return the study, and what each pipeline's steps that learn nothing make of its images."""
+    samples, others = split_table(X)
     status = [OK] * len(samples) if audit is None else list(audit.status)
     check_consistent_length(samples, y, groups, votes, status)
     votes = None if votes is None else named_votes(votes)
-    chains = [_fixed_steps(pipeline) for pipeline in pipelines]
-    chains += [chain for pipeline in pipelines if (chain := _wrapped_steps(pipeline))]
+    chains = fixed_chains(pipelines)
     truth = as_grades(y)
     table = pd.DataFrame({"file": map(source_of, samples), "status": status, "true_grade": truth})
     patients = pd.Series(table.index if groups is None else list(groups))
@@ -89,12 +89,8 @@ def prepare_study(
 
     leave_out(dict.fromkeys(np.flatnonzero(truth.isna()), "no grade"))
     leave_out(dict.fromkeys(np.flatnonzero(patients.isna()), "no group"))
-    survey = survey_images(samples, usable(), n_jobs, verbose) if audit is None else audit.survey
-    leave_out(survey.unreadable)
-    _check_enough(table)
-    images = Flow(np.arange(len(samples)), like_input(samples, None)).only(usable())
-    flows = measure(chains, images, n_jobs, verbose)
-    for flow in flows:
+    survey = survey_images(samples, usable(), chains, n_jobs, verbose, audit and audit.survey)
+    for flow in survey.measured:
         leave_out(flow.faults)
     if gardner_parts(truth) is None:
         alone = truth[usable()].drop_duplicates(keep=False).index
@@ -112,30 +108,11 @@ def prepare_study(
         votes=None if votes is None else votes.iloc[rows],
         folds=make_folds(cv, grades, units, random_state),
         survey=survey,
+        others=others,
         n_groups=None if groups is None else patients[rows].nunique(),
         n_jobs=n_jobs,
     )
-    return study, [flow.only(rows) for flow in flows[: len(pipelines)]]
-
-
-def _fixed_steps(pipeline: Any) -> Steps:
-    fixed, learners = split_steps(pipeline)
-    if not learners or not hasattr(learners[-1][1], "predict_proba"):
-        raise ValueError(
-            "A grader ends in a classifier with predict_proba; this one ends in "
-            f"{(fixed + learners)[-1][1]!r}. CalibratedClassifierCV gives one to any classifier."
-        )
-    return fixed
-
-
-def _wrapped_steps(pipeline: Any) -> Steps:
-    """Steps that a search or other wrapper will run on the images, and that can screen them."""
-    fixed, learners = split_steps(pipeline)
-    inner = getattr(learners[0][1], "estimator", None)
-    if inner is None or not learns(inner) or not all(takes_images(step) for _, step in fixed):
-        return []
-    inside = split_steps(inner)[0]
-    return inside and fixed + inside
+    return study, [flow.only(rows) for flow in survey.measured[: len(pipelines)]]
 
 
 def _check_enough(table: pd.DataFrame) -> None:

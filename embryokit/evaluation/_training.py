@@ -12,14 +12,14 @@ from sklearn.pipeline import Pipeline
 
 from .._arithmetic import safe_divide
 from .._typing import Images, Seed, Targets
-from ..batch import grade_table
+from ..batch import grade_table, with_columns
 from ._audit.background import background_grader
 from ._audit.findings import Audit
 from ._folds import HeldOut, as_pipeline, cross_validate, fit_steps
 from ._scoring.agreement import rater_agreement
 from ._scoring.bootstrap import bootstrap_intervals
 from ._scoring.scores import grading_scores, nested
-from ._stages import Flow, split_steps
+from ._stages import Measured, split_steps
 from ._study import Study, prepare_study
 
 
@@ -98,6 +98,7 @@ def train_grader(
     pipeline : Pipeline, or a search over one
         From images to a classifier with ``predict_proba``. It is cloned.
     X : images in any form that :func:`~embryokit.base.as_specimens` takes
+        Or a table of samples, whose other columns come last in the predictions.
     y : array-like of shape (n_samples,), or (n_samples, 3) for the parts of Gardner grades
         An image whose grade is missing is left out. So is the only image of its grade, unless
         the grades are Gardner's.
@@ -150,8 +151,7 @@ def train_grader(
     predictions = predictions.assign(
         true_grade=study.table["true_grade"], fold=study.fold_numbers()
     )
-    if isinstance(X, pd.Series | pd.DataFrame):
-        predictions.index = X.index
+    predictions = with_columns(predictions, study.others)
     metrics = study.counts() | _scores(study, held_out)
     metrics["abstentions"] = _abstentions(study, held_out)
     return Training(model, predictions, metrics, audit, study, held_out)
@@ -177,7 +177,7 @@ def background_baseline(training: Training) -> dict[str, Any]:
     [1, 2, 3]
     """
     study = training.study
-    seen = Flow(study.rows, np.array([study.survey.backgrounds[row] for row in study.rows]))
+    seen = Measured(study.rows, np.array([study.survey.backgrounds[row] for row in study.rows]))
     (held_out,) = cross_validate(study, [([("trees", background_grader())], seen)], verbose=False)
     return _scores(study, held_out)
 

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.utils import check_consistent_length
 
 from ..._status import CONFLICTING, NO_ROW
 from ..._typing import Images
-from ...base import as_samples, source_of
-from ...batch import OK
+from ...base import source_of
+from ...batch import OK, split_table
 from ...grades import gardner_parts
 from ...io import MatchedLabels
+from .._stages import fixed_chains
 from .survey import Survey, survey_images
 
-_RARE = 5
+_MIN_IMAGES_PER_GRADE = 5
 _PROBLEMS = [
     *("row without image", "image without row", "no label", "unreadable", "no embryo"),
     *("conflict", "duplicate", "repeated row", "rare class"),
@@ -58,7 +60,12 @@ class Audit:
 
 
 def audit_labels(
-    X: Images, labels: MatchedLabels, *, n_jobs: int | None = None, verbose: bool = False
+    X: Images,
+    labels: MatchedLabels,
+    *,
+    pipelines: Iterable[Any] = (),
+    n_jobs: int | None = None,
+    verbose: bool = False,
 ) -> Audit:
     """List orphans, unreadable files, duplicates, conflicts and rare classes, by sheet row.
 
@@ -70,6 +77,9 @@ def audit_labels(
     X : images in any form that :func:`~embryokit.base.as_specimens` takes
     labels : MatchedLabels
         From :func:`~embryokit.io.match_labels`, for the same images.
+    pipelines : list of Pipeline, optional
+        The graders that will be trained or compared with this audit. Their measurements are taken
+        in the same pass, so that no file is read twice.
     n_jobs : int, optional
         How many images to work on at once.
     verbose : bool, default=False
@@ -87,9 +97,10 @@ def audit_labels(
     >>> audit.findings[["problem", "rows"]].values.tolist()
     [['row without image', (3,)], ['unreadable', (2,)]]
     """
-    samples, table = as_samples(X), labels.table
+    samples, table = split_table(X)[0], labels.table
     check_consistent_length(samples, table)
-    survey = survey_images(samples, np.flatnonzero(table["status"] != NO_ROW), n_jobs, verbose)
+    listed, chains = np.flatnonzero(table["status"] != NO_ROW), fixed_chains(clone(list(pipelines)))
+    survey = survey_images(samples, listed, chains, n_jobs, verbose)
     unreadable = pd.Series(survey.unreadable, table.index, object)
     status = table["status"].mask((table["status"] == OK) & unreadable.notna(), unreadable)
     readings = labels.readings.index.to_frame(index=False)
@@ -148,6 +159,6 @@ def _rare_classes(grades: pd.Series) -> Iterator[Finding]:
     parts = gardner_parts(grades)
     for name, values in ({"grade": grades} if parts is None else parts).items():
         for value, images in values.groupby(values).groups.items():
-            if len(images) < _RARE:
+            if len(images) < _MIN_IMAGES_PER_GRADE:
                 count = f"{len(images)} image{'s' * (len(images) > 1)}"
                 yield "rare class", images, f"{name} {value} has only {count}"

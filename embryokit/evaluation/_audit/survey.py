@@ -1,30 +1,42 @@
-"""One look at each image, whatever the pipeline: can it be read, is it a copy, what lies around."""
+"""The one pass over the images: can each be read, is it a copy, and what do pipelines measure."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
+import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from ..._detection.embryo.outline import find_embryo
 from ..._imaging.contrast import to_8_bits
-from ..._jobs import map_in_threads
+from ..._imaging.reuse import reusing_results
 from ..._typing import Images
-from ...base import as_samples, load_sample
+from ...base import like_input
+from ...batch import map_chunks, split_chunks, split_table
 from ...exceptions import UnusableImageError
+from .._stages import Done, Measured, Runner, Steps, identity, join_chunks, make_runner
 from .background import describe_background
 from .copies import embryo_thumbnail, frame_thumbnail, number_copies
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """What was seen, by position in X."""
+    """What was seen, by position in X. ``measured`` has the output of each chain of steps."""
 
     unreadable: dict[int, str]
     without_embryo: dict[int, str]
     backgrounds: dict[int, np.ndarray]
     copies: np.ndarray
+    chains_key: Hashable
+    measured: list[Measured]
+
+
+class _Look(NamedTuple):
+    frame: np.ndarray
+    embryo: np.ndarray | None
+    background: np.ndarray
+    fault: str | None
 
 
 def find_duplicates(X: Images, *, n_jobs: int | None = None) -> np.ndarray:
@@ -48,39 +60,84 @@ def find_duplicates(X: Images, *, n_jobs: int | None = None) -> np.ndarray:
     >>> find_duplicates([one, other, one.T]).tolist()
     [0, 1, 0]
     """
-    samples = as_samples(X)
-    return survey_images(samples, range(len(samples)), n_jobs).copies
+    samples, _ = split_table(X)
+    return survey_images(samples, np.arange(len(samples)), [], n_jobs).copies
 
 
 def survey_images(
-    samples: list[Any], positions: Iterable[int], n_jobs: int | None, verbose: bool = False
+    samples: list[Any],
+    positions: np.ndarray,
+    chains: Sequence[Steps],
+    n_jobs: int | None,
+    verbose: bool = False,
+    earlier: Survey | None = None,
 ) -> Survey:
+    """Read the samples at these positions once, look at each, and run it through each chain.
+
+    What an ``earlier`` survey of the same samples has found is not sought again.
+    """
     if not samples:
         raise ValueError("X holds no image.")
+    key = identity(chains)
+    if earlier is not None and earlier.chains_key == key:
+        return earlier
+    runners = [make_runner(Pipeline(chain), len(chains) > 1) for chain in chains]
+    chunks = split_chunks(
+        pd.DataFrame({"image": like_input(samples, None)}, dtype=object).iloc[positions]
+    )
     unreadable: dict[int, str] = {}
-    without_embryo: dict[int, str] = {}
-    backgrounds: dict[int, np.ndarray] = {}
-    frames: dict[int, np.ndarray] = {}
-    embryos: dict[int, np.ndarray] = {}
+    looks: dict[int, _Look] = {}
+    flows = []
+    title = "Measuring" if chains else "Checking"
+    for _, (faults, seen, measured) in map_chunks(
+        _survey_chunk,
+        (runners, earlier is None),
+        chunks,
+        n_jobs=n_jobs,
+        verbose=verbose,
+        title=title,
+    ):
+        unreadable |= faults
+        looks |= seen
+        flows.append(measured)
+    joined = [join_chunks(parts) for parts in zip(*flows, strict=True)]
+    if earlier is not None:
+        return replace(earlier, chains_key=key, measured=joined)
+    frames = {row: look.frame for row, look in looks.items()}
+    embryos = {row: look.embryo for row, look in looks.items() if look.embryo is not None}
+    return Survey(
+        unreadable,
+        {row: look.fault for row, look in looks.items() if look.fault},
+        {row: look.background for row, look in looks.items()},
+        number_copies(len(samples), frames, embryos, n_jobs),
+        key,
+        joined,
+    )
 
-    def look_at(position: int) -> None:
-        bar.update()
-        try:
-            image = load_sample(samples[position]).image
-        except UnusableImageError as error:
-            unreadable[position] = str(error)
-            return
-        image = np.ascontiguousarray(to_8_bits(image[len(image) // 2] if image.ndim > 2 else image))
-        frames[position] = frame_thumbnail(image)
-        try:
-            outline = find_embryo(image)
-            embryos[position] = embryo_thumbnail(image, outline)
-        except UnusableImageError as error:
-            outline, without_embryo[position] = None, str(error)
-        backgrounds[position] = describe_background(image, outline)
 
-    positions = list(positions)
-    with tqdm(total=len(positions), desc="Checking", unit="image", disable=not verbose) as bar:
-        map_in_threads(look_at, positions, n_jobs)
-    copies = number_copies(len(samples), frames, embryos, n_jobs)
-    return Survey(unreadable, without_embryo, backgrounds, copies)
+def _survey_chunk(
+    job: tuple[list[Runner], bool], chunk: pd.DataFrame
+) -> tuple[dict[int, str], dict[int, _Look], list[Measured]]:
+    runners, should_look = job
+    given = Measured(chunk.index.to_numpy(), chunk["image"].to_numpy())
+    loaded = given.load()
+    done: Done = {}
+    # Only the first chain shares its search for the embryo, so that each is timed truly.
+    with reusing_results():
+        flows = [run(loaded, done) for run in runners[:1]]
+        specimens = zip(loaded.rows.tolist(), loaded.data, strict=True) if should_look else ()
+        looks = {row: _look_at(specimen.image) for row, specimen in specimens}
+    flows += [run(loaded, done) for run in runners[1:]]
+    # With no fixed step, the samples stay on disk until a fold needs them.
+    unread = given.without(loaded.faults)
+    return loaded.faults, looks, [unread if flow is loaded else flow for flow in flows]
+
+
+def _look_at(image: np.ndarray) -> _Look:
+    image = np.ascontiguousarray(to_8_bits(image[len(image) // 2] if image.ndim > 2 else image))
+    frame = frame_thumbnail(image)
+    try:
+        outline = find_embryo(image)
+    except UnusableImageError as error:
+        return _Look(frame, None, describe_background(image, None), str(error))
+    return _Look(frame, embryo_thumbnail(image, outline), describe_background(image, outline), None)
