@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embryokit.io import match_labels, read_labels, write_table
+from embryokit.io import Stack, match_labels, read_labels, write_table
 
 IMAGES = ["day5/0012.jpg", "day5/12.jpg", "day5/NA.png"]
 
@@ -42,7 +42,7 @@ def workbook(path, *rows):
         'n,grade,note,image\n1,3,"two\nlines, ""quoted""",NA\n2,2,,12\n3,1,,0012\n',
         "image,grade\nC:\\scans\\day5\\0012.jpg,1\nday5/12.tif,2\nimage,grade\nNA,3\nNA,3.0\n",
         "image;grade;note\n0012;1;très bien\n12;2;\nNA;3;\n".encode("cp1252"),
-        "image\tgrade\tnote\r\n0012\t1\t胚\r\n12\t2\t\r\nNA\t3\t\r\n".encode("utf-16"),
+        "sep=;\nimage;grade\n./day5/0012.jpg;1\n12.0;2\nday5\\NA;3\n",
     ],
 )
 def test_sheets_as_people_save_them(sheet, content):
@@ -110,6 +110,8 @@ def test_spellings_of_a_patient_are_one_group(sheet):
         ("image,twin,grade\n12,NA,1\nNA,12,2\n", "both look like"),
         ("image,grade\n12,médiocre\n".encode("cp1252"), "Row 2, .* not UTF-8"),
         ("N°,qualité\n12,1\n".encode("cp1252"), "no column 'grade'.* CSV UTF-8"),
+        ("image\tgrade\r\n12\t1\r\n".encode("utf-16"), "xlsx or CSV UTF-8"),
+        ("image,grade\n12,311\nNA,3-2-2\n0012,ND\n", "Row 2, .* Istanbul consensus"),
         (b"PK\5\6" + bytes(18), "no xlsx file"),
         ('image,grade\n12,"1\nNA,2\n', "quotation marks"),
         ("image,grade\n", "no rows"),
@@ -188,3 +190,155 @@ def test_gardner_grades_in_three_columns(sheet):
     table = match_labels(IMAGES, path, ["stage", "ICM", "TE"]).table
     assert table["grade"].tolist() == ["4AB", "2", None]
     assert table["status"][2] == "no grade in row 4"
+
+
+def test_numbers_that_only_resemble_istanbul_codes_are_numbers(sheet):
+    table = match_labels(IMAGES, sheet("image,hour\n0012,112\n12,123\nNA,118\n"), "hour").table
+    assert table["grade"].tolist() == [112, 123, 118]
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_the_first_visible_worksheet_is_read_and_named(tmp_path, state):
+    book = openpyxl.Workbook()
+    for grade, name in enumerate(["old", "final", "copy"]):
+        page = book.create_sheet(name)
+        page.append(["Photo", "grade"])
+        page.append(["12", grade])
+    book["old"].sheet_state = state
+    book.save(tmp_path / "a.xlsx")
+    labels = match_labels(["12.png"], tmp_path / "a.xlsx", "grade")
+    assert labels.table["grade"].tolist() == [1]
+    assert str(labels).splitlines() == [
+        "Using these columns of worksheet 'final': id 'Photo'; target 'grade'.",
+        "Worksheets with the same columns that were not read: 'copy'.",
+    ]
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    page = book.active
+    for row in [["Lab 4"], ["patient", "image", "Scores"], [None, None, "grade", "rater"]]:
+        page.append(row)
+    for row in [["P0", "a", 1, 1], [None, "b", None, 2], ["P1", "c", 3, 3], [None, "d", 2, 2]]:
+        page.append(row)
+    for cells in ["A1:D1", "A2:A3", "B2:B3", "C2:D2", "A4:A5", "C4:C5"]:
+        page.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    table = match_labels(list("abcd"), tmp_path / "a.xlsx", "grade", group="patient").table
+    assert table[:3].values.tolist() == [[1, "p0", "ok"], [1, "p0", "ok"], [3, "p1", "ok"]]
+    assert table["status"][3] == "no group in row 7"
+
+
+def test_numbers_are_read_as_excel_shows_them(tmp_path):
+    cases = [
+        (12, "0000", "0012"),
+        (12345, "000", "12345"),
+        (7, '"E"000', "E007"),
+        (7, r"\E\_00;[Red]-0", "E_07"),
+        (112, "00-00", "01-12"),
+        (5, "##0", "5"),
+        (7.1, "0.00", "7.10"),
+        (0.5, "0.0_)", "0.5"),
+        (2.5, "0", "3"),
+        (-2, "0.0", "-2"),
+        (1234, "#,##0", "1234"),
+        (12, "@", "12"),
+    ]
+    book = openpyxl.Workbook()
+    book.active.append(["id", "note"])
+    for row, (number, number_format, _) in enumerate(cases, 2):
+        book.active.cell(row, 1, number).number_format = number_format
+    book.save(tmp_path / "a.xlsx")
+    assert read_labels(tmp_path / "a.xlsx")["id"].tolist() == [shown for *_, shown in cases]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("image", ["003", "001", "002"]),
+        ("embryo", ["E3", "E1", "E2"]),
+        ("File name", ["c", "a", "b"]),
+        ("scan", ["7.png", "8.png", "3.png"]),
+    ],
+)
+def test_a_running_number_is_not_taken_for_the_names(sheet, header, names):
+    rows = [f"{i},{name},{i}" for i, name in enumerate(names, 1)]
+    path, images = sheet("\n".join([f"No.,{header},grade", *rows])), ["1.png", "2.png", "3.png"]
+    with pytest.raises(ValueError, match=f"'No.' and '{header}'"):
+        match_labels(images, path, "grade")
+    assert match_labels(images, path, "grade", id="No.").table["grade"].tolist() == [1, 2, 3]
+
+
+def test_numbered_images_need_no_id_beside_other_numbers(sheet):
+    path = sheet("n,age,patient,grade\n1,31,P1,3\n2,28,P1,2\n3,40,P2,1\n")
+    labels = match_labels(["1.png", "2.png", "3.png"], path, "grade")
+    assert labels.columns["id"] == ["n"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "matches"),
+    [
+        ("day6/e0.png", True),
+        ("../p2/Day6/e0", True),
+        (r"D:\scans\day6\e0.png", True),
+        ("day5/e0.png", False),
+        ("frozen/e0", False),
+        ("other/day6/e0.png", False),
+        (r"D:\day5\e0.png", False),
+        (r"D:\p1\day6\e0.png", False),
+    ],
+)
+def test_folders_in_the_sheet_must_be_the_images(sheet, tmp_path, monkeypatch, cell, matches):
+    (folder := tmp_path / "p2/day6").mkdir(parents=True)
+    for name in ("e0.png", "e1.png"):
+        (folder / name).touch()
+    monkeypatch.chdir(folder)
+    labels = match_labels(["e0.png", "e1.png"], sheet(f"id,grade\n{cell},1\ne1,2\n"), "grade")
+    assert labels.orphans == ({} if matches else {2: cell})
+
+
+def test_a_moved_folder_is_not_assumed_beside_one_that_fits_better(sheet):
+    path = sheet("id,grade\n/x/fresh/d/1.png,1\n/x/frozen/d/2.png,2\n")
+    labels = match_labels(["/y/fresh/d/1.png", "/y/fresh/d/2.png"], path, "grade")
+    assert list(labels.orphans) == [3]
+
+
+def test_which_spellings_are_one_patient(sheet):
+    same = [
+        ["P007", "P7", "p-7", "Ｐ_07", "Patient 7", "7.0"],
+        ["1-12", "01/12", "1 12"],
+        ["11-2", "11 2"],
+        ["Müller, A.", "muller a"],
+        ["943 476 5919", "9434765919"],
+    ]
+    alone, nobody = ["P70", "Q7", "7a", "0"], ["N/A", "?", "#REF!", "#DIV/0!", "--", "Unknown"]
+    cells = [cell for some in (*same, alone, nobody) for cell in some]
+    rows = [f"e{i};1;{cell}" for i, cell in enumerate(cells)]
+    path, images = sheet("\n".join(["id;grade;pt", *rows])), [f"e{i}" for i in range(len(cells))]
+    labels = match_labels(images, path, "grade", group="pt")
+    assert list(labels.spellings.values()) == same
+    assert labels.groups.nunique() == len(same) + len(alone)
+    assert labels.table["status"].str.startswith("no group").tolist() == [
+        c in nobody for c in cells
+    ]
+    assert "Taken for one patient: '11-2', '11 2'." in str(labels)
+
+
+def stack(embryo, run):
+    return Stack(embryo, run, "run", (0, 15), (f"{embryo}_{run}_0.jpg", f"{embryo}_{run}_15.jpg"))
+
+
+def test_an_embryos_label_holds_for_its_frames_which_share_a_fold(sheet):
+    samples = [stack("a", 1), stack("a", 2), stack("b", 1), "c.png"]
+    labels = match_labels(samples, sheet("embryo,grade\nb,2\na,1\nc,3\n"), "grade")
+    assert labels.table["grade"].tolist() == [1, 1, 2, 3]
+    assert labels.groups.factorize()[0].tolist() == [0, 0, 1, 2]
+    assert match_labels(samples[1:], sheet("embryo,grade\nb,2\n"), "grade").groups is None
+
+
+def test_planes_label_their_stack_if_they_agree(sheet):
+    path = sheet("file,grade\na_1_0,\na_1_15,2\nb_1_0,1\nb_1_15,3\n")
+    labels = match_labels([stack("a", 1), stack("b", 1)], path, "grade")
+    assert labels.table["grade"].tolist() == [2, pd.NA]
+    assert labels.table["status"][1].startswith("conflicting grades in rows 4, 5 for its planes")
+    assert labels.readings.index.tolist() == [(0, 3), (1, 4)]

@@ -3,12 +3,14 @@
 import csv
 import io
 import re
+import warnings
 import zipfile
-import zlib
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Set
+from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any
 
-import webencodings
-from python_calamine import CalamineError, load_workbook
+import pandas as pd
 
 from ..._typing import PathLike
 from .._limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS, TooLargeError, check_limit, read_at_most
@@ -16,71 +18,101 @@ from .._limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS, TooLargeError, check_lim
 #: The rows that are not empty, by the numbers that a spreadsheet shows.
 Grid = dict[int, tuple[str, ...]]
 
-_HEAD = 1 << 14
 _QUOTED = re.compile(r'"[^"]*"')
-_LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
+# In a number format: quoted text, an escaped character, a colour or padding, or any other.
+_FORMAT_TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[.*?\]|[_*].|(.)')
 
 
-def read_grids(path: PathLike, columns: Set[str]) -> Iterator[Grid]:
-    """One grid for each worksheet, read when it is asked for. ``columns`` are in small letters."""
+def read_grids(path: PathLike, columns: Set[str]) -> dict[str | None, Grid]:
+    """Return each visible worksheet by name, or a CSV as None. ``columns`` are lower case."""
     try:
         data = read_at_most(path, MAX_SHEET_BYTES)
         if zipfile.is_zipfile(io.BytesIO(data)):
-            yield from _read_workbook(data)
-        else:
-            yield _read_text(webencodings.decode(data, "utf-8")[0], columns)
+            return {sheet.title: _as_grid(_shown_rows(sheet)) for sheet in _worksheets(data, path)}
+        return {None: _read_csv(data.decode("utf-8-sig", "replace"), columns)}
     except TooLargeError as error:
         raise ValueError(f"{path} is {error}. Copy the table to a new sheet.") from error
-    except csv.Error as error:
+    except (csv.Error, pd.errors.ParserError) as error:
         raise ValueError(
-            f"{path} cannot be read as CSV: {error}. Check its quotation marks, or save it as xlsx."
+            f"{path} cannot be read as CSV: {error}. Check its quotation marks, or save it as "
+            "xlsx or CSV UTF-8."
         ) from error
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"{path} is no xlsx file, or is damaged. Save it as xlsx.") from error
 
 
-def _read_text(text: str, columns: Set[str]) -> Grid:
-    separator = _separator(text[:_HEAD], columns)
-    lines = io.StringIO(text, newline=None).readlines()
-    width = 1 + max((line.count(separator) for line in lines), default=0)
-    check_limit(len(lines) * width, MAX_SHEET_CELLS, "cells")
-    return _as_grid(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
-
-
-def _separator(head: str, columns: Set[str]) -> str:
-    """The one that sets the columns' names apart, and then the one that most rows have."""
-    lines, unquoted = head.casefold().splitlines(), _QUOTED.sub("", head).splitlines()
+def _read_csv(text: str, columns: Set[str]) -> Grid:
+    lines, unquoted = text.casefold().splitlines(), _QUOTED.sub("", text).splitlines()
     headers = [line for line in lines if all(name in line for name in columns)]
 
     def fit(mark: str) -> tuple[bool, int]:
         rows = ({cell.strip(' "') for cell in line.split(mark)} for line in headers if mark in line)
         return any(columns <= row for row in rows), sum(mark in line for line in unquoted)
 
-    # In a tie the comma comes last, since it is also in titles and decimals.
-    return max("\t;,", key=fit)
+    # The separator is the header's. In a tie the comma loses: it is also in titles and decimals.
+    separator = max("\t;,", key=fit)
+    width = 1 + max((line.count(separator) for line in lines + unquoted), default=0)
+    check_limit(len(lines) * width, MAX_SHEET_CELLS, "cells")
+    table = pd.read_csv(
+        io.StringIO(text, newline=None),
+        sep=separator,
+        names=range(width),
+        dtype=object,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        engine="python",  # It refuses stray quotation marks, and pads short rows with None.
+    )
+    return _as_grid([cell for cell in row if cell is not None] for row in table.to_numpy().tolist())
 
 
-def _read_workbook(data: bytes) -> Iterator[Grid]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = archive.infolist()
-        check_limit(sum(member.file_size for member in members), MAX_SHEET_BYTES, "bytes unpacked")
-        heads = [archive.open(m).read(_HEAD) for m in members if "worksheets/" in m.filename]
-    check_limit(sum(map(_stated_cells, heads)), MAX_SHEET_CELLS, "cells")
-    with load_workbook(io.BytesIO(data)) as book:
-        for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
-            yield _as_grid(map(_as_shown, row) for row in rows)
+def _worksheets(data: bytes, path: PathLike) -> list[Any]:
+    from openpyxl import load_workbook  # slow to import
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        check_limit(size, MAX_SHEET_BYTES, "bytes unpacked")
+        # It warns of parts that saving would lose, such as drop-down lists.
+        with warnings.catch_warnings(action="ignore"):
+            book = load_workbook(io.BytesIO(data), data_only=True, keep_links=False)
+    except TooLargeError:
+        raise
+    except Exception as error:  # openpyxl has no error of its own for a damaged file
+        raise ValueError(f"{path} is no xlsx file, or is damaged. Save it as xlsx.") from error
+    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    check_limit(sum(s.max_row * s.max_column for s in sheets), MAX_SHEET_CELLS, "cells")
+    return sheets
 
 
-def _stated_cells(head: bytes) -> int:
-    """The size that a worksheet states. The reader would take memory for all of it."""
-    if not (last := _LAST_CELL.search(head)):
-        return 0
-    return int(last[2]) * sum((letter - 64) * 26**i for i, letter in enumerate(last[1][::-1]))
+def _shown_rows(sheet: Any) -> list[list[str]]:
+    rows = [[_shown(cell) for cell in row] for row in sheet.iter_rows(min_row=1, min_col=1)]
+    # A merged cell holds for each of its rows, but one column: a wide title is no header.
+    for merged in sheet.merged_cells.ranges:
+        for row in rows[merged.min_row : merged.max_row]:
+            row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
+    return rows
 
 
-def _as_shown(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+def _shown(cell: Any) -> str:
+    if isinstance(cell.value, datetime):
+        return str(cell.value).removesuffix(" 00:00:00")
+    if type(cell.value) in (int, float):
+        return _format_number(cell.value, cell.number_format)
+    return "" if cell.value is None else str(cell.value)
+
+
+def _format_number(number: float, number_format: str) -> str:
+    """Apply a format of digits and text, such as ``"E"00-00`` or ``0.0``, and ignore any other."""
+    tokens = _FORMAT_TOKEN.findall(number_format.partition(";")[0])
+    codes = "".join(code for *_, code in tokens if code not in " -()")
+    if number < 0 or not (parts := re.fullmatch(r"#*(0+|#)(?:\.(0+))?", codes)):
+        return str(number).removesuffix(".0")
+    scaled = Decimal(str(number)).scaleb(len(parts[2] or "")).to_integral_value(ROUND_HALF_UP)
+    digits = f"{scaled:f}".zfill(codes.count("0"))
+    # Each placeholder takes one digit from the right, and the first takes all that are left.
+    n_later = len(codes.replace(".", "")) - 1
+    digits = digits.rjust(n_later + 1)
+    fills = iter([digits[: len(digits) - n_later], *digits[len(digits) - n_later :]])
+    return "".join(next(fills).strip() if t[2] in ("0", "#") else "".join(t) for t in tokens)
 
 
 def _as_grid(rows: Iterable[Iterable[str]]) -> Grid:

@@ -1,11 +1,10 @@
 """Joining a label sheet to the images that it describes."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,16 +13,21 @@ from ..._status import CONFLICTING, NO_ROW, OK
 from ..._typing import PathLike
 from ...grades import NOT_ASSESSABLE, compose_gardner, respell
 from .._files import IMAGE_SUFFIXES
-from .table import UNDECODED, read_labels
+from .._sources import Stack
+from .names import NameFinder, NoMatchError, choose_id_column
+from .patients import patient_keys
+from .table import UNDECODED, find_table
 
 _SUMMARY = re.compile(r"(?i)\W*((sub|grand )?totals?|sum|mean|average|median|count|n)\b")
 _NUMBER, _WORD = re.compile(r"\d+([.,]0+$)?"), re.compile(r"[^\W\d]+")
-_WHOLE = re.compile(r"0*(\d+)([.,]0+)?")
+
+#: For each of a sample's names that the sheet has, the numbers of its rows.
+Rows = list[list[int]]
 
 
 @dataclass(frozen=True)
 class MatchedLabels:
-    """A label sheet, matched to images.
+    """A label sheet, matched to images. Print it to see what was read.
 
     Attributes
     ----------
@@ -37,12 +41,24 @@ class MatchedLabels:
         each rater's column, or without raters the one column ``grade``.
     votes : DataFrame or None
         One row per image and one column per rater. Of repeated grades, the first.
+    groups : Series or None
+        What must stay in one fold: the patients, or else the embryos if any has several images.
+    worksheets : list of str
+        The visible worksheets that have the columns. The first was read. Empty for a CSV.
+    columns : dict of str to list of str
+        The columns that were used as ``id``, ``target``, ``group`` and ``raters``.
+    spellings : dict of str to list of str
+        For each group that is typed in several ways, those ways.
     """
 
     table: pd.DataFrame
     orphans: dict[int, str]
     readings: pd.DataFrame
     has_raters: bool = field(default=False, repr=False)
+    groups: pd.Series | None = field(default=None, repr=False)
+    worksheets: list[str] = field(default_factory=list)
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    spellings: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def votes(self) -> pd.DataFrame | None:
@@ -50,9 +66,18 @@ class MatchedLabels:
             return None
         return self.readings.groupby(level="image").first().reindex(self.table.index)
 
+    def __str__(self) -> str:
+        used = "; ".join(f"{role} {_quote(names)}" for role, names in self.columns.items() if names)
+        where = f" of worksheet {self.worksheets[0]!r}" if self.worksheets else ""
+        lines = [f"Using these columns{where}: {used}."]
+        if others := self.worksheets[1:]:
+            lines.append(f"Worksheets with the same columns that were not read: {_quote(others)}.")
+        lines += [f"Taken for one patient: {_quote(ways)}." for ways in self.spellings.values()]
+        return "\n".join(lines)
+
 
 def match_labels(
-    images: Sequence[PathLike],
+    images: Sequence[PathLike | Stack] | pd.DataFrame,
     sheet: PathLike,
     target: str | Sequence[str],
     *,
@@ -62,16 +87,19 @@ def match_labels(
 ) -> MatchedLabels:
     """Find each image's grade, and its patient, in a label sheet.
 
+    The sheet may name files or embryos, and is matched by whichever labels more images. An
+    embryo's label holds for all its frames, and one labelled plane labels its stack.
+
     Parameters
     ----------
-    images : sequence of paths or names
+    images : sequence of paths, names or stacks, or the table of :func:`find_samples`
     sheet : str or Path
         See :func:`read_labels`.
     target : str or sequence of str
         The column of grades, or the three columns of Gardner grades: expansion, ICM and TE.
     id : str, optional
-        The column of file names, with or without extension and folders. By default, the
-        column that matches the images.
+        The column of file names, with or without extension and folders, or of embryos. By
+        default, the column that matches the images.
     group : str, optional
         The column of patients, or of whatever else must stay in one fold.
     raters : sequence of str, optional
@@ -85,57 +113,113 @@ def match_labels(
         )
     raters = list(dict.fromkeys([raters] if isinstance(raters, str) else raters))
     used = [name for name in (*targets, id, group, *raters) if name is not None]
-    table = read_labels(sheet, used)
+    table, worksheets = find_table(sheet, used)
+    place = f"{sheet} (worksheet {worksheets[0]!r})" if worksheets else str(sheet)
     if table.empty:
-        raise ValueError(f"{sheet} has no rows below its header.")
-    finder = _ImageFinder(images)
-    if id is None:
-        id, matches = _choose_id_column(table.drop(columns=[*targets, *raters]), finder, sheet)
-    else:
-        matches = finder.find(table[id])
+        raise ValueError(f"{place} has no rows below its header.")
+    files, embryos = _files_and_embryos(images)
+    candidates = table.drop(columns=[*targets, *raters]) if id is None else table
+    id, rows_of = _match_best(files, embryos, candidates, id, place)
 
-    image_of = {}
-    for row, found in zip(table.index.tolist(), matches, strict=True):
-        if len(found) > 1:
-            raise ValueError(
-                f"Row {row} of {sheet}: {table[id][row]!r} matches both {images[found[0]]} and "
-                f"{images[found[1]]}. Add the folder or the extension."
-            )
-        if found:
-            image_of[row] = found[0]
-    is_matched = np.array(list(map(bool, matches)))
+    is_matched = table.index.isin([row for rows in rows_of for some in rows for row in some])
     matched, others = table[is_matched], table[~is_matched]
-    if image_of and len(others):
+    if len(others):
         others = others[~_are_notes(others, matched, id, targets[0])]
     for column in (*used, id):
-        _check_decoded(matched[column], sheet)
-        _check_decoded(others[column], sheet)
-    if not image_of:
-        raise ValueError(
-            f"No value in column {id!r} of {sheet} names an image, such as {images[0]}."
-        )
+        _check_decoded(pd.concat([matched[column], others[column]]), place)
 
     grades, *votes = _read_grades(matched, targets, raters)
-    groups = [None] * len(matched) if group is None else map(cache(_group_key), matched[group])
-    rows_of = defaultdict(list)
-    for row in zip(image_of, grades.tolist(), groups, strict=True):
-        rows_of[image_of[row[0]]].append(row)
-    labels = [_label(rows_of.get(i, []), group is not None) for i in range(len(images))]
+    answers, spellings = {"grade": grades.to_dict()}, defaultdict(list)
+    if group is not None:
+        keys = patient_keys(matched[group])
+        answers["group"] = {row: keys[cell] for row, cell in matched[group].items()}
+        for cell, key in keys.items():
+            spellings[key].append(cell)
+    labels = [_label(rows, answers) for rows in rows_of]
     result = pd.DataFrame(labels, columns=["grade", "group", "status"], dtype=object)
     readings = dict(zip(raters, votes, strict=True)) or {"grade": grades}
     if all(map(_is_whole, result["grade"].dropna().unique())):
         result["grade"] = _as_integers(result["grade"], "grade")
         readings = {name: _as_integers(column, name) for name, column in readings.items()}
-    places = pd.MultiIndex.from_arrays(
-        [np.fromiter(image_of.values(), int), matched.index], names=["image", "row"]
-    )
     return MatchedLabels(
-        result, others[id].to_dict(), pd.DataFrame(readings).set_axis(places), bool(raters)
+        result,
+        others[id].to_dict(),
+        _readings_by_image(pd.DataFrame(readings), rows_of),
+        has_raters=bool(raters),
+        groups=_fold_groups(embryos, None if group is None else result["group"]),
+        worksheets=worksheets,
+        columns={
+            "id": [id],
+            "target": targets,
+            "group": [group] if group else [],
+            "raters": raters,
+        },
+        spellings={key: ways for key, ways in spellings.items() if key and len(ways) > 1},
     )
+
+
+def _quote(names: list[str]) -> str:
+    return ", ".join(map(repr, names))
+
+
+def _files_and_embryos(images: Any) -> tuple[list[list[str]], list[str | None]]:
+    if len(images) == 0:
+        raise ValueError("No images were given.")
+    if isinstance(images, pd.DataFrame):
+        embryos = images["embryo"].to_numpy(object, na_value=None).tolist()
+        return [list(map(str, files)) for files in images["files"]], embryos
+    files = [list(map(str, x.files if isinstance(x, Stack) else [x])) for x in images]
+    return files, [x.embryo if isinstance(x, Stack) else None for x in images]
+
+
+def _match_best(
+    files: list[list[str]], embryos: list[Any], table: pd.DataFrame, id: str | None, sheet: str
+) -> tuple[str, list[Rows]]:
+    """Match by the names of files or of embryos, whichever finds rows for more samples."""
+    by_embryo = [own if e is None else [e] for own, e in zip(files, embryos, strict=True)]
+    matches, errors = [], []
+    for names in [files] if by_embryo == files else [files, by_embryo]:
+        try:
+            matches.append(_match(names, table, id, sheet))
+        except ValueError as error:
+            errors.append(error)
+    # That the sheet is ambiguous matters more than that one kind of name is not in it.
+    doubts = [error for error in errors if not isinstance(error, NoMatchError)]
+    if doubts and not any(all(rows_of) for _, rows_of in matches):
+        raise doubts[0]
+    if not matches:
+        raise errors[-1]
+    return max(matches, key=lambda match: sum(map(bool, match[1])))
+
+
+def _match(
+    names: list[list[str]], table: pd.DataFrame, id: str | None, sheet: str
+) -> tuple[str, list[Rows]]:
+    """Return the id column, and the rows of each sample, given the names of each."""
+    finder = NameFinder(list(dict.fromkeys(name for own in names for name in own)))
+    id, matches = (
+        choose_id_column(table, finder, sheet) if id is None else (id, finder.find(table[id]))
+    )
+    rows_of = defaultdict(list)
+    for row, found in zip(table.index.tolist(), matches, strict=True):
+        if len(found) > 1:
+            raise ValueError(
+                f"Row {row} of {sheet}: {table[id][row]!r} matches both {finder.names[found[0]]} "
+                f"and {finder.names[found[1]]}. Add the folder or the extension."
+            )
+        if found:
+            rows_of[finder.names[found[0]]].append(row)
+    if not rows_of:
+        _check_decoded(table[id], sheet)
+        raise NoMatchError(
+            f"No value in column {id!r} of {sheet} names an image, such as {finder.names[0]}. "
+            "Leading zeros and any folders must agree."
+        )
+    return id, [[rows_of[name] for name in own if name in rows_of] for own in names]
 
 
 def _are_notes(rows: pd.DataFrame, matched: pd.DataFrame, id: str, target: str) -> np.ndarray:
-    """Rows of units, totals and footers: unlike the rows that match, in name and in grade."""
+    """Find rows of units, totals and footers: their names and grades are unlike the others'."""
     names, grades = set(map(_shape, matched[id])), set(map(_grade_shape, set(matched[target])))
 
     def is_note(name: str, grade: str) -> bool:
@@ -155,7 +239,7 @@ def _grade_shape(cell: str) -> str:
 
 
 def _read_grades(table: pd.DataFrame, targets: list[str], raters: list[str]) -> list[pd.Series]:
-    """The target and each rater's column, with one spelling for each grade in all of them."""
+    """Return the target and each rater's column, with one spelling for each grade in all."""
     if len(targets) == 1:
         grades = respell(table[targets[0]])
     else:
@@ -176,7 +260,7 @@ def _is_whole(grade: str) -> bool:
 
 
 def _as_integers(grades: pd.Series, name: str) -> pd.Series:
-    """Beside grades that are whole numbers, not assessable is no vote."""
+    """Convert grades to integers. Among those, not assessable counts as no vote."""
     numbers = {}
     for row, grade in grades.drop_duplicates().dropna().items():
         if _is_whole(grade):
@@ -189,76 +273,7 @@ def _as_integers(grades: pd.Series, name: str) -> pd.Series:
     return pd.Series(list(map(numbers.get, grades.tolist())), grades.index, "Int64")
 
 
-class _ImageFinder:
-    """Looks up images by the end of their path, with or without the extension."""
-
-    def __init__(self, images: Sequence[PathLike]) -> None:
-        self.example = images[0]
-        self.paths = [_folded(str(image)) for image in images]
-        self.by_ending = cache(self._by_ending)
-
-    def find(self, cells: pd.Series) -> list[Sequence[int]]:
-        """The positions of the images that each cell may name."""
-        names = cells.tolist()
-        found = {name: self._find(_folded(name)) for name in set(names)}
-        # Once some of the sheet's folders are the images' own, another folder is another image.
-        if any(n_folders for n_folders, _ in found.values()):
-            for name, (n_folders, _) in found.items():
-                if not n_folders and "/" in _folded(name):
-                    found[name] = 0, ()
-        return [found[name][1] for name in names]
-
-    def _find(self, path: str) -> tuple[int, Sequence[int]]:
-        """The images that share most folders with a path, and how many those are."""
-        best: tuple[int, Sequence[int]] = 0, ()
-        for n_folders in range(path.count("/") + 1):
-            images = self.by_ending(n_folders)
-            found = [images[ending] for ending in _endings(path, n_folders) if ending in images]
-            if not found:
-                break
-            best = n_folders, found[0]
-        return best
-
-    def _by_ending(self, n_folders: int) -> dict[str, list[int]]:
-        images = defaultdict(list)
-        for position, path in enumerate(self.paths):
-            for ending in _endings(path, n_folders):
-                images[ending].append(position)
-        return images
-
-
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(path.split())).casefold().replace("\\", "/")
-
-
-def _endings(path: str, n_folders: int) -> tuple[str, ...]:
-    """The file's name below its last folders, with and without the extension."""
-    ending = "/".join(path.rsplit("/", n_folders + 1)[-n_folders - 1 :])
-    return (ending, ending.rpartition(".")[0]) if ending.endswith(IMAGE_SUFFIXES) else (ending,)
-
-
-def _choose_id_column(
-    table: pd.DataFrame, finder: _ImageFinder, sheet: PathLike
-) -> tuple[str, list[Sequence[int]]]:
-    matches = {column: finder.find(table[column]) for column in table}
-    counts = {column: len({at[0] for at in found if at}) for column, found in matches.items()}
-    best = max(counts, key=counts.__getitem__, default=None)
-    if best is None or counts[best] == 0:
-        raise ValueError(
-            f"No column of {sheet} holds the images' names, such as {finder.example}. "
-            f"Its other columns are: {', '.join(table)}."
-        )
-    for rival in table:
-        pairs = zip(matches[best], matches[rival], strict=True)
-        if 2 * counts[rival] > counts[best] and any(a and b and a != b for a, b in pairs):
-            raise ValueError(
-                f"Columns {best!r} and {rival!r} of {sheet} both look like the images' names. "
-                "Say which is the id column (--id)."
-            )
-    return best, matches[best]
-
-
-def _check_decoded(cells: pd.Series, sheet: PathLike) -> None:
+def _check_decoded(cells: pd.Series, sheet: str) -> None:
     for row, cell in zip(cells.index, cells.tolist(), strict=True):
         if UNDECODED in cell:
             raise ValueError(
@@ -267,21 +282,41 @@ def _check_decoded(cells: pd.Series, sheet: PathLike) -> None:
             )
 
 
-def _group_key(cell: str) -> str | None:
-    # Merging two spellings of one patient is safe; splitting a patient would leak.
-    key = unicodedata.normalize("NFC", cell).casefold().replace(" ", "")
-    return whole[1] if (whole := _WHOLE.fullmatch(key)) else key or None
-
-
-def _label(rows: list[tuple], has_groups: bool) -> tuple[str | None, str | None, str]:
-    """The grade, group and status of an image, from the number, grade and group of its rows."""
+def _label(rows: Rows, answers: dict[str, dict[int, Any]]) -> tuple[Any, Any, str]:
+    """Return a sample's grade, group and status. ``answers`` has the first two by row."""
     if not rows:
         return None, None, NO_ROW
-    numbers, *columns = zip(*rows, strict=True)
-    grades, groups = ({*column} - {None} for column in columns)
-    for what, given in [("grade", grades), ("group", groups)][: 1 + has_groups]:
+    numbers, agreed = sorted(row for some in rows for row in some), {}
+    for what, column in answers.items():
+        given = {column[row] for row in numbers} - {None}
         if len(given) != 1:
             fault = f"{CONFLICTING} {what}s" if given else f"no {what}"
-            where = f"row{'s' * (len(rows) > 1)} {', '.join(map(str, numbers))}"
-            return None, None, f"{fault} in {where}"
-    return grades.pop(), next(iter(groups), None), OK
+            where = f"rows {str(numbers)[1:-1]}" if len(numbers) > 1 else f"row {numbers[0]}"
+            hint = " for its planes (--no-stacks keeps them apart)" if given and rows[1:] else ""
+            return None, None, f"{fault} in {where}{hint}"
+        agreed[what] = given.pop()
+    return agreed["grade"], agreed.get("group"), OK
+
+
+def _readings_by_image(readings: pd.DataFrame, rows_of: list[Rows]) -> pd.DataFrame:
+    """Give each sample the rows of its first graded name: planes are no repeated gradings."""
+    graded = set(readings.index[readings.notna().any(axis=1)])
+    places = [
+        (image, row)
+        for image, rows in enumerate(rows_of)
+        for row in min(rows, key=graded.isdisjoint, default=[])
+    ]
+    index = pd.MultiIndex.from_tuples(places, names=["image", "row"])
+    return readings.loc[index.get_level_values("row")].set_axis(index)
+
+
+def _fold_groups(names: list[str | None], patients: pd.Series | None) -> pd.Series | None:
+    embryos = pd.Series(names, dtype=object)
+    if patients is not None:
+        spread = patients.groupby(embryos).nunique()
+        if (spread > 1).any():
+            raise ValueError(f"The sheet puts embryo {spread.idxmax()} in more than one group.")
+        return patients
+    if not embryos.dropna().duplicated().any():
+        return None
+    return embryos.where(embryos.notna(), pd.Series(embryos.index, dtype=object))

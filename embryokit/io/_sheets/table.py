@@ -9,14 +9,17 @@ from ..._typing import PathLike
 from .cells import Grid, read_grids
 
 UNDECODED = "\N{REPLACEMENT CHARACTER}"
+# As a share of a usual row's cells. A header may leave a few columns unnamed; a title leaves most.
+_MIN_HEADER_WIDTH = 0.7
 
 
 def read_labels(path: PathLike, columns: Iterable[str] = ()) -> pd.DataFrame:
     """Read a label sheet, with every cell as trimmed text.
 
-    The file is xlsx, or UTF-8 or UTF-16 text separated by commas, semicolons or tabs. Titles
-    above the header and empty rows are left out. Identifiers stay as typed: ``0012`` is not
-    ``12``, and ``NA`` is not missing.
+    The file is xlsx, or UTF-8 text separated by commas, semicolons or tabs. Titles above the
+    header and empty rows are left out. Identifiers stay as typed: ``0012`` is not ``12``, and
+    ``NA`` is not missing. A workbook is read as Excel shows it: numbers in their format, a
+    merged cell in each of its rows, and no hidden worksheet.
 
     Parameters
     ----------
@@ -30,27 +33,35 @@ def read_labels(path: PathLike, columns: Iterable[str] = ()) -> pd.DataFrame:
     DataFrame
         Indexed by the row numbers that a spreadsheet shows. An empty cell is ``""``.
     """
+    return find_table(path, columns)[0]
+
+
+def find_table(path: PathLike, columns: Iterable[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Return the table, and the worksheets that have its columns. It is from the first."""
     wanted = {" ".join(name.split()).casefold(): name for name in columns}
-    present: list[str] = []
-    for grid in read_grids(path, wanted.keys()):
-        if header := _find_header(grid, wanted):
-            return _table_below(grid, header, wanted, path)
-        if not present and (header := _find_header(grid, {})):
-            present = list(filter(None, grid[header]))
+    grids = read_grids(path, wanted.keys())
+    headers = {name: row for name, grid in grids.items() if (row := _find_header(grid, wanted))}
+    for name, header in headers.items():
+        return _table_below(grids[name], header, wanted, path), list(filter(None, headers))
+    first_rows = (grid[row] for grid in grids.values() if (row := _find_header(grid, {})))
+    present = list(filter(None, next(first_rows, ())))
+    advice = "" if None in grids else " Hidden worksheets are not read."
     if not present or "\0" in "".join(present):
-        raise ValueError(f"{path} holds no table that can be read. Save it as xlsx or CSV UTF-8.")
+        advice = advice or " Save it as xlsx or CSV UTF-8."
+        raise ValueError(f"{path} holds no table that can be read.{advice}")
+    if UNDECODED in "".join(present):
+        advice = " It is not UTF-8 text: save it as xlsx or CSV UTF-8."
     missing = [name for key, name in wanted.items() if key not in map(str.casefold, present)]
-    advice = " It is not UTF-8 text: save it as xlsx or CSV UTF-8."
     raise ValueError(
         f"{path} has no column {' or '.join(map(repr, missing))}. "
-        f"Its columns are: {', '.join(present)}.{advice * (UNDECODED in ''.join(present))}"
+        f"Its columns are: {', '.join(present)}.{advice}"
     )
 
 
 def _find_header(grid: Grid, wanted: dict[str, str]) -> int | None:
-    """The first row that names the wanted columns and is about as full as the table's rows."""
+    """Find the first row that names the wanted columns and is about as full as the table's rows."""
     widths = {row: n for row, cells in grid.items() if (n := len(cells) - cells.count("")) > 1}
-    full = 0.7 * statistics.median(widths.values() or [0])
+    full = _MIN_HEADER_WIDTH * statistics.median(widths.values() or [0])
     naming = []
     for row, width in widths.items():
         if wanted.keys() <= set(map(str.casefold, grid[row])):
@@ -79,10 +90,8 @@ def _table_below(grid: Grid, header: int, wanted: dict[str, str], path: PathLike
             rows[row] = cells
     table: dict[str, list[str]] = {}
     for position, key in enumerate(keys):
-        column, name = (
-            [cells[position] for cells in rows.values()],
-            wanted.get(key, names[position]),
-        )
+        column = [cells[position] for cells in rows.values()]
+        name = wanted.get(key, names[position])
         if name and name not in table:
             table[name] = column
         elif name or any(column):
