@@ -13,11 +13,21 @@ from .._imaging.resize import halve
 from .._imaging.structure import gradient_products
 from .._pixels import as_uint8
 
+# Planes are halved until their mean side is below this, which keeps the cells' texture.
 _WORKING_SIDE = 200
+# In grey levels. Text has steps this high; dust and the well's rim have softer edges.
 _MIN_OVERLAY_STEP = 30
 # In pixels of the small copies.
 _TAPER = 5
 _FILTER_REACH = 3
+# Detail is amplified to one strength, unless it is far below this quantile of the plane's texture.
+_STRONG_TEXTURE = 0.97
+# Texture at least this dense, relative to the densest, is trusted in full.
+_TRUSTED_DENSITY = 0.6
+# Ratios of an octave's energy to that of the next coarser one. In real and simulated embryos the
+# finest is at most 4.6, and in noise about 8. The next is at least 2, and in a strong blur below 1.
+_MAX_NOISE_RATIO = 5.5
+_MIN_SHARPNESS_RATIO = 1.5
 
 
 class Landmarks(NamedTuple):
@@ -30,7 +40,7 @@ class Landmarks(NamedTuple):
 
 
 def find_overlay(stack: np.ndarray) -> np.ndarray | None:
-    """The outlines of burnt-in text, as 255 on 0, if there is any."""
+    """Return the outlines of burnt-in text as 255 on 0, or None if there is no text."""
     # Most stacks have none, which every fourth row is enough to show.
     if not cv2.countNonZero(_fixed_steps(stack[:, ::4], np.ones((1, 3), np.uint8))):
         return None
@@ -38,15 +48,16 @@ def find_overlay(stack: np.ndarray) -> np.ndarray | None:
 
 
 def _fixed_steps(stack: np.ndarray, around: np.ndarray) -> np.ndarray:
-    """Sharp steps that no plane blurs or moves."""
+    """Mark the sharp edges that are the same in every plane."""
     low, high = as_uint8(np.array([stack.min(axis=0), stack.max(axis=0)]))
     drop = cv2.subtract(low, cv2.erode(high, around))
     rise = cv2.subtract(cv2.dilate(low, around), high)
-    least_step = cv2.addWeighted(high, 4, low, -4, _MIN_OVERLAY_STEP)
-    return cv2.compare(cv2.max(drop, rise), least_step, cv2.CMP_GT)
+    min_step = cv2.addWeighted(high, 4, low, -4, _MIN_OVERLAY_STEP)
+    return cv2.compare(cv2.max(drop, rise), min_step, cv2.CMP_GT)
 
 
 def find_landmarks(stack: np.ndarray, ignore: np.ndarray | None) -> Landmarks:
+    """Shrink and filter the planes, leaving out the pixels that ``ignore`` marks."""
     planes, factor = _shrink(stack)
     # Otherwise a blank plane would have detail made of rounding error.
     planes -= planes[:, :1, :1].copy()
@@ -56,6 +67,14 @@ def find_landmarks(stack: np.ndarray, ignore: np.ndarray | None) -> Landmarks:
     detail *= _window(planes.shape[1:], ignore, factor)
     gain, trust = _texture_gain(detail)
     return Landmarks(detail, detail * _enlarge(gain), trust, factor)
+
+
+def has_detail(landmarks: Landmarks) -> np.ndarray:
+    """Return whether each plane is sharp enough to be recognized: not blank, noise or a blur."""
+    blurred = [landmarks.detail, *(_blur(landmarks.detail, 0, sigma) for sigma in (1.2, 2.4, 4.8))]
+    weights = _enlarge(_enlarge(landmarks.trust**2))
+    fine, middle, coarse = (weights * np.diff(blurred, axis=0) ** 2).sum(axis=(2, 3))
+    return (fine < _MAX_NOISE_RATIO * middle) & (middle > _MIN_SHARPNESS_RATIO * coarse)
 
 
 def _shrink(stack: np.ndarray) -> tuple[np.ndarray, int]:
@@ -76,7 +95,7 @@ def _shrink(stack: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def _window(shape: tuple[int, ...], ignore: np.ndarray | None, factor: int) -> np.ndarray:
-    """1 in the open, fading to 0 at the frame and around the pixels to ignore."""
+    """Return weights that fade from 1 to 0 at the frame and around the pixels to ignore."""
     down, across = (np.minimum(np.arange(n), np.arange(n)[::-1]) for n in shape)
     clearance = np.minimum.outer(down, across).astype(np.float32)
     if ignore is not None and cv2.countNonZero(ignore):
@@ -88,9 +107,10 @@ def _window(shape: tuple[int, ...], ignore: np.ndarray | None, factor: int) -> n
 
 
 def _texture_gain(detail: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """At half size: what evens out the main patch of texture, and fades lines, specks and noise.
+    """Return the gain that evens out texture and fades lines, specks and noise, and the trust.
 
-    Each plane has its own, since one gain for all would itself be a pattern that never moves.
+    The gain is at half size. Each plane has its own, since one gain for all would itself be a
+    pattern that never moves.
     """
     products = _blur(gradient_products(_tall(detail)), 5, 1.6)
     xx, yy, xy = products.reshape(3, len(detail), -1, products.shape[2])
@@ -99,31 +119,25 @@ def _texture_gain(detail: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     isotropy = 2 * np.sqrt(np.maximum(xx * yy - xy * xy, 0)) / energy
     texture = isotropy * energy
     sample = texture[:, ::2, ::2].reshape(len(detail), -1)
-    rank = int(0.97 * sample.shape[1])
+    rank = int(_STRONG_TEXTURE * sample.shape[1])
     energy += 0.3 * np.partition(sample, rank)[:, rank, None, None]
 
-    crowding = np.stack(
-        [
-            cv2.GaussianBlur(plane, (0, 0), 3, borderType=cv2.BORDER_CONSTANT)
-            for plane in _halve(texture / energy)
-        ]
+    halved = cv2.pyrDown(_tall(texture / energy)).reshape(len(detail), -1, energy.shape[2] // 2)
+    density = np.stack(
+        [cv2.GaussianBlur(p, (0, 0), 3, borderType=cv2.BORDER_CONSTANT) for p in halved]
     )
-    crowding /= 0.6 * crowding.max(axis=(1, 2), keepdims=True) + 1e-12
-    trust = crowding.clip(max=1)
+    density /= _TRUSTED_DENSITY * density.max(axis=(1, 2), keepdims=True) + 1e-12
+    trust = density.clip(max=1)
     return _enlarge(trust**2) * (isotropy + 0.1) / np.sqrt(energy), trust
 
 
 def _tall(planes: np.ndarray) -> np.ndarray:
-    """All planes as one image, for one call per filter. The seams lie where the window is 0."""
+    """Join the planes into one image, to filter them at once. The window is 0 at the seams."""
     return planes.reshape(-1, planes.shape[2])
 
 
 def _blur(planes: np.ndarray, size: int, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(_tall(planes), (size, size), sigma).reshape(planes.shape)
-
-
-def _halve(planes: np.ndarray) -> np.ndarray:
-    return cv2.pyrDown(_tall(planes)).reshape(len(planes), -1, planes.shape[2] // 2)
 
 
 def _enlarge(planes: np.ndarray) -> np.ndarray:

@@ -11,13 +11,18 @@ from sklearn.utils import check_scalar
 
 from .._imaging.stacks import as_native
 from .._validation import check_option
-from .landmarks import Landmarks, find_landmarks, find_overlay
+from ..exceptions import UnusableImageError
+from .landmarks import Landmarks, find_landmarks, find_overlay, has_detail
 from .subpixel import polish_shift
 
 _ECC_MODELS = {"euclidean": cv2.MOTION_EUCLIDEAN, "affine": cv2.MOTION_AFFINE}
 _ECC_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-5)
-_SMALLEST_SIDE = 16
-_MIN_CORRELATION = 0.2
+_MIN_SIDE = 16
+# Neighbouring planes of real stacks reach 0.58 or more, and different embryos 0.2 at most.
+_MIN_CORRELATION = 0.22
+# Small planes correlate by chance, up to this over the root of their number of pixels.
+_CHANCE_CORRELATION = 18
+_MAX_CHANCE_CORRELATION = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +53,7 @@ def check_alignment_params(motion: str, max_step: float | None = None) -> None:
 
 
 def outwards(n_planes: int) -> tuple[range, range]:
-    """The planes below the middle one and those above it, each nearest first."""
+    """Return the indices below the middle plane and those above it, each nearest first."""
     return range(n_planes // 2 - 1, -1, -1), range(n_planes // 2 + 1, n_planes)
 
 
@@ -61,14 +66,14 @@ def find_alignment(
     warps = np.tile(np.eye(3), (n_planes, 1, 1))
     failed = np.arange(n_planes) != middle
     centre = np.array([(width - 1) / 2, (height - 1) / 2, 1])
-    longest = min(height, width) / 5 if max_step is None else max_step
+    step_limit = min(height, width) / 5 if max_step is None else max_step
 
     for matcher in _matchers(as_native(stack), motion):
         for side in outwards(n_planes):
             anchor = middle
             for plane in side:
                 step = matcher.match(anchor, plane)
-                allowed = longest * abs(plane - anchor)
+                allowed = step_limit * abs(plane - anchor)
                 if step is not None and math.dist(step @ centre, centre) <= allowed:
                     warps[plane], failed[plane], anchor = step @ warps[anchor], False, plane
         if failed.sum() < n_planes - 1:
@@ -76,18 +81,44 @@ def find_alignment(
     return Alignment(warps[:, :2], (warps @ centre - centre)[:, 1::-1], failed)
 
 
+def check_planes_match(
+    stack: np.ndarray, alignment: Alignment, motion: str = "translation"
+) -> None:
+    """Raise UnusableImageError if the planes that show anything do not show the same thing.
+
+    A blank or very blurred plane matches nothing, and is no sign of a second embryo.
+    """
+    if not alignment.failed.any() or min(stack.shape[1:]) < _MIN_SIDE:
+        return
+    stack = as_native(stack)
+    sharp = np.flatnonzero(has_detail(find_landmarks(stack, find_overlay(stack))))
+    if not alignment.failed[sharp].any():
+        return
+    # They may have failed only because the middle plane is blurred, or `max_step` is short.
+    if (failed := find_alignment(stack[sharp], motion).failed).any():
+        first, second = sorted([sharp[failed][0] + 1, sharp[len(sharp) // 2] + 1])
+        raise UnusableImageError(
+            f"planes do not match: planes {first} and {second} of {len(stack)} seem to show "
+            "different embryos, or lie too far apart"
+        )
+
+
 def _matchers(stack: np.ndarray, motion: str) -> Iterator["_Matcher"]:
-    """The ways to match planes, the best first."""
-    if len(stack) < 2 or min(stack.shape[1:]) < _SMALLEST_SIDE:
+    """Yield the matchers to try, in order."""
+    if len(stack) < 2 or min(stack.shape[1:]) < _MIN_SIDE:
         return
     if (overlay := find_overlay(stack)) is not None:
-        yield _Matcher(find_landmarks(stack, overlay), motion)
+        landmarks = find_landmarks(stack, overlay)
+        yield _Matcher(landmarks, motion)
+        # Different embryos would now be matched by their text.
+        if has_detail(landmarks).any():
+            return
     # Planes that are all alike look like one overlay, and nothing is left without it.
     yield _Matcher(find_landmarks(stack, None), motion)
 
 
 class _Matcher:
-    """Maximises the correlation coefficient between the landmarks of two planes."""
+    """Match two planes by maximizing the correlation coefficient of their landmarks."""
 
     def __init__(self, landmarks: Landmarks, motion: str) -> None:
         self.landmarks, self.motion = landmarks, motion
@@ -100,20 +131,20 @@ class _Matcher:
         self.spectra = [cv2.dft(plane, plane) for plane in padded]
 
     def match(self, anchor: int, plane: int) -> np.ndarray | None:
-        """The 3×3 warp from ``anchor`` to ``plane`` at full size, or None if they do not match."""
+        """Return the 3×3 warp from ``anchor`` to ``plane``, or None if they do not match."""
         norm = self.norms[anchor] * self.norms[plane]
         if not norm:
             return None
         cross = cv2.mulSpectrums(self.spectra[plane], self.spectra[anchor], 0, conjB=True)
-        y, x, covariance = _summit(cv2.idft(cross, flags=cv2.DFT_SCALE))
+        y, x, covariance = _find_peak(cv2.idft(cross, flags=cv2.DFT_SCALE))
         detail, texture, trust, factor = self.landmarks
         if self.motion == "translation":
             y, x = polish_shift(detail[anchor], detail[plane], trust[anchor], y, x)
         warp, correlation = np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]), covariance / norm
         if self.motion != "translation":
             warp, correlation = self._refine(anchor, plane, warp)
-        by_chance = 12 / math.sqrt(texture[0].size)
-        if not correlation >= max(_MIN_CORRELATION, min(by_chance, 0.8)):
+        by_chance = _CHANCE_CORRELATION / math.sqrt(texture[0].size)
+        if not correlation >= max(_MIN_CORRELATION, min(by_chance, _MAX_CHANCE_CORRELATION)):
             return None
         warp[:2, 2] *= factor
         return warp
@@ -129,14 +160,14 @@ class _Matcher:
         return warp, correlation
 
 
-def _summit(surface: np.ndarray) -> tuple[float, float, float]:
-    """The place (y, x) and the height of the peak of a cross-correlation, between pixels."""
+def _find_peak(surface: np.ndarray) -> tuple[float, float, float]:
+    """Return the subpixel position (y, x) and the height of a cross-correlation's peak."""
     _, peak, _, (x, y) = cv2.minMaxLoc(surface)
     place, height = [], peak
     for index, line in ((y, surface[:, x]), (x, surface[y])):
         before, after = line.item(index - 1), line.item(index + 1 - len(line))
-        bend = 2 * peak - before - after
-        offset = (after - before) / (2 * bend) if bend else 0
+        curvature = 2 * peak - before - after
+        offset = (after - before) / (2 * curvature) if curvature else 0
         place.append((index + len(line) // 2) % len(line) - len(line) // 2 + offset)
-        height += bend * offset**2 / 2
+        height += curvature * offset**2 / 2
     return place[0], place[1], height

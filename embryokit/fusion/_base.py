@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
-from .._alignment.shifts import Alignment, find_alignment
+from .._alignment.shifts import Alignment, check_planes_match, find_alignment
 from .._alignment.warp import warp_stack
 from .._specimen import Specimen
 from .._typing import Images, Targets
@@ -38,10 +38,12 @@ class Fusion:
 
 
 class Fuser(ImageStage):
-    """Turns each stack into one image, in the coordinates of its middle plane.
+    """Turn each stack into one image, in the coordinates of its middle plane.
 
-    A single image or a stack of one plane passes through. A subclass stores ``align``,
-    implements ``_combine``, and may implement ``_plane_map``.
+    A single image or a stack of one plane passes through. A stack whose planes do not match, such
+    as one of two embryos, is unusable. Aligning finds that, so ``align=False`` takes it on trust.
+
+    A subclass stores ``align``, implements ``_combine``, and may implement ``_plane_map``.
     """
 
     align: bool = True
@@ -64,7 +66,10 @@ class Fuser(ImageStage):
         return specimen.image.ndim == 3
 
     def fuse(self, X: Images) -> np.ndarray | pd.Series:
-        """Return one :class:`Fusion` per sample: the image with its plane map and alignment."""
+        """Return one :class:`Fusion` per sample: the image with its plane map and alignment.
+
+        Unlike ``transform``, this also fuses planes that do not match, to show which ``failed``.
+        """
         return like_input(self._map(self._explain_one, X), X)
 
     def score(self, X: Images, y: Targets = None) -> float:
@@ -77,7 +82,11 @@ class Fuser(ImageStage):
     def _transform_one(self, specimen: Specimen) -> Specimen:
         if specimen.image.ndim == 2:
             return specimen
-        return replace(specimen, image=self._fuse_one(specimen).image)
+        fusion = self._fuse_one(specimen)
+        if fusion.alignment is not None:
+            motion = getattr(self, "motion", "translation")
+            check_planes_match(specimen.image, fusion.alignment, motion)
+        return replace(specimen, image=fusion.image)
 
     def _explain_one(self, specimen: Specimen) -> Fusion:
         fusion = self._fuse_one(specimen)

@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from .._alignment.shifts import Alignment, check_alignment_params, find_alignment
+from .._alignment.shifts import (
+    Alignment,
+    check_alignment_params,
+    check_planes_match,
+    find_alignment,
+)
 from .._alignment.warp import warp_stack
 from .._imaging.stacks import check_stack, mean_plane
 from .._typing import Cache
@@ -10,7 +15,7 @@ from ._base import Fuser
 
 
 def fuse_ecc(stack: np.ndarray, *, motion: str = "translation") -> np.ndarray:
-    """Align the planes for the highest correlation coefficient, and average them.
+    """Align the planes and average them. Only a ``motion`` beyond translation runs ECC.
 
     Parameters
     ----------
@@ -21,6 +26,11 @@ def fuse_ecc(stack: np.ndarray, *, motion: str = "translation") -> np.ndarray:
     -------
     ndarray of shape (H, W), of the stack's type
 
+    Raises
+    ------
+    UnusableImageError
+        If the planes do not match.
+
     Examples
     --------
     >>> import numpy as np
@@ -29,11 +39,17 @@ def fuse_ecc(stack: np.ndarray, *, motion: str = "translation") -> np.ndarray:
     """
     check_alignment_params(motion)
     stack = check_stack(stack)
-    return mean_plane(warp_stack(stack, find_alignment(stack, motion)))
+    alignment = find_alignment(stack, motion)
+    check_planes_match(stack, alignment, motion)
+    return mean_plane(warp_stack(stack, alignment))
 
 
 class ECCFuser(Fuser):
-    """Fuse each focal stack as :func:`fuse_ecc` does. The result has little noise, but is soft.
+    """Shift the planes of each stack onto each other and average them, by default without ECC.
+
+    The default finds each shift by FFT correlation, which is faster than ECC and does not follow
+    the well's rim. For the paper's method, pass ``motion="euclidean"`` or ``"affine"``: OpenCV's
+    ECC iteration then refines each match. The result has little noise, but is soft.
 
     Parameters
     ----------

@@ -5,7 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .._alignment.shifts import Alignment, check_alignment_params, find_alignment
+from .._alignment.shifts import (
+    Alignment,
+    check_alignment_params,
+    check_planes_match,
+    find_alignment,
+)
 from .._alignment.warp import warp_stack
 from .._imaging.stacks import check_stack
 from .._specimen import Specimen
@@ -56,7 +61,8 @@ class StackAligner(ImageStage):
     """Align the planes of each focal stack by :func:`align_stack`.
 
     Labels and annotations belong to the middle plane, which does not move. A single image
-    passes through.
+    passes through. A stack whose planes do not match, such as one of two embryos, is unusable;
+    :meth:`estimate` shows which planes ``failed``.
 
     Parameters
     ----------
@@ -105,5 +111,6 @@ class StackAligner(ImageStage):
         return find_alignment(check_stack(specimen.image), self.motion, self.max_step)
 
     def _transform_one(self, specimen: Specimen) -> Specimen:
-        aligned, _ = align_stack(specimen.image, motion=self.motion, max_step=self.max_step)
+        aligned, alignment = align_stack(specimen.image, motion=self.motion, max_step=self.max_step)
+        check_planes_match(specimen.image, alignment, self.motion)
         return replace(specimen, image=aligned)
