@@ -18,11 +18,14 @@ from .subpixel import polish_shift
 _ECC_MODELS = {"euclidean": cv2.MOTION_EUCLIDEAN, "affine": cv2.MOTION_AFFINE}
 _ECC_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-5)
 _MIN_SIDE = 16
-# Neighbouring planes of real stacks reach 0.58 or more, and different embryos 0.2 at most.
-_MIN_CORRELATION = 0.22
-# Small planes correlate by chance, up to this over the root of their number of pixels.
-_CHANCE_CORRELATION = 18
-_MAX_CHANCE_CORRELATION = 0.8
+_MIN_CORRELATION = 0.2
+# A match's score is its correlation times the root of the textured area, since a small area often
+# correlates by chance. Real neighbouring planes score 39 or more, and planes 30 µm apart 15.
+# Different embryos, real or simulated, reach 18, but seldom 14 near where they lie already.
+_MIN_SCORE, _MIN_NEARBY_SCORE = 20, 14
+_NEARBY = 0.05  # of the shorter side
+# Enough in planes that are too small to reach those scores.
+_SURE_CORRELATION = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,8 +146,10 @@ class _Matcher:
         warp, correlation = np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]), covariance / norm
         if self.motion != "translation":
             warp, correlation = self._refine(anchor, plane, warp)
-        by_chance = _CHANCE_CORRELATION / math.sqrt(texture[0].size)
-        if not correlation >= max(_MIN_CORRELATION, min(by_chance, _MAX_CHANCE_CORRELATION)):
+        area = texture[0].size * float(np.square(trust[[anchor, plane]]).mean())
+        is_nearby = math.hypot(y, x) < _NEARBY * min(texture.shape[1:])
+        by_chance = (_MIN_NEARBY_SCORE if is_nearby else _MIN_SCORE) / math.sqrt(area or 1)
+        if not correlation >= max(_MIN_CORRELATION, min(by_chance, _SURE_CORRELATION)):
             return None
         warp[:2, 2] *= factor
         return warp

@@ -15,7 +15,7 @@ from .._imaging.stacks import check_stack
 from .._typing import Images, Targets
 from .._validation import check_option
 from ..base import as_samples, as_specimens, load_sample, reusable
-from ..io._files import IMAGE_SUFFIXES
+from ..io import IMAGE_SUFFIXES
 
 _AGAINST_TRUTH: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
     "neg_rmse": lambda truth, image: -metrics.rmse(truth, image),

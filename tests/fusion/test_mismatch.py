@@ -42,8 +42,10 @@ def test_a_second_embryo_is_refused(stage, simulated):
 def test_a_plane_that_shows_nothing_is_no_second_embryo(stage, index, simulated):
     stack = simulated[0][0]
     empty = [blurred(stack[index], sigma, noise) for sigma in (4, 10, 30) for noise in (0, 3)]
-    for plane in (*empty, np.zeros_like(stack[0]), with_text(empty[-1])):
-        assert not is_refused(replaced(stack, index, plane), stage)
+    for plane in (*empty, np.zeros_like(stack[0])):
+        planes = replaced(stack, index, plane)
+        assert not is_refused(planes, stage)
+        assert not is_refused([*map(with_text, planes)], stage)
 
 
 def test_a_blank_middle_plane_hides_no_second_embryo(simulated):
