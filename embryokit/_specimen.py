@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ._public import public
 from .exceptions import UnusableImageError
 
 BLASTOCYST_REGIONS = ("background", "zona", "te", "cavity", "icm")
 
 
+@public("embryokit")
 @dataclass(frozen=True, eq=False, repr=False)
 class RegionMap:
     """Named regions of an image.
@@ -26,8 +28,6 @@ class RegionMap:
     >>> RegionMap([[0, 1, 2]], ["background", "te", "icm"]).region("embryo")
     array([[False,  True,  True]])
     """
-
-    __module__ = "embryokit"
 
     mask: np.ndarray
     names: Sequence[str]
@@ -61,6 +61,7 @@ class RegionMap:
         return f"RegionMap(shape={self.mask.shape}, names={self.names})"
 
 
+@public("embryokit")
 @dataclass(frozen=True, eq=False, repr=False)
 class Specimen:
     """One embryo or oocyte: its picture and what is known about it.
@@ -84,8 +85,6 @@ class Specimen:
     >>> Specimen(np.zeros((7, 50, 60), np.uint8), um_per_pixel=0.5)
     Specimen(uint8 (7, 50, 60), um_per_pixel=0.5)
     """
-
-    __module__ = "embryokit"
 
     image: np.ndarray
     labels: RegionMap | None = None

@@ -5,6 +5,8 @@ import inspect
 import sys
 from typing import Any, ClassVar
 
+from ._public import public
+
 FORMAT_VERSION = 2
 
 
@@ -26,9 +28,9 @@ class VersionedMixin:
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         package = cls.__module__.rpartition(".")[0]
-        public = getattr(sys.modules.get(package), "__all__", ())
-        if package.startswith("embryokit.") and cls.__name__ in public:
-            cls.__module__ = package
+        exported = getattr(sys.modules.get(package), "__all__", ())
+        if package.startswith("embryokit.") and cls.__name__ in exported:
+            public(package)(cls)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_format_version": FORMAT_VERSION}

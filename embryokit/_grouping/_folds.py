@@ -10,11 +10,13 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, StratifiedGroupKFold
 from sklearn.utils.multiclass import type_of_target
 
+from .._public import public
 from .._typing import Matrix, Seed, Targets
 
 Fold = tuple[np.ndarray, np.ndarray]
 
 
+@public("embryokit.evaluation")
 class PatientFolds(BaseCrossValidator):
     """Folds that never divide a group, whatever the splitter proposes.
 
@@ -34,7 +36,6 @@ class PatientFolds(BaseCrossValidator):
     [[0, 1, 2], [3]]
     """
 
-    __module__ = "embryokit.evaluation"
     __metadata_request__split: ClassVar = {"groups": True}
 
     def __init__(self, cv: Any = 5, random_state: Seed = 0) -> None:

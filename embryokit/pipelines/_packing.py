@@ -41,7 +41,7 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
             arrays.append(value)
             return {"array": f"arr_{len(arrays) - 1}"}
         case VersionedMixin():
-            name = [type(value).__module__.removeprefix("embryokit."), type(value).__name__]
+            name = [type(value).__module__.split(".")[1], type(value).__name__]
             return {"estimator": [*name, _encode(value.__getstate__(), arrays)]}
     raise TypeError(f"A bundled model cannot hold a {type(value).__name__}.")
 

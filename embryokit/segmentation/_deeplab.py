@@ -11,6 +11,19 @@ from ._keras_segmenter import KerasSegmenter, estimator
 
 # The published rates, 6, 12 and 18, are for features 33 pixels wide.
 _RATES = (6 / 33, 12 / 33, 18 / 33)
+_MAX_SKIP_FILTERS = 48  # as published
+# Format 1 numbered the decoder's layers, in this order.
+_FORMAT_1_LAYERS = (
+    "pyramid.pooled",
+    *(f"pyramid.0{part}" for part in (".conv", ".norm")),
+    *(f"pyramid.{level}{part}" for level in (1, 2, 3) for part in ("", ".conv", ".norm")),
+    *(
+        f"{block}{part}"
+        for block in ("pyramid.merge", "decoder.skip", "decoder.0", "decoder.1")
+        for part in (".conv", ".norm")
+    ),
+    "decoder.scores",
+)
 
 
 @estimator
@@ -57,15 +70,30 @@ class KerasDeepLabSegmenter(KerasSegmenter):
         return [*islice(ENCODERS[self.encoder](layers, image, self.output_stride), self.depth)]
 
     def _decode(self, layers: Layers, features: list[Any], n_regions: int) -> Any:
+        def block(x: Any, name: str, size: int = 1, filters: int = self.filters) -> Any:
+            return layers.conv_norm(x, filters, size, names=(f"{name}.conv", f"{name}.norm"))
+
         fine, x = features[1], features[-1]
         side = x.shape[1]
-        whole = layers.enlarge(layers.conv(layers.average(x), self.filters, 1), side)
-        pyramid = [whole, layers.conv_norm(x, self.filters, 1)]
-        for rate in _RATES:
-            spread = layers.conv(x, None, 3, None, dilation=max(round(rate * side), 1), bias=False)
-            pyramid.append(layers.conv_norm(spread, self.filters, 1))
-        x = layers.conv_norm(layers.concatenate(*pyramid), self.filters, 1)
+        pooled = layers.conv(layers.average(x), self.filters, 1, name="pyramid.pooled")
+        pyramid = [layers.enlarge(pooled, side), block(x, "pyramid.0")]
+        for level, rate in enumerate(_RATES, start=1):
+            name, dilation = f"pyramid.{level}", max(round(rate * side), 1)
+            atrous = layers.conv(x, None, 3, None, dilation=dilation, bias=False, name=name)
+            pyramid.append(block(atrous, name))
+        x = block(layers.concatenate(*pyramid), "pyramid.merge")
         x = layers.enlarge(x, self.output_stride // 4, "bilinear")
-        x = layers.concatenate(x, layers.conv_norm(fine, min(self.filters // 2 + 1, 48), 1))
-        x = layers.conv_norm(layers.conv_norm(x, self.filters), self.filters)
-        return layers.conv(x, n_regions, 1, None)
+        skip = block(fine, "decoder.skip", filters=min(self.filters // 2 + 1, _MAX_SKIP_FILTERS))
+        x = block(block(layers.concatenate(x, skip), "decoder.0", 3), "decoder.1", 3)
+        return layers.conv(x, n_regions, 1, None, name="decoder.scores")
+
+    def _migrate(self, version: int) -> None:
+        super()._migrate(version)
+        if version == 1 and isinstance(getattr(self, "weights_", None), dict):
+            self.weights_ = {_format_2_key(key): value for key, value in self.weights_.items()}
+
+
+def _format_2_key(key: str) -> str:
+    layer, _, variable = key.rpartition(".")
+    number = layer.removeprefix("unnamed.")
+    return key if number == layer else f"{_FORMAT_1_LAYERS[int(number)]}.{variable}"
