@@ -125,12 +125,12 @@ def real_models(table):
 
 def fit_with_tiled_weights(model, X):
     """Train a decoder on an encoder whose weights repeat, and so compress to almost nothing."""
-    model.set_params(size=32, filters=4, close_up=False, views=1, random_state=0)
+    model.set_params(size=64, filters=4, close_up=False, views=1, random_state=0)
     model.set_params(weights="random", epochs=1, learning_rate=1e-9).fit(X[:1])
     model.weights_ = {k: np.resize(w.flat[:TILE_SIZE], w.shape) for k, w in model.weights_.items()}
     # A warm start fetches nothing, and only an encoder that is called pretrained can be frozen.
     model.set_params(weights="imagenet", frozen_stages=5, warm_start=True)
-    return model.set_params(epochs=12, learning_rate=0.02).fit(X)
+    return model.set_params(epochs=40, learning_rate=0.02, class_weight="paper").fit(X)
 
 
 def with_short_search(make):

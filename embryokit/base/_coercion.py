@@ -11,12 +11,12 @@ from .._jobs import map_in_threads
 from .._specimen import Specimen, check_finite
 from .._typing import Images
 from ..exceptions import SampleError, UnusableImageError
-from ..io import PackedImage, Stack, read_image, read_stack
+from ..io import PackedImage, Stack, Upload, read_image, read_stack
 
 Result = TypeVar("Result")
 
 _PATH_TYPES = (str, os.PathLike)
-_SOURCE_TYPES = (*_PATH_TYPES, PackedImage)
+_SOURCE_TYPES = (*_PATH_TYPES, PackedImage, Upload)
 
 
 def as_samples(X: Images) -> list[Any]:
@@ -26,7 +26,7 @@ def as_samples(X: Images) -> list[Any]:
             "X is a single path, but it must hold one entry per embryo: pass [path], "
             "or embryokit.io.list_images(folder)."
         )
-    if isinstance(X, Stack | PackedImage):
+    if isinstance(X, Stack | PackedImage | Upload):
         raise ValueError("X is a single sample, but it must hold one entry per embryo: pass [X].")
     if isinstance(X, pd.DataFrame):
         if {"embryo", "plane", "source"} <= set(X.columns):
@@ -61,7 +61,7 @@ def source_of(sample: Any) -> str | None:
     """Where one entry of X comes from, if that is known. No file is read."""
     if isinstance(sample, _PATH_TYPES):
         return os.fspath(sample)
-    if isinstance(sample, PackedImage):
+    if isinstance(sample, PackedImage | Upload):
         return str(sample)
     if _is_list_of_sources(sample):
         return source_of(next(iter(sample)))
@@ -72,10 +72,8 @@ def load_sample(sample: Any) -> Specimen:
     """Turn one entry of X into a specimen, reading its files."""
     if isinstance(sample, Specimen):
         specimen = sample
-    elif isinstance(sample, _PATH_TYPES):
+    elif isinstance(sample, _SOURCE_TYPES):
         specimen = Specimen(read_image(sample), source=source_of(sample))
-    elif isinstance(sample, PackedImage):
-        specimen = Specimen(read_stack([sample])[0], source=source_of(sample))
     elif isinstance(sample, Stack) or _is_list_of_sources(sample):
         specimen = Specimen(read_stack(sample), source=source_of(sample))
     elif pd.isna(sample) is True:

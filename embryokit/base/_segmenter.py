@@ -59,7 +59,7 @@ def true_regions(
         return list(annotations)
     if len(y) != len(annotations):
         raise ValueError(f"There are {len(annotations)} images but {len(y)} masks.")
-    from ..io._masks.reader import name_masks  # with every mask format's library
+    from ..io import name_masks  # with every mask format's library
 
     plain = {i: mask for i, mask in masks.items() if not isinstance(mask, RegionMap)}
     masks |= zip(plain, name_masks(list(plain.values()), names), strict=True)

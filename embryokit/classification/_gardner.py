@@ -18,14 +18,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._typing import Matrix, Targets
 from ..grades import (
+    EARLY_EXPANSIONS,
     GARDNER_PARTS,
+    MORULA,
     NOT_ASSESSABLE,
     compose_gardner,
     gardner_parts,
     part_probabilities,
     split_gardner,
 )
-from ..grades._gardner import EARLY, MORULA
 from ._base import ProbabilisticClassifier
 
 # What the clones learn: numbers, so that any estimator sees the grades' order.
@@ -243,7 +244,7 @@ def _possible_grades(parts: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], flo
         assessed = rows[["icm", "te"]].dropna() != NOT_ASSESSABLE
         patterns = Counter(map(tuple, assessed.to_numpy()))
         if not patterns or expansion in (MORULA, NOT_ASSESSABLE):
-            has_letters = expansion not in (*EARLY, NOT_ASSESSABLE)
+            has_letters = expansion not in (*EARLY_EXPANSIONS, NOT_ASSESSABLE)
             patterns = Counter([tuple(has_letters and bool(some) for some in letters)])
         for pattern, count in patterns.items():
             options = (
