@@ -42,6 +42,7 @@ def workbook(path, *rows):
         'n,grade,note,image\n1,3,"two\nlines, ""quoted""",NA\n2,2,,12\n3,1,,0012\n',
         "image,grade\nC:\\scans\\day5\\0012.jpg,1\nday5/12.tif,2\nimage,grade\nNA,3\nNA,3.0\n",
         "image;grade;note\n0012;1;très bien\n12;2;\nNA;3;\n".encode("cp1252"),
+        "image\tgrade\tnote\r\n0012\t1\t胚\r\n12\t2\t\r\nNA\t3\t\r\n".encode("utf-16"),
         "sep=;\nimage;grade\n./day5/0012.jpg;1\n12.0;2\nday5\\NA;3\n",
     ],
 )
@@ -110,7 +111,6 @@ def test_spellings_of_a_patient_are_one_group(sheet):
         ("image,twin,grade\n12,NA,1\nNA,12,2\n", "both look like"),
         ("image,grade\n12,médiocre\n".encode("cp1252"), "Row 2, .* not UTF-8"),
         ("N°,qualité\n12,1\n".encode("cp1252"), "no column 'grade'.* CSV UTF-8"),
-        ("image\tgrade\r\n12\t1\r\n".encode("utf-16"), "xlsx or CSV UTF-8"),
         ("image,grade\n12,311\nNA,3-2-2\n0012,ND\n", "Row 2, .* Istanbul consensus"),
         (b"PK\5\6" + bytes(18), "no xlsx file"),
         ('image,grade\n12,"1\nNA,2\n', "quotation marks"),

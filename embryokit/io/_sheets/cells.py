@@ -11,6 +11,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 import pandas as pd
+import webencodings
 
 from ..._typing import PathLike
 from .._limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS, TooLargeError, check_limit, read_at_most
@@ -29,13 +30,12 @@ def read_grids(path: PathLike, columns: Set[str]) -> dict[str | None, Grid]:
         data = read_at_most(path, MAX_SHEET_BYTES)
         if zipfile.is_zipfile(io.BytesIO(data)):
             return {sheet.title: _as_grid(_shown_rows(sheet)) for sheet in _worksheets(data, path)}
-        return {None: _read_csv(data.decode("utf-8-sig", "replace"), columns)}
+        return {None: _read_csv(webencodings.decode(data, "utf-8")[0], columns)}
     except TooLargeError as error:
         raise ValueError(f"{path} is {error}. Copy the table to a new sheet.") from error
     except (csv.Error, pd.errors.ParserError) as error:
         raise ValueError(
-            f"{path} cannot be read as CSV: {error}. Check its quotation marks, or save it as "
-            "xlsx or CSV UTF-8."
+            f"{path} cannot be read as CSV: {error}. Check its quotation marks, or save it as xlsx."
         ) from error
 
 

@@ -16,10 +16,10 @@ _MIN_HEADER_WIDTH = 0.7
 def read_labels(path: PathLike, columns: Iterable[str] = ()) -> pd.DataFrame:
     """Read a label sheet, with every cell as trimmed text.
 
-    The file is xlsx, or UTF-8 text separated by commas, semicolons or tabs. Titles above the
-    header and empty rows are left out. Identifiers stay as typed: ``0012`` is not ``12``, and
-    ``NA`` is not missing. A workbook is read as Excel shows it: numbers in their format, a
-    merged cell in each of its rows, and no hidden worksheet.
+    The file is xlsx, or UTF-8 or UTF-16 text separated by commas, semicolons or tabs. Titles
+    above the header and empty rows are left out. Identifiers stay as typed: ``0012`` is not
+    ``12``, and ``NA`` is not missing. A workbook is read as Excel shows it: numbers in their
+    format, a merged cell in each of its rows, and no hidden worksheet.
 
     Parameters
     ----------
