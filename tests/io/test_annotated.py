@@ -67,6 +67,7 @@ def write(folder, pattern, stem, mask):
         ("a/img_{x}.png", "b/mask_{x}.png", ("a", "b")),
         ("a/{x}.bmp", "b/{x} {R}_Mask.bmp", ("a", "b")),
         ("a/{x}.bmp", "b/GT_{R}/{x} {R}_Mask.bmp", ("a", "b")),
+        ("a/{x}.png", "b/{r}_{x}.png", ("a", "b")),
         ("a/{x}.png", "b/{r}/{x}.png", ("a", "b")),
         ("a/{x}.png", "b/{x}/{r}.png", ("a", "b")),
         ("a/{x}/1.png", "b/{x}/1.png", ("a", "b")),
@@ -150,6 +151,38 @@ def test_numbered_files_are_one_region(tmp_path):
         write_image(tmp_path / f"x_te_{value}.png", (mask_of(1) == value) * np.uint8(255))
     [specimen] = read_annotated(tmp_path, tmp_path).specimens
     np.testing.assert_array_equal(specimen.annotation.region("te"), mask_of(1) > 0)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "task-71-annotation-76-by-1-tag-{r}-0.png",
+        "task-1-annotation-9-by-4-{r}-2.png",
+        "1-annotation-9-by-4-{r}.png",
+        "patient_1_{r}.png",
+        "{r}_5_1.png",
+        "1/task-71-{r}-0.png",
+    ],
+)
+def test_a_number_within_a_masks_name_is_not_its_image(tmp_path, name):
+    for stem in (0, 1, 71):
+        write_image(tmp_path / f"a/{stem}.jpg", IMAGE)
+    write(tmp_path / "b", name, "", mask_of(1))
+    with pytest.raises(ValueError, match="None of 3 images"):
+        read_annotated(tmp_path / "a", tmp_path / "b")
+
+
+def test_labelme_files_go_by_their_name_and_then_by_the_image_that_they_state(tmp_path):
+    stated = {"e1": "e2.png", "copy": "e1.png", "drawn": r"C:\old\e3.png", "e5": "e4.png"}
+    for number, (stem, image) in enumerate(stated.items(), 1):
+        write_image(tmp_path / f"e{number}.png", IMAGE)
+        shapes = [{"label": n, "points": p.tolist()} for n, p in outlines(mask_of(number))]
+        (tmp_path / f"{stem}.json").write_text(json.dumps({"shapes": shapes, "imagePath": image}))
+    found = read_annotated(tmp_path)
+    assert [Path(s.source).stem for s in found.specimens] == ["e1", "e3"]
+    masks = [s.annotation.mask for s in found.specimens]
+    np.testing.assert_array_equal(masks, [mask_of(1), mask_of(3)])
+    assert [Path(file).stem for file in found.masks_without_image] == ["copy", "e5"]
 
 
 def test_a_mask_from_another_patients_folder_is_not_taken(tmp_path):

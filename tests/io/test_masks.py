@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
-from roifile import ROI_TYPE, ImagejRoi, roiwrite
+from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi, roiwrite
 from skimage.draw import polygon2mask
 
 from embryokit import RegionMap
@@ -251,6 +251,76 @@ def test_an_imagej_ring_keeps_its_hole(tmp_path):
     ring = ImagejRoi(roitype=ROI_TYPE.RECT, multi_coordinates=steps, shape_roi_size=len(steps))
     ring.tofile(tmp_path / "x_te.roi")
     assert_is(read_mask(tmp_path / "x_te.roi", image=MASK), MASK == 1, NAMES[:2])
+
+
+@pytest.mark.parametrize(
+    ("stored", "options"),
+    [
+        ((MASK == 2) * np.uint8(255), {}),
+        ((MASK == 2) * np.uint16(65535), {"byteorder": ">"}),
+        (MASK == 2, {}),
+        (MASK != 2, {}),
+    ],
+)
+def test_an_inverting_lut_does_not_swap_region_and_background(tmp_path, stored, options):
+    tifffile.imwrite(tmp_path / "x_icm.tif", stored, photometric="miniswhite", **options)
+    assert_is(read_mask(tmp_path / "x_icm.tif"), MASK == 2, NAMES[::2])
+
+
+def test_an_inverting_lut_keeps_indices(tmp_path):
+    tifffile.imwrite(tmp_path / "x.tif", MASK, photometric="miniswhite")
+    assert_is(read_mask(tmp_path / "x.tif", NAMES), MASK)
+    for name in ("x_icm.png", "x_icm.bmp"):
+        path = save(tmp_path / name, (MASK == 2) * np.uint8(255), np.arange(256)[::-1].repeat(3))
+        assert_is(read_mask(path), MASK == 2, NAMES[::2])
+
+
+def drawn(tmp_path, roi):
+    roi.tofile(tmp_path / "x.roi", mode="w")
+    return read_mask(tmp_path / "x.roi", image=np.zeros((120, 120))).mask > 0
+
+
+def test_imagej_curves(tmp_path):
+    disc = np.hypot(*np.indices((120, 120)) + 0.5 - 60) <= 50
+    angles = np.radians(range(0, 360, 60))
+    spline = ImagejRoi.frompoints(60 + 50 * np.c_[np.cos(angles), np.sin(angles)])
+    spline.roitype, spline.name = ROI_TYPE.POLYGON, ""
+    spline.options |= ROI_OPTIONS.SPLINE_FIT
+    assert (drawn(tmp_path, spline) != disc).sum() < 0.01 * disc.sum()
+
+    quarter = np.array([1 + 0.5523j, 0.5523 + 1j, 1j])
+    turns = [60 + 60j + 50 * quarter * 1j**k for k in range(4)]
+    steps = np.r_[0, 110, 60, *(np.r_[3, turn.view(float)] for turn in turns), 4].astype("f4")
+    curves = ImagejRoi(roitype=ROI_TYPE.RECT, multi_coordinates=steps, shape_roi_size=len(steps))
+    assert (drawn(tmp_path, curves) != disc).sum() < 0.003 * disc.sum()
+
+
+@pytest.mark.parametrize(("arc", "radii"), [(0, 0), (40, 20 * 20), (80, 40 * 30), (500, 50 * 30)])
+def test_imagej_rounded_rectangles(tmp_path, arc, radii):
+    sides = {"top": 10, "left": 10, "bottom": 70, "right": 110}
+    inside = drawn(tmp_path, ImagejRoi(roitype=ROI_TYPE.RECT, rounded_rect_arc_size=arc, **sides))
+    assert inside.sum() == pytest.approx(6000 - (4 - np.pi) * radii, rel=0.004)
+
+
+def test_a_dropped_label_needs_no_outline(tmp_path):
+    corners, dropped = box(4, 6, 30, 44), {"icm": "background"}
+    line = ImagejRoi.frompoints(box(9, 9, 15, 15), name="icm")
+    line.roitype = ROI_TYPE.POLYLINE
+    roiwrite(tmp_path / "c.zip", [ImagejRoi.frompoints(corners, name="te"), line])
+    for path in (
+        coco(tmp_path / "a.json", ("te", [np.ravel(corners).tolist()]), ("icm", [])),
+        labelme(tmp_path / "b.json", ("te", box(4, 6, 29, 43)), ("icm", corners, "linestrip")),
+        tmp_path / "c.zip",
+    ):
+        assert_is(read_mask(path, dropped, image=MASK), MASK > 0, NAMES[:2])
+
+
+@pytest.mark.parametrize("name", ["A.json", "a_mask.json", "a.Jpg.json"])
+def test_a_stale_image_path_does_not_hide_the_image_beside_it(tmp_path, name):
+    save(tmp_path / "a.Jpg", MASK)
+    save(tmp_path / "old.png", MASK[:9])
+    path = labelme(tmp_path / name, ("te", box(1, 1, 5, 5)), size=None, imagePath="D:\\old.png")
+    assert read_mask(path).mask.shape == SIZE
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -14,9 +14,10 @@ from ..._specimen import Specimen
 from ..._typing import PathLike
 from ...exceptions import UnusableImageError
 from .._files import MASK_SUFFIXES, as_paths, list_images, natural_key, visible_files
-from .._image import read_image
 from .._limits import MAX_MASK_BYTES, read_at_most
+from .._stack import read_image
 from .coco import coco_images, is_coco
+from .labelme import stated_image
 from .names import Legend, Names
 from .pairing import MaskFile, pair_masks, region_in_name
 from .reader import naming, read_coded
@@ -124,7 +125,7 @@ def _folder_of(path: Path) -> Path:
 
 
 def _pictures_and_masks(given: list[Path], masks: Path) -> tuple[list[Path], list[MaskFile], Path]:
-    """The images among ``given``, the masks in ``masks``, and the masks' folder."""
+    """Return the images among ``given``, the masks in ``masks``, and the masks' folder."""
     root = _folder_of(masks)
     results = [folder for folder in (root, root.parent) if (folder / "segments.csv").exists()]
     if results and masks == results[0]:
@@ -149,7 +150,7 @@ def _mask_files(masks: Path) -> Iterator[MaskFile]:
             # Tools also list the images that nobody has annotated yet.
             yield from (MaskFile(path, coco=entry) for entry in entries if entry.outlines)
             if isinstance(record, dict) and "shapes" in record:
-                yield MaskFile(path)
+                yield MaskFile(path, stated_image=stated_image(record))
         elif path.suffix.lower() in MASK_SUFFIXES:
             yield MaskFile(path)
 

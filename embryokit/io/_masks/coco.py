@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .names import clean
+from .names import Legend, clean
 from .shapes import Shape, Size, inside_outlines
 
 
@@ -38,10 +38,15 @@ def coco_images(record: dict[str, Any]) -> list[CocoImage]:
     ]
 
 
-def coco_shapes(image: CocoImage) -> Iterator[Shape]:
+def coco_shapes(image: CocoImage, legend: Legend) -> Iterator[Shape]:
     for label, outline in image.outlines:
-        if not outline:
-            raise ValueError(f"{label!r} has a box but no outline. Export the segmentations")
+        if not any(outline or ()):
+            if legend.drops(label):
+                continue
+            raise ValueError(
+                f"{label!r} has a box but no outline. Export the segmentations, or drop it with "
+                f"{label}=background"
+            )
         if isinstance(outline, dict):
             inside = _decode_runs(outline, image.size)
         else:
@@ -59,7 +64,7 @@ def _decode_runs(encoded: dict[str, Any], size: Size) -> np.ndarray:
 
 
 def _unpack_runs(text: str) -> list[int]:
-    """A run is signed groups of 5 bits, lowest first; later ones add to the last but one."""
+    """Decode signed groups of 5 bits, lowest first. Later runs add to the last but one."""
     runs: list[int] = []
     run = shift = 0
     for character in text:

@@ -4,14 +4,16 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from itertools import islice
+from math import comb
 from pathlib import PurePosixPath
 
 import numpy as np
-from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from .._limits import MAX_MASK_BYTES, check_limit
 from .names import Legend, clean
-from .shapes import Shape, Size, inside_ellipse, inside_outlines
+from .shapes import Shape, Size, inside_outlines, inside_rounded_box
 
 ROI_START, ZIP_START = b"Iout", b"PK"
 
@@ -19,23 +21,27 @@ ROI_START, ZIP_START = b"Iout", b"PK"
 _MARKS = (ROI_TYPE.POINT, ROI_TYPE.LINE, ROI_TYPE.ANGLE)
 # The ROI Manager names an outline by its position, as in 0001-0123-0456.
 _AUTOMATIC_NAME = re.compile(r"(\d{4,}(_\d+)+)?")
+# How many points follow each command of a path: move, line, two kinds of curve, and close.
+_PATH_POINTS = {0: 1, 1: 1, 2: 2, 3: 3, 4: 0}
+_CURVE_POINTS = 32
 
 
 def imagej_shapes(
     data: bytes, size: Size, legend: Legend, unnamed: str, file_stem: str
 ) -> Iterator[Shape]:
-    """The outlines, labelled ``unnamed`` if their name is automatic or only the file's."""
+    """Yield the outlines, labelled ``unnamed`` if their name is automatic or only the file's."""
     for name, roi in _rois(data):
         if roi.roitype in _MARKS or roi.subtype == ROI_SUBTYPE.TEXT:
             continue
-        if roi.roitype in (ROI_TYPE.FREELINE, ROI_TYPE.POLYLINE):
-            raise ValueError(f"{name!r} is a line, which encloses nothing. Draw an area")
         label = clean(name)
         has_name = label != clean(file_stem) and not _AUTOMATIC_NAME.fullmatch(label)
-        shape = Shape.of(legend.without_number(label) if has_name else unnamed, _draw(roi, size))
-        if not shape.area:
-            raise ValueError(f"{name!r} covers no pixel of the image")
-        yield shape
+        label = legend.without_number(label) if has_name else unnamed
+        is_line = roi.roitype in (ROI_TYPE.FREELINE, ROI_TYPE.POLYLINE)
+        if not is_line and (shape := Shape.of(label, _draw(roi, size))).area:
+            yield shape
+        elif not legend.drops(label):
+            fault = "is a line, which encloses nothing" if is_line else "covers no pixel"
+            raise ValueError(f"{name!r} {fault}. Draw an area within the image")
 
 
 def _rois(data: bytes) -> Iterator[tuple[str, ImagejRoi]]:
@@ -56,7 +62,43 @@ def _rois(data: bytes) -> Iterator[tuple[str, ImagejRoi]]:
 
 
 def _draw(roi: ImagejRoi, size: Size) -> np.ndarray:
-    if roi.roitype == ROI_TYPE.OVAL:
-        corners = np.array([[roi.left, roi.top], [roi.right, roi.bottom]])
-        return inside_ellipse(corners.mean(axis=0) - 0.5, (corners[1] - corners[0]) / 2, size)
-    return inside_outlines(list(roi.coordinates(multi=True)), size)
+    if roi.multi_coordinates is not None:
+        return inside_outlines(_path_outlines(roi.multi_coordinates), size)
+    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
+        start, sides = (roi.left, roi.top), (roi.right - roi.left, roi.bottom - roi.top)
+        if roi.subpixelrect:
+            start, sides = (roi.xd, roi.yd), (roi.widthd, roi.heightd)
+        radius = np.inf if roi.roitype == ROI_TYPE.OVAL else roi.rounded_rect_arc_size / 2
+        half_sides = np.divide(sides, 2)
+        return inside_rounded_box(half_sides + start - 0.5, half_sides, radius, size)
+    points = np.asarray(roi.coordinates(), float)
+    return inside_outlines(
+        [_spline(points) if roi.options & ROI_OPTIONS.SPLINE_FIT else points], size
+    )
+
+
+def _spline(knots: np.ndarray) -> np.ndarray:
+    """Sample ImageJ's closed spline, whose knots lie apart by the root of their distance."""
+    from scipy.interpolate import CubicSpline  # slow to import
+
+    closed = np.vstack([knots, knots[:1]])
+    steps = np.sqrt(np.hypot(*np.diff(closed, axis=0).T)).clip(1e-3)
+    places = np.r_[0, steps.cumsum()]
+    curve = CubicSpline(places, closed, bc_type="periodic")
+    return curve(np.linspace(0, places[-1], _CURVE_POINTS * len(knots)))
+
+
+def _path_outlines(path: np.ndarray) -> list[np.ndarray]:
+    """Flatten the Java path of a combined selection. roifile refuses one that has curves."""
+    outlines: list[list[np.ndarray]] = []
+    values = iter(path.tolist())
+    for command in values:
+        points = np.reshape(list(islice(values, 2 * _PATH_POINTS[command])), (-1, 2))
+        if command == 0:
+            outlines.append([])
+        elif len(points) > 1:  # a Bézier curve
+            t = np.linspace(0, 1, _CURVE_POINTS)[:, None]
+            n, controls = len(points), [outlines[-1][-1], *points]
+            points = sum(comb(n, k) * t**k * (1 - t) ** (n - k) * p for k, p in enumerate(controls))
+        outlines[-1].extend(points)
+    return list(map(np.array, outlines))

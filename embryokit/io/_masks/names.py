@@ -22,9 +22,9 @@ WHITES = (255, 65535)
 
 _SYNONYMS = {"bg": "background"} | dict.fromkeys(["ignore", "unlabeled", "void"], UNLABELLED)
 _NUMBERED = re.compile(r"(?!(?:class|region|label|category)_?\d+$)(.*?[^\W\d_])_?\d+")
-# With wide gaps between the values, and with hardly any. Higher ones are grey levels.
-_HIGHEST_INDEX = (31, 127)
-_LISTED = 8
+# Higher values are grey levels. Indices may go further where they leave hardly any gaps.
+_MAX_SPARSE_INDEX, _MAX_DENSE_INDEX = 31, 127
+_MAX_LISTED = 8
 
 
 class CodedMask(NamedTuple):
@@ -58,18 +58,22 @@ class Legend:
             self.table.setdefault(0, "background")
 
     def without_number(self, label: str) -> str:
-        """``te_1`` and ``te_2`` are one region, unless the user names them."""
+        """Turn ``te_1`` into ``te``, unless the user names it."""
         numbered = _NUMBERED.fullmatch(label)
         return numbered[1] if numbered and label not in self.table else label
 
     def without_known_number(self, label: str) -> str:
-        """The same for a file's name, where ``rater_1`` and ``rater_2`` must stay apart."""
+        """Drop the number of a known region only, so that ``rater_1`` and ``rater_2`` differ."""
         return self.without_number(label) if self.knows(label) else label
 
     def knows(self, label: str) -> bool:
-        """Whether the label is a region of a scheme or of the user's, numbered or not."""
+        """Check whether the label is a region of a scheme or of the user's, numbered or not."""
         region = self.without_number(label)
         return region in self.table or region in (*KNOWN_REGIONS, UNLABELLED)
+
+    def drops(self, label: str) -> bool:
+        """Check whether the label counts as background, and so needs no outline."""
+        return self.table.get(label) == "background"
 
     def name(self, masks: Sequence[CodedMask]) -> list[RegionMap]:
         """Give all of the masks the same names and the same coding."""
@@ -111,8 +115,8 @@ class Legend:
         return {code: "embryo"} if code in WHITES and not self.names_pixels else {}
 
     def _explain(self, unknown: Sequence[Code]) -> str:
-        shown = [_shown(code) for code in unknown[:_LISTED]]
-        more = f" and {len(unknown) - _LISTED} more" if len(unknown) > _LISTED else ""
+        shown = [_format_code(code) for code in unknown[:_MAX_LISTED]]
+        more = f" and {len(unknown) - _MAX_LISTED} more" if len(unknown) > _MAX_LISTED else ""
         kinds = {int: "value", tuple: "colour", str: "label"}
         return (
             f"unknown {kinds[type(unknown[0])]} {', '.join(shown)}{more}. Give each its region "
@@ -141,13 +145,13 @@ def parse_regions(words: Sequence[str]) -> Names:
 
 
 def clean(label: str) -> str:
-    """A label in small letters, with underscores between its words."""
+    """Return a label in lower case, with underscores between its words."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", label).casefold())
     return _SYNONYMS.get("_".join(words), "_".join(words))
 
 
 def colour_code(rgb: Iterable[int]) -> Code:
-    """A grey is the same code whether it is stored as one value or three."""
+    """Return a colour as a tuple, and a grey as one value."""
     red, green, blue = map(int, rgb)
     return red if red == green == blue else (red, green, blue)
 
@@ -169,7 +173,7 @@ def code_values(values: np.ndarray, source: str) -> CodedMask:
 
 
 def recode(mask: np.ndarray, values: Sequence[Any]) -> np.ndarray:
-    """``values[mask]``, in the smallest type."""
+    """Return ``values[mask]``, in the smallest type."""
     table = np.array(values, np.min_scalar_type(int(max(values))))
     if np.array_equal(table, range(len(table))):
         return mask.astype(table.dtype)
@@ -178,7 +182,7 @@ def recode(mask: np.ndarray, values: Sequence[Any]) -> np.ndarray:
 
 
 def in_region_order(labels: Iterable[str]) -> list[str]:
-    """The regions of the known schemes in their order, and then the others by name."""
+    """Sort the regions of the known schemes in their order, and then the others by name."""
     labels = set(labels)
     known = [name for name in KNOWN_REGIONS if name in labels]
     return known + sorted(labels - set(known), key=natural_key)
@@ -193,10 +197,11 @@ def _all_codes(masks: Sequence[CodedMask]) -> list[Code]:
 
 
 def _name_indices(codes: Sequence[Code]) -> dict[Code, str]:
-    """Names for the values up to the highest, or none if they are greys or colours."""
+    """Name the values up to the highest, or none if they are greys or colours."""
     values = [code for code in codes if isinstance(code, int) and code > 0]
     highest = max(values, default=0)
-    if len(values) < len(codes) or highest > np.clip(1.25 * len(values), *_HIGHEST_INDEX):
+    limit = np.clip(1.25 * len(values), _MAX_SPARSE_INDEX, _MAX_DENSE_INDEX)
+    if len(values) < len(codes) or highest > limit:
         return {}
     return {value: f"region_{value}" for value in range(1, highest + 1)}
 
@@ -212,5 +217,5 @@ def _as_code(key: Any) -> Code:
     return int(numbers[0]) if len(numbers) == 1 else colour_code(numbers[:3])
 
 
-def _shown(code: Code) -> str:
+def _format_code(code: Code) -> str:
     return "#{:02x}{:02x}{:02x}".format(*code) if isinstance(code, tuple) else str(code)

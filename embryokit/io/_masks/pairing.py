@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ _OTHER_WORDS = r"(?:jpeg)?images?|imgs?|raw|jpe?g|png|bmp|tiff?|webp|json"
 _FILLER = re.compile(rf"(?<![^\W\d_])(?:{_MASK_WORDS}|{_OTHER_WORDS})(?![^\W\d_])|masks?$")
 # A minus after a separator is a sign: the planes x_15 and x_-15 differ.
 _WORD = re.compile(r"(?<![^\W_])(?<=[ _-])-\d+|[^\W_]+")
+_DIGITS = re.compile(r"\d+")
 
 Words = tuple[str, ...]
 
@@ -31,6 +32,7 @@ class MaskFile(NamedTuple):
     path: Path
     label: str | None = None
     coco: CocoImage | None = None
+    stated_image: str = ""
 
     def __str__(self) -> str:
         return f"{self.path} ({self.coco.file_name})" if self.coco else str(self.path)
@@ -49,34 +51,40 @@ class _Match(NamedTuple):
 
 
 def pair_masks(
-    images: Sequence[Path], masks: Iterable[MaskFile], root: Path, legend: Legend
+    images: Sequence[Path], masks: Sequence[MaskFile], root: Path, legend: Legend
 ) -> dict[Path, list[MaskFile]]:
-    """The masks of each image that has some. ``root`` is the masks' folder.
+    """Return the masks of each image that has some. ``root`` is the masks' folder.
 
-    A mask belongs to the image with the longest name that its own name holds. The words left
-    over are its region, if they look like one; otherwise it is the mask of an absent image.
+    A mask's name starts with its image's, or is a known region and then its image's. The words
+    left over are its region, if they look like one; otherwise it is the mask of an absent image.
     """
-    index = _ImageIndex(images)
+    index = _ImageIndex(images, legend)
     matches = [match for mask in masks if (match := index.match(mask, root))]
     regions = _regions_among(matches, legend)
     uses = Counter(match.in_name for match in matches)
     paired = defaultdict(list)
     for match in matches:
         label = next((word for word in (match.label, *match.in_folder) if word in regions), None)
-        is_usual = uses[match.in_name] * 2 > len(matches) and not _has_number(match.in_name)
+        is_usual = uses[match.in_name] * 2 > len(matches) and not _starts_with_number(match.in_name)
         if match.label in regions or ((is_usual or not match.in_name) and not match.is_doubtful):
             label = label or _region_of_folder(root)
             paired[match.image].append(match.mask._replace(label=label))
-    return dict(paired)
+    taken, by_place = {m.path for some in paired.values() for m in some}, defaultdict(list)
+    for mask in masks:
+        # e2.json that states e1.png is more likely a renamed file, whose own image is gone.
+        stems = {_DIGITS.sub("0", stem) for stem in (mask.path.stem, Path(mask.stated_image).stem)}
+        if mask.stated_image and mask.path not in taken and len(stems) > 1:
+            by_place[mask.path.parent / mask.stated_image].append(mask)
+    return {image: some for image in images if (some := paired.get(image) or by_place.get(image))}
 
 
 def region_in_name(path: Path) -> str | None:
-    """The known region that a file or its folder is named after."""
+    """Return the known region that a file or its folder is named after."""
     return _region_at_end(words(path.stem)) or _region_of_folder(path.parent)
 
 
 def labels_of_set(paths: Sequence[Path], legend: Legend) -> list[str | None]:
-    """The regions of one image's masks: what differs between their names."""
+    """Return the regions of one image's masks: what differs between their names."""
     names = [words(f"{path.parent} {path.stem}") for path in paths]
     start = common_start(names)
     end = common_start([name[start:][::-1] for name in names])
@@ -89,12 +97,13 @@ def labels_of_set(paths: Sequence[Path], legend: Legend) -> list[str | None]:
 
 
 def words(name: str) -> Words:
-    """The words of a name that tell files apart."""
-    return tuple(_WORD.findall(_FILLER.sub(" ", _folded(name))))
+    """Return the words of a name that tell files apart."""
+    return tuple(_WORD.findall(_FILLER.sub(" ", _fold(name))))
 
 
 class _ImageIndex:
-    def __init__(self, images: Sequence[Path]) -> None:
+    def __init__(self, images: Sequence[Path], legend: Legend) -> None:
+        self.legend = legend
         folders = {image: Path(os.path.abspath(image)).parent.parts for image in images}
         shared = common_start(list(folders.values()))
         self.folders = {image: _words_of_each(parts[shared:]) for image, parts in folders.items()}
@@ -112,11 +121,15 @@ class _ImageIndex:
     def match(self, mask: MaskFile, root: Path) -> _Match | None:
         path = Path(mask.coco.file_name) if mask.coco else mask.path.relative_to(root)
         name, folders = words(path.stem), _words_of_each(path.parts[:-1])
-        for start, end in _spans(len(name), whole=mask.coco is not None):
-            if images := self.by_name.get(name[start:end]):
-                return self._best(images, mask, path, name[:start] + name[end:], folders)
+        for own, rest in [(name, ())] if mask.coco else _splits(name, self.legend):
+            if own and (images := self.by_name.get(own)):
+                return self._best(images, mask, path, rest, folders)
         for folder in reversed(folders):
-            if (images := self.by_name.get(folder)) and not (mask.coco and name):
+            if (
+                (images := self.by_name.get(folder))
+                and not (mask.coco and name)
+                and _may_be_region(name)
+            ):
                 return self._best(images, mask, path, name, [f for f in folders if f != folder])
         if self.only and not name:
             return self._best(self.only, mask, path, (), folders)
@@ -130,8 +143,8 @@ class _ImageIndex:
             return (
                 sum(folder in folders for folder in own),
                 -sum(folder not in folders for folder in own),
-                _folded(image.stem) in _folded(path.stem),
-                _folded(image.name) in _folded(path.name if mask.coco else path.stem),
+                _fold(image.stem) in _fold(path.stem),
+                _fold(image.name) in _fold(path.name if mask.coco else path.stem),
             )
 
         best, *others = sorted(self._nearest(images, folders), key=fit, reverse=True)
@@ -146,7 +159,7 @@ class _ImageIndex:
         return _Match(best, mask, rest, spare, is_doubtful)
 
     def _nearest(self, namesakes: list[Path], folders: list[Words]) -> list[Path]:
-        """Those in all of the mask's folders, if any: each of many patients may have a 1.png."""
+        """Keep the images in all of the mask's folders, if any: each patient may have a 1.png."""
         held = sorted(filter(None, map(self.in_folder.get, folders)), key=len)
         if not held or len(held[0]) >= len(namesakes):
             return namesakes
@@ -155,11 +168,13 @@ class _ImageIndex:
 
 
 def _regions_among(matches: Sequence[_Match], legend: Legend) -> set[str]:
-    """Left-over words are a region if known, if they tell an image's masks apart, or on all."""
+    """Find the left-over words that are known, tell an image's masks apart, or are on all."""
     by_image = defaultdict(set)
     for match in matches:
         names_its_own = match.mask.path.suffix.lower() == ".json"
-        if match.label and not (names_its_own or match.is_doubtful or _has_number(match.in_name)):
+        if match.label and not (
+            names_its_own or match.is_doubtful or _starts_with_number(match.in_name)
+        ):
             by_image[match.image].add(match.label)
     beside_others = {label for labels in by_image.values() if len(labels) > 1 for label in labels}
     seen = {word for match in matches for word in (match.label, *match.in_folder)}
@@ -170,14 +185,22 @@ def _regions_among(matches: Sequence[_Match], legend: Legend) -> set[str]:
     return regions | {label for label in seen if legend.knows(label)}
 
 
-def _spans(length: int, whole: bool) -> list[tuple[int, int]]:
-    """The runs of words in a name, longest first."""
-    sizes = [length] if whole and length else range(length, 0, -1)
-    return [(start, start + size) for size in sizes for start in range(length - size + 1)]
+def _splits(name: Words, legend: Legend) -> Iterator[tuple[Words, Words]]:
+    """Yield each way to split a mask's name into its image's and the rest, shortest rest first."""
+    for n in range(len(name)):
+        if _may_be_region(end := name[len(name) - n :]):
+            yield name[: len(name) - n], end
+        if legend.knows(start := "_".join(name[:n])) and not _DIGITS.search(start):
+            yield name[n:], name[:n]
 
 
-def _has_number(rest: Words) -> bool:
-    """Whether the words go on with a number, as the name of another image would."""
+def _may_be_region(rest: Words) -> bool:
+    """Check that only the last word has a number: tools put their own among the others."""
+    return not _DIGITS.search(" ".join(rest[:-1]))
+
+
+def _starts_with_number(rest: Words) -> bool:
+    """Check whether the words go on with a number, as the name of another image would."""
     return bool(rest) and rest[0].lstrip("-")[:1].isdecimal()
 
 
@@ -195,5 +218,5 @@ def _words_of_each(parts: Iterable[str]) -> list[Words]:
     return [found for part in parts if (found := words(part))]
 
 
-def _folded(text: str) -> str:
+def _fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import tifffile
 from PIL import Image, ImageOps
+from PIL.ExifTags import Base
 from PIL.PngImagePlugin import PngInfo
 
 from ..._output.writing import replacing
@@ -17,6 +19,8 @@ from .._limits import check_size
 from .names import CodedMask, Legend, clean, code_values, colour_code, recode
 
 _NAMES_KEY = "embryokit:regions"
+_SEVERAL_PAGES = "it has several pages, and a mask has one"
+# How far JPEG's ringing may take black and white, in grey levels.
 _JPEG_NOISE = 48
 
 
@@ -42,11 +46,13 @@ def write_mask(path: PathLike, regions: RegionMap) -> None:
 
 
 def decode_picture(data: bytes, legend: Legend, source: str) -> CodedMask:
-    """The values or colours of a picture, turned upright."""
+    """Read the values or colours of a picture, turned upright."""
+    if data.startswith((b"II", b"MM")) and (coded := _from_grey_tiff(data, source)):
+        return coded
     with Image.open(io.BytesIO(data), formats=FORMATS) as stored:
         check_size(*stored.size)
         if getattr(stored, "is_animated", False):
-            raise ValueError("it has several pages, and a mask has one")
+            raise ValueError(_SEVERAL_PAGES)
         if stored.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in stored.tile):
             raise ValueError("it has 16 bits for each colour. Save it as grey or as 8-bit colour")
         picture, is_lossy = ImageOps.exif_transpose(stored), stored.format == "JPEG"
@@ -66,8 +72,27 @@ def decode_picture(data: bytes, legend: Legend, source: str) -> CodedMask:
     return CodedMask(recode(coded.mask, coded.codes), tuple(map(clean, names)), source)
 
 
+def _from_grey_tiff(data: bytes, source: str) -> CodedMask | None:
+    """Read the stored values, whatever LUT shows them. Return None for a TIFF with colours."""
+    with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+        page = tiff.pages.first
+        check_size(page.imagewidth, page.imagelength)
+        if page.ndim > 2 or page.photometric == tifffile.PHOTOMETRIC.PALETTE:
+            return None
+        if any(not other.is_reduced for other in tiff.pages[1:]):
+            raise ValueError(_SEVERAL_PAGES)
+        values, orientation = page.asarray(), page.tags.valueof(Base.Orientation, 1)
+    # Writers disagree on which bit marks the region in such a file, so the frame's edge decides.
+    if values.dtype == bool and page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+        values ^= np.r_[values[0], values[-1], values[:, 0], values[:, -1]].mean() > 0.5
+    coded = code_values(values, source)
+    picture = Image.fromarray(coded.mask)
+    picture.getexif()[Base.Orientation] = orientation
+    return coded._replace(mask=np.array(ImageOps.exif_transpose(picture)))
+
+
 def _from_palette(picture: Image.Image, legend: Legend, source: str) -> CodedMask:
-    """The indices, unless it is the colours that carry the meaning."""
+    """Take the indices as the codes, unless it is the colours that carry the meaning."""
     coded = code_values(np.asarray(picture), source)
     palette = np.zeros((256, 3), int)
     entries = np.reshape(picture.getpalette() or [], (-1, 3))

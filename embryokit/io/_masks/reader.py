@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,11 @@ from PIL import Image, UnidentifiedImageError
 from ..._specimen import RegionMap
 from ..._typing import PathLike
 from .._files import IMAGE_SUFFIXES, as_paths
-from .._image import read_image
 from .._limits import MAX_MASK_BYTES, MAX_PIXELS, TooLargeError, check_size, read_at_most
+from .._stack import read_image
 from .coco import coco_images, coco_shapes, is_coco
 from .imagej import ROI_START, ZIP_START, imagej_shapes
-from .labelme import labelme_shapes, labelme_size
+from .labelme import labelme_shapes, labelme_size, stated_image
 from .names import WHITES, CodedMask, Legend, Names, clean, code_values, recode
 from .pairing import MaskFile, labels_of_set, pair_masks, region_in_name
 from .pictures import decode_picture
@@ -165,10 +165,10 @@ def _read_file(
     is_one_of_several: bool = False,
 ) -> CodedMask:
     if file.coco:
-        return flatten(coco_shapes(file.coco), _checked(file.coco.size, size), str(file))
+        return flatten(coco_shapes(file.coco, legend), _checked(file.coco.size, size), str(file))
     data = read_at_most(file.path, MAX_MASK_BYTES)
     if data.startswith((ROI_START, ZIP_START)):
-        size = size or _size_of_first(_namesakes(file.path) or _images_beside(file.path))
+        size = size or _size_of_image(file.path, "", take_any=True)
         if size is None:
             raise ValueError("ImageJ outlines do not hold their image's size. Pass image=")
         shapes = imagej_shapes(data, size, legend, file.label or "embryo", file.path.stem)
@@ -185,7 +185,7 @@ def _read_file(
 
 
 def _is_one_region(coded: CodedMask, label: str, legend: Legend, is_one_of_several: bool) -> bool:
-    """Whether a picture is binary, and so shows the region that its file is named after."""
+    """Check whether a picture is binary, and so shows the region that its file is named after."""
     marked = set(coded.codes) - {0}
     if len(marked) > 1 or "background" in marked:
         return False
@@ -213,34 +213,23 @@ def _read_json(
         return _read_file(entries[0], legend, size, image)
     if "shapes" not in record:
         raise ValueError("neither a LabelMe nor a COCO file")
-    if size is None:
-        stated = file.path.parent / PureWindowsPath(record.get("imagePath") or "").name
-        named = [stated] if stated.is_file() else []
-        is_namesake = named and stated.stem == file.path.stem
-        size = _size_of_first(named if is_namesake else _namesakes(file.path) or named)
+    size = size or _size_of_image(file.path, stated_image(record), not record.get("imageWidth"))
     size = _checked(labelme_size(record, size), size)
     return flatten(labelme_shapes(record, size, legend), size, str(file))
 
 
-def _namesakes(path: Path) -> list[Path]:
-    """Not by listing the folder, which would take long for each of its many masks."""
-    suffixes = (*map(str.upper, IMAGE_SUFFIXES), *IMAGE_SUFFIXES)
-    return list(filter(Path.is_file, map(path.with_suffix, suffixes)))
-
-
-def _images_beside(path: Path) -> list[Path]:
-    """The image that the mask's name holds, or else the only one."""
-    names = [name for name in os.listdir(path.parent) if name.lower().endswith(IMAGE_SUFFIXES)]
-    images = [path.parent / name for name in sorted(names) if not name.startswith(".")]
-    return (
-        images
-        if len(images) == 1
-        else [*pair_masks(images, [MaskFile(path)], path.parent, Legend())]
-    )
-
-
-def _size_of_first(images: list[Path]) -> Size | None:
-    return _size(read_image(images[0])) if images else None
+def _size_of_image(mask: Path, stated: str, take_any: bool) -> Size | None:
+    """Return the size of the image beside a mask: by its name, as stated, or the only one."""
+    suffixes = (Path(stated).suffix, *map(str.upper, IMAGE_SUFFIXES), *IMAGE_SUFFIXES)
+    # Tried first, since to list the folder for each of its many masks would take long.
+    found = list(filter(Path.is_file, map(mask.with_suffix, filter(None, suffixes))))
+    if not found:
+        names = [name for name in sorted(os.listdir(mask.parent)) if not name.startswith(".")]
+        images = [mask.parent / name for name in names if name.lower().endswith(IMAGE_SUFFIXES)]
+        found = [*pair_masks(images, [MaskFile(mask, stated_image=stated)], mask.parent, Legend())]
+        if not found and take_any and len(images) == 1:
+            found = images
+    return _size(read_image(found[0])) if found else None
 
 
 def _checked(size: Size, expected: Size | None) -> Size:

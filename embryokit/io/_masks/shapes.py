@@ -1,7 +1,7 @@
 """Labelled shapes, and the one mask that they make."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -22,7 +22,7 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, label: str, inside: np.ndarray) -> "Shape":
-        """From a whole frame, as bool or as bytes of 0 and 1."""
+        """Cut a shape out of a whole frame of bool, or of bytes that are 0 or 1."""
         x, y, width, height = cv2.boundingRect(inside.view(np.uint8))
         box = np.s_[y : y + height, x : x + width]
         return cls(label, box, inside[box].astype(bool), int(np.count_nonzero(inside[box])))
@@ -52,7 +52,7 @@ def flatten(shapes: Iterable[Shape], size: Size, source: str) -> CodedMask:
 
 
 def inside_outlines(outlines: Sequence[np.ndarray], size: Size) -> np.ndarray:
-    """Which pixel centres lie within an odd number of outlines; (0, 0) is the frame's corner."""
+    """Mark the pixel centres within an odd number of outlines; (0, 0) is the frame's corner."""
     height, width = size
     starts = np.concatenate(outlines, dtype=float) - 0.5
     ends = np.concatenate([np.roll(outline, -1, axis=0) for outline in outlines], dtype=float) - 0.5
@@ -67,8 +67,10 @@ def inside_outlines(outlines: Sequence[np.ndarray], size: Size) -> np.ndarray:
     return np.logical_xor.accumulate(crossings[:, :-1], axis=1)
 
 
-def inside_ellipse(centre: Sequence[float], radii: Sequence[float], size: Size) -> np.ndarray:
-    """Which pixels lie within an upright ellipse. Both pairs are (x, y)."""
+def inside_rounded_box(centre: Any, half_sides: Any, radius: Any, size: Size) -> np.ndarray:
+    """Mark the pixels within an upright box with corners of ``radius``. Pairs are (x, y)."""
     y, x = np.ogrid[: size[0], : size[1]]
-    a, b = np.maximum(radii, 1e-6)
-    return ((x - centre[0]) / a) ** 2 + ((y - centre[1]) / b) ** 2 <= 1
+    radii = np.maximum(np.minimum(radius, half_sides), 1e-6)
+    a, b = np.subtract(half_sides, radii)
+    across, down = (abs(x - centre[0]) - a).clip(0), (abs(y - centre[1]) - b).clip(0)
+    return (across / radii[0]) ** 2 + (down / radii[1]) ** 2 <= 1
