@@ -1,4 +1,4 @@
-"""Running a model over any number of images, and fusing whole exports."""
+"""Running a model over any number of images, into a table or a folder of results."""
 
 import lazy_loader
 

@@ -28,7 +28,7 @@ from .._typing import PathLike
 from .._validation import import_extra
 from .._version import __version__
 from ..io import PackedImage, Stack
-from ..io._files import IMAGE_SUFFIXES
+from ._table import image_columns
 
 _SECONDS_TO_CONNECT = 5
 _CHUNKS_PER_THREAD = 3
@@ -38,7 +38,10 @@ _CLIENT: ContextVar[Any] = ContextVar("client", default=None)
 
 @contextmanager
 def dask_scheduler(address: str) -> Iterator[None]:
-    """Send chunks of images to this scheduler, and keep all other parallel work here."""
+    """Send chunks of images to this scheduler, and keep all other parallel work here.
+
+    This is ``--scheduler``. Within ``joblib.parallel_config("dask")``, searches go there too.
+    """
     distributed = import_extra("distributed", "dask")
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
@@ -55,7 +58,7 @@ def dask_scheduler(address: str) -> Iterator[None]:
 
 
 def active_client() -> Any:
-    """The Dask client to use, or None."""
+    """Return the Dask client to use, or None."""
     with parallel_config() as config:
         client = _CLIENT.get() or getattr(config["backend"], "client", None)
     if client is not None:
@@ -75,7 +78,7 @@ def map_on_cluster(
     chunks: Iterable[Any],
     writes_to: Iterable[os.PathLike[str]],
 ) -> Iterator[tuple[Any, Any]]:
-    """See ``map_chunks``."""
+    """Do the work of ``map_chunks`` on a cluster."""
     from distributed import KilledWorker
 
     # As the result of a task, the model is sent once, and Dask can make it again.
@@ -133,7 +136,7 @@ def _work(
 
 
 class _AbsolutePaths:
-    """Makes samples independent of the current folder, and notes one file of each folder."""
+    """Make samples independent of the current folder, and note one file of each folder."""
 
     def __init__(self) -> None:
         self._seen: dict[str, str] = {}
@@ -158,17 +161,11 @@ class _AbsolutePaths:
             case np.ndarray() | pd.Series() if value.ndim == 1 and value.dtype.kind in "OU":
                 return list(map(self.of, value))
             case pd.DataFrame():
-                return value.apply(self._of_column)
+                table = value.copy()
+                for name in image_columns(table):
+                    table[name] = table[name].map(self.of, na_action="ignore")
+                return table
         return value
-
-    def _of_column(self, column: pd.Series) -> pd.Series:
-        """Text is a path only in a column that names an image."""
-        texts = [cell.lower() for cell in column if isinstance(cell, str)]
-        if column.dtype.kind != "O" or (
-            texts and not any(t.endswith(IMAGE_SUFFIXES) for t in texts)
-        ):
-            return column
-        return column.map(self.of, na_action="ignore")
 
 
 def _absolute(path: PathLike) -> str:

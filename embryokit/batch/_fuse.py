@@ -1,31 +1,31 @@
 """Fusing every stack of an export into a folder."""
 
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import joblib
 import pandas as pd
-from tqdm import tqdm
 
+from .._output.publishing import Outputs
 from .._output.writing import encode_table, replacing
-from .._specimen import Specimen
 from .._status import OK
 from .._steps import steps_of
 from .._typing import PathLike
+from .._validation import check_option
 from .._version import __version__
 from ..base import ImageStage
 from ..exceptions import UnusableImageError
 from ..fusion import Fuser, LaplacianPyramidFuser
 from ..io import Export, PackedImage, Stack, to_stacks
-from ..io._exports.index import accept_incomplete
-from ..io._files import as_paths, visible_files
 from ._chunks import map_chunks
 from ._flow import run_chunk
-from ._results import FORMATS, ResultFolder, Stamp
+from ._fused_files import Stamp, earlier_stamp, encode_stamped, read_stamp
+from ._naming import result_name
 
 _COLUMNS = ["file", "status", "embryo", "time", "unit", "planes", "output"]
 _STACKS_PER_TASK = 8
@@ -54,7 +54,8 @@ def fuse_export(
 
     A result that is already there is kept if neither its planes nor the fuser have changed, so
     calling this again resumes. ``fused.csv`` appears in ``out`` at the end, with each stack's
-    ``status`` and ``output``.
+    ``status`` and ``output``. Images that replace earlier ones appear with it, so a failed run
+    leaves the earlier one whole.
 
     Parameters
     ----------
@@ -73,7 +74,7 @@ def fuse_export(
     allow_incomplete : bool, default=False
         Fuse a stack that lacks planes, rather than list it.
     overwrite : bool, default=False
-        Replace results of the same name that were made from other files.
+        Replace results of the same name that were made from other files, or changed since.
     n_jobs : int, optional
         How many stacks to work on at once: in threads, or in processes for a large export and
         more than two jobs. ``joblib.parallel_config`` overrides that. With its Dask backend, the
@@ -96,43 +97,105 @@ def fuse_export(
     ...     fuse_export(f"{folder}/in", f"{folder}/out")
     Counter({'ok': 1})
     """
-    if format not in FORMATS:
-        raise ValueError(f"format must be one of {FORMATS}; got {format!r}.")
+    check_option(format, "format", ("tif", "png"))
     steps = _fusing_steps(LaplacianPyramidFuser() if fuser is None else fuser)
-    digest = joblib.hash((__version__, steps))
-    results = ResultFolder(Path(out), format, overwrite)
-    listing = results.root / "fused.csv"
-    if listing.exists() and not results.workspace.exists():
-        raise ValueError(f"{listing} exists and is no earlier result. Choose another folder.")
-    export = _find_export(as_paths(paths), pattern, results)
+    out = Path(out)
+    outputs = Outputs(out.absolute(), "fuse", overwrite)
+    export = _find_export(paths, pattern, outputs)
+    listing = outputs.folder / "fused.csv"
+    outputs.check([listing], export.paths)
     found = export if select is None else to_stacks(select(export.to_frame()))
-
-    results.prepare()
-    listing.unlink(missing_ok=True)
     total = sum(1 for _ in found)
     is_large = total >= _STACKS_WORTH_PROCESSES and joblib.effective_n_jobs(n_jobs) > _MAX_THREADS
-    chunks = map_chunks(
-        _fuse_chunk,
-        (steps, digest, replace(results, root=results.root.absolute())),
-        _chunks(map(accept_incomplete, found) if allow_incomplete else found),
-        n_jobs=n_jobs,
-        prefer="processes" if is_large else "threads",
-        writes_to=[results.partials],
-    )
-    described = (
-        _row(stack, status, results)
-        for stacks, statuses in chunks
-        for stack, status in zip(stacks, statuses, strict=True)
-    )
-    rows = iter(tqdm(described, total=total, unit="stack", disable=not verbose))
+    job = _Job(steps, joblib.hash((__version__, steps)), format, outputs)
+    changes: dict[Path, bool] = {}
     counts: Counter[str] = Counter()
-    with replacing(listing, results.partials) as file:
-        file.write(encode_table(pd.DataFrame(columns=_COLUMNS)))
-        while some := list(islice(rows, _ROWS_PER_WRITE)):
-            table = pd.DataFrame(some, columns=_COLUMNS)
-            file.write(encode_table(table, header=False))
-            counts.update(status.partition(":")[0] for status in table["status"])
+
+    def describe(stack: Stack, status: str, changes_earlier: bool) -> tuple[Any, ...]:
+        if changes_earlier:
+            changes[job.name_of(stack)] = status == OK
+        counts[status.partition(":")[0]] += 1
+        output = str(out / job.name_of(stack)) if status == OK else None
+        place = stack.embryo, stack.time, stack.unit
+        return stack.source, status, *place, len(stack.sources), output
+
+    with outputs:
+        chunks = map_chunks(
+            _Job.fuse_chunk,
+            job,
+            _split_stacks(map(Stack.accept_incomplete, found) if allow_incomplete else found),
+            n_jobs=n_jobs,
+            verbose=verbose,
+            total=total,
+            prefer="processes" if is_large else "threads",
+            writes_to=[outputs.pending],
+        )
+        rows = (
+            describe(stack, *result)
+            for stacks, results in chunks
+            for stack, result in zip(stacks, results, strict=True)
+        )
+        with replacing(outputs.stage(listing)) as file:
+            file.write(encode_table(pd.DataFrame(columns=_COLUMNS)))
+            while some := list(islice(rows, _ROWS_PER_WRITE)):
+                file.write(encode_table(pd.DataFrame(some, columns=_COLUMNS), header=False))
+        for name, is_renewed in changes.items():
+            if is_renewed:
+                outputs.stage(outputs.folder / name, job.replacements / name)
+            else:
+                outputs.retire(outputs.folder / name)
+    shutil.rmtree(job.replacements, ignore_errors=True)
     return counts
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What each worker needs to fuse stacks into files."""
+
+    steps: list[Any]
+    fuser_digest: str
+    format: str
+    outputs: Outputs
+
+    @property
+    def replacements(self) -> Path:
+        """Where images wait to replace earlier ones. They outlast a kill, so that it resumes."""
+        return self.outputs.workspace / "replacements"
+
+    def name_of(self, stack: Stack) -> Path:
+        # The ending lets index_export tell which fused frames are of one embryo.
+        ending = "" if stack.time is None else "_fused"
+        return Path(f"{result_name(stack.embryo, stack.time, stack.unit)}{ending}.{self.format}")
+
+    def fuse_chunk(self, stacks: list[Stack]) -> list[tuple[str, bool]]:
+        """Return each stack's status, and whether its earlier result is out of date."""
+        results = []
+        for stack in stacks:
+            try:
+                results.append(self._fuse(stack))
+            except UnusableImageError as error:
+                results.append((str(error), False))
+        return results
+
+    def _fuse(self, stack: Stack) -> tuple[str, bool]:
+        if stack.embryo is None:
+            return stack.status, False
+        name, outputs = self.name_of(stack), self.outputs
+        # Stamped before reading, so that a plane which changes meanwhile is fused again next time.
+        path, stamp = outputs.folder / name, Stamp.of(stack, self.fuser_digest)
+        earlier = earlier_stamp(path, stamp, outputs)
+        if earlier == stamp:
+            return OK, False
+        if earlier and read_stamp(self.replacements / name) == (stamp, True):
+            return OK, True
+        [(status, fused)] = run_chunk(self.steps, [stack])
+        if status == OK:
+            data = encode_stamped(fused.image, stamp, self.format)
+            with replacing(self.replacements / name if earlier else path, outputs.pending) as file:
+                file.write(data)
+                file.flush()
+                outputs.record(path, Path(file.name))
+        return status, earlier is not None
 
 
 def _fusing_steps(fuser: Any) -> list[Any]:
@@ -146,23 +209,20 @@ def _fusing_steps(fuser: Any) -> list[Any]:
     return steps
 
 
-def _find_export(paths: list[Path], pattern: str | None, results: ResultFolder) -> Export:
-    out = results.root.resolve()
-    for path in paths:
-        if path.resolve() == out or (
-            path.resolve() in out.parents and out.is_dir() and _holds_inputs(results)
-        ):
-            raise ValueError(f"{results.root} holds inputs. Choose another folder for the results.")
+def _find_export(paths: Any, pattern: str | None, outputs: Outputs) -> Export:
+    out = outputs.folder.resolve()
     export = Export(paths, pattern, exclude=[out])
+    holds_results = outputs.records.exists() or (out / "fused.csv").exists()
+    for path in (Path(str(path)).resolve() for path in export.paths):
+        if path == out or (
+            path in out.parents and out.is_dir() and not holds_results and any(out.glob("[!.]*"))
+        ):
+            raise ValueError(f"{out} holds inputs. Choose another folder for the results.")
     export.check()
     return export
 
 
-def _holds_inputs(results: ResultFolder) -> bool:
-    return not results.workspace.exists() and any(visible_files(results.root))
-
-
-def _chunks(stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
+def _split_stacks(stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
     chunk: list[Stack] = []
     for stack in stacks:
         first = stack.sources[0]
@@ -173,34 +233,3 @@ def _chunks(stacks: Iterable[Stack]) -> Iterator[list[Stack]]:
             chunk = []
         chunk.append(stack)
     yield chunk
-
-
-def _row(stack: Stack, status: str, results: ResultFolder) -> tuple[Any, ...]:
-    output = str(results.path_of(stack)) if status == OK else None
-    return stack.source, status, stack.embryo, stack.time, stack.unit, len(stack.sources), output
-
-
-def _fuse_chunk(job: tuple[list[Any], str, ResultFolder], stacks: list[Stack]) -> list[str]:
-    statuses = []
-    for stack in stacks:
-        try:
-            _fuse_one(stack, *job)
-            statuses.append(OK)
-        except UnusableImageError as error:
-            statuses.append(str(error))
-    return statuses
-
-
-def _fuse_one(stack: Stack, steps: list[Any], digest: str, results: ResultFolder) -> None:
-    if stack.embryo is None:
-        raise UnusableImageError(stack.status)
-    # Stamped before reading, so that a plane which changes meanwhile is fused again next time.
-    path, stamp = results.path_of(stack), Stamp.of(stack, digest)
-    if results.is_current(path, stamp) and stack.status == OK:
-        return
-    fused: Specimen
-    [(status, fused)] = run_chunk(steps, [stack])
-    if status != OK:
-        results.set_aside(path)
-        raise UnusableImageError(status)
-    results.write(path, fused.image, stamp)

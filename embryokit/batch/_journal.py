@@ -6,30 +6,15 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from .._output.writing import blaming
-from ..io import PackedImage, Stack
-from ..io._naming import digest, file_state
-
-Outcome = tuple[str, Any]
+from ._flow import Outcome
 
 # These say nothing about a file's content, and may be gone by the next run.
 _PASSING_FAULTS = frozenset(f"unreadable: {os.strerror(code)}" for code in errno.errorcode)
-
-
-def key_of(sample: Path | PackedImage | Stack, model_digest: str) -> str:
-    """Equal only for the same model on the same, unchanged files."""
-    if isinstance(sample, Stack):
-        files, parts = sample.files, repr((sample.sources, sample.status))
-    else:
-        files, parts = (
-            [sample.path if isinstance(sample, PackedImage) else str(sample)],
-            str(sample),
-        )
-    return digest(repr((model_digest, parts, [(os.path.abspath(f), file_state(f)) for f in files])))
 
 
 class Journal:
@@ -74,7 +59,7 @@ class Journal:
 
 @contextmanager
 def journal_for(out: Path) -> Iterator[Journal]:
-    """A hidden file beside ``out``, which is removed once the work within has succeeded."""
+    """Open a hidden file beside ``out``, which is removed once the work within has succeeded."""
     path = out.with_name(f".{out.name}.progress")
     with blaming(path), path.open("a+b") as file:
         yield Journal(file)

@@ -10,8 +10,8 @@ from .._status import OK
 from .._steps import steps_of
 from .._typing import Images
 from ..base import as_samples, source_of
-from ..grades import gardner_parts, part_probabilities
-from ..io._files import IMAGE_SUFFIXES
+from ..grades import are_gardner_grades, part_probabilities
+from ..io import IMAGE_SUFFIXES
 from ._flow import Outcome, only_predicts
 
 
@@ -84,7 +84,7 @@ def outcome_table(model: Any, samples: Any, outcomes: Sequence[Outcome]) -> pd.D
 
 
 def grade_table(probabilities: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
-    """The likeliest class as ``grade``, and a column ``p_<class>`` for each class.
+    """Return the likeliest class as ``grade``, and a column ``p_<class>`` for each class.
 
     Gardner grades have a column for each value of each part instead, such as ``p_icm_A``.
 
@@ -95,18 +95,10 @@ def grade_table(probabilities: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
     0   4AB           0.25           0.75      1.0    0.25    0.75
     """
     labels = pd.Series(classes).convert_dtypes()
-    if _are_whole_gardner_grades(labels):
+    if are_gardner_grades(labels):
         parts = part_probabilities(probabilities, labels).items()
         table = pd.concat([values.add_prefix(f"p_{part}_") for part, values in parts], axis=1)
     else:
         table = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in labels])
     table.insert(0, "grade", labels.array[probabilities.argmax(axis=1)])
     return table
-
-
-def _are_whole_gardner_grades(labels: pd.Series) -> bool:
-    try:
-        return gardner_parts(labels) is not None
-    except ValueError:
-        # Any classifier may be run, also one that has classes of its own beside Gardner's.
-        return False

@@ -1,68 +1,94 @@
-"""Running a model over files into a CSV file, in a way that can be resumed."""
+"""Running a model into a CSV file, in a way that can be resumed."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import joblib
-from tqdm import tqdm
+import pandas as pd
+from sklearn.base import is_classifier
 
+from .._output.publishing import Outputs
 from .._output.writing import encode_table, replacing
 from .._steps import steps_of
+from .._typing import Images, PathLike
 from .._version import __version__
-from ..io import PackedImage, Stack
-from ._chunks import CHUNK_SIZE, map_chunks
+from ._chunks import map_chunks, split_chunks
 from ._flow import run_chunk
-from ._journal import journal_for, key_of
-from ._table import outcome_table
+from ._journal import journal_for
+from ._naming import digest, files_in, fingerprint
+from ._table import outcome_table, split_table, with_columns
 
 _ROWS_PER_WRITE = 512
 
 
 def write_batch(
     model: Any,
-    samples: Sequence[Path | PackedImage | Stack],
-    out: Path,
-    more_columns: Mapping[str, Sequence[Any]],
+    X: Images,
+    out: PathLike,
     *,
-    n_jobs: int | None,
-    verbose: bool,
-    on_resume: Callable[[int], None],
+    overwrite: bool = False,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    on_resume: Callable[[int], object] | None = None,
 ) -> Counter[str]:
-    """Write the table of :func:`run_batch` without holding it, and count its statuses.
+    """Write the table of :func:`run_batch` to a CSV file, as ``grade`` and ``features`` do.
 
-    ``on_resume`` is told how many rows an interrupted run has left that still hold.
+    The table is never held in memory. If the call is interrupted, calling it again goes on.
+
+    Parameters
+    ----------
+    model, X, n_jobs, verbose
+        As for :func:`run_batch`. The model gives grades or numbers.
+    out : path
+    overwrite : bool, default=False
+        Replace a file that is no earlier result, or was changed since.
+    on_resume : callable, optional
+        Is told how many rows of an interrupted run are used again.
+
+    Returns
+    -------
+    Counter
+        How many rows have each status.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from embryokit.datasets import make_blastocysts
+    >>> from embryokit.features import GLCMFeatures
+    >>> with TemporaryDirectory() as folder:
+    ...     write_batch(GLCMFeatures(), make_blastocysts(2, random_state=0)[0], f"{folder}/x.csv")
+    Counter({'ok': 2})
     """
-    steps = steps_of(model)
+    out, steps = Path(out), steps_of(model)
+    samples, others = split_table(X, model)
+    rows = samples.to_numpy(object).tolist() if isinstance(samples, pd.DataFrame) else samples
+    command = "grade" if is_classifier(model) else "features"
+    outputs = Outputs(out.parent, command, overwrite, workspace=f".{out.name}.embryokit")
+    outputs.check([out], files_in(rows))
     model_digest = joblib.hash((__version__, steps))
     # Before reading, so that a file which changes meanwhile is read again next time.
-    keys = [key_of(sample, model_digest) for sample in samples]
-    with journal_for(out) as journal:
+    keys = [digest((model_digest, fingerprint(row))) for row in rows]
+    statuses: Counter[str] = Counter()
+    with journal_for(out) as journal, outputs:
         # Whole chunks, since a sample's neighbours can change the last digit of its result.
         to_do = [
-            rows
-            for rows in _slices(len(keys), CHUNK_SIZE)
-            if not all(key in journal for key in keys[rows])
+            (names, chunk)
+            for names, chunk in zip(split_chunks(keys), split_chunks(samples), strict=True)
+            if not all(key in journal for key in names)
         ]
-        if n_done := len(keys) - sum(len(keys[rows]) for rows in to_do):
+        chunks = [chunk for _, chunk in to_do]
+        if on_resume and (n_done := len(keys) - sum(map(len, chunks))):
             on_resume(n_done)
-        chunks = (samples[rows] for rows in to_do)
-        results = map_chunks(run_chunk, steps, chunks, n_jobs=n_jobs if len(to_do) > 1 else 1)
-        with tqdm(total=len(keys), initial=n_done, unit="image", disable=not verbose) as bar:
-            for rows, (_, outcomes) in zip(to_do, results, strict=True):
-                journal.add(keys[rows], outcomes)
-                bar.update(len(outcomes))
+        results = map_chunks(run_chunk, steps, chunks, n_jobs=n_jobs, verbose=verbose)
+        for (names, _), (_, outcomes) in zip(to_do, results, strict=True):
+            journal.add(names, outcomes)
 
-        statuses: Counter[str] = Counter()
-        with replacing(out) as file:
-            for rows in _slices(len(keys), _ROWS_PER_WRITE):
-                table = outcome_table(model, samples[rows], [journal[key] for key in keys[rows]])
-                table = table.assign(**{name: cells[rows] for name, cells in more_columns.items()})
-                file.write(encode_table(table, header=rows.start == 0))
+        with replacing(outputs.stage(out)) as file:
+            for start in range(0, len(keys) or 1, _ROWS_PER_WRITE):
+                part = slice(start, start + _ROWS_PER_WRITE)
+                table = outcome_table(model, samples[part], [journal[key] for key in keys[part]])
+                file.write(encode_table(with_columns(table, others.iloc[part]), header=not start))
                 statuses.update(table["status"])
     return statuses
-
-
-def _slices(length: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, length, size)]

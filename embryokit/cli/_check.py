@@ -8,6 +8,7 @@ from ._dataset import Dataset
 
 def run(arguments: Namespace) -> None:
     dataset = Dataset(arguments)
+    print(dataset.labels)
     audit = dataset.audit()
     grades = dataset.grades[audit.status == OK]
     counts = ", ".join(f"{grade}: {n}" for grade, n in grades.value_counts().sort_index().items())

@@ -1,13 +1,14 @@
 """The labelled images that check, train and compare work on."""
 
 from argparse import Namespace
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 from ..evaluation import Audit, audit_labels
-from ._inputs import files_of, find_inputs
-from ._labels import fold_groups, label_inputs
+from ..io import match_labels
+from ._inputs import find_table
 from ._messages import in_brief, say
+from ._tables import running, with_places
 
 _EMBRYOS_AS_GROUPS = (
     "The images of each embryo are kept in one fold. No patients were given: "
@@ -20,35 +21,38 @@ class Dataset:
 
     def __init__(self, arguments: Namespace) -> None:
         self.arguments = arguments
-        self.inputs = find_inputs(arguments)
-        self.images = [found.sample for found in self.inputs]
-        self.labels = label_inputs(self.inputs, arguments)
+        samples = find_table(arguments)
+        self.X = with_places(samples, arguments)
+        self.files = [*samples["files"].explode(), arguments.labels]
+        self.labels = match_labels(
+            samples,
+            arguments.labels,
+            arguments.target,
+            id=arguments.id,
+            group=arguments.group,
+            raters=arguments.raters,
+        )
         self.grades = self.labels.table["grade"].rename(", ".join(arguments.target))
-        patients = None if arguments.group is None else self.labels.table["group"]
-        self.groups = fold_groups(self.inputs, patients)
-        self.notes = [_EMBRYOS_AS_GROUPS] if self.groups is not None and patients is None else []
+        has_own_groups = self.labels.groups is not None and arguments.group is None
+        self.notes = [_EMBRYOS_AS_GROUPS] if has_own_groups else []
 
-    @property
-    def files(self) -> list[Path]:
-        return [*files_of(self.inputs), self.arguments.labels]
+    def audit(self, pipelines: Iterable[Any] = ()) -> Audit:
+        return audit_labels(self.X, self.labels, pipelines=pipelines, **running(self.arguments))
 
-    def audit(self) -> Audit:
-        return audit_labels(self.images, self.labels, **self._running())
-
-    def for_validation(self) -> dict[str, Any]:
-        """Check the images aloud, and give the arguments of train_grader and compare_pipelines."""
-        audit = self.audit()
-        for message in [in_brief(str(audit))] * (not audit.findings.empty) + self.notes:
-            say(message)
+    def for_validation(self, pipelines: Iterable[Any]) -> dict[str, Any]:
+        """Check and measure the images, and return the arguments for validating the pipelines."""
+        say(str(self.labels))
+        audit = self.audit(pipelines)
+        if not audit.findings.empty:
+            say(in_brief(str(audit)))
+        for note in self.notes:
+            say(note)
         return {
-            "X": self.images,
+            "X": self.X,
             "y": self.grades,
-            "groups": self.groups,
+            "groups": self.labels.groups,
             "votes": self.labels.votes,
             "audit": audit,
             "random_state": self.arguments.seed,
-            **self._running(),
+            **running(self.arguments),
         }
-
-    def _running(self) -> dict[str, Any]:
-        return {"n_jobs": self.arguments.jobs, "verbose": not self.arguments.quiet}

@@ -4,26 +4,32 @@ from argparse import Namespace
 
 import pandas as pd
 
+from .._output.publishing import Outputs
 from ..datasets import make_blastocysts
 from ..io import write_image, write_table
+from ..report import check_run_folder
 from . import _train
-from ._common import refuse_to_replace
 from ._messages import say
 from ._parser import build_parser
 
+_N_EMBRYOS = 120
 _NOTE = "These embryos are simulated. The figures say nothing about accuracy on real ones."
 
 
 def run(arguments: Namespace) -> None:
-    folder = arguments.out / "simulated"
-    outputs = [arguments.out / name for name in _train.OUTPUTS]
-    refuse_to_replace([*outputs, folder], arguments.overwrite)
+    out, overwrite = arguments.out, arguments.overwrite
+    folder = out / "simulated"
+    check_run_folder(out, "train", overwrite=overwrite)
+    names = [f"embryo{i + 1}.png" for i in range(_N_EMBRYOS)]
+    outputs = Outputs(out, "demo", overwrite)
+    outputs.check([folder / name for name in [*names, "labels.csv"]])
     say(_NOTE)
-    specimens, grades = make_blastocysts(120, random_state=0)
-    names = [f"embryo{i + 1}.png" for i in range(len(specimens))]
-    for name, specimen in zip(names, specimens, strict=True):
-        write_image(folder / name, specimen.image)
-    write_table(folder / "labels.csv", pd.DataFrame({"image": names, "grade": grades}))
+    specimens, grades = make_blastocysts(_N_EMBRYOS, random_state=0)
+    with outputs:
+        for name, specimen in zip(names, specimens, strict=True):
+            write_image(outputs.stage(folder / name), specimen.image)
+        labels = pd.DataFrame({"image": names, "grade": grades})
+        write_table(outputs.stage(folder / "labels.csv"), labels)
 
     sheet = [f"--labels={folder / 'labels.csv'}", "--target=grade", "--no-groups"]
     training = build_parser().parse_args(["train", *sheet, "--out=.", "--", str(folder)])

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from ._common import tabulate
-from ._inputs import find_inputs
-from ._pipelines import make_named, up_to, with_segmenter
+from ..pipelines import make_named_pipeline, steps_up_to, with_segmenter
+from ._inputs import find_table
+from ._tables import tabulate
 
 
 def run(arguments: Namespace) -> None:
-    inputs, file = find_inputs(arguments), arguments.segmenter
-    pipeline = with_segmenter(make_named(arguments.pipeline), file, [i.sample for i in inputs])
-    tabulate(up_to(pipeline, "features"), inputs, arguments, [file] if file else [])
+    samples, file = find_table(arguments), arguments.segmenter
+    pipeline = with_segmenter(make_named_pipeline(arguments.pipeline), file, samples["image"])
+    tabulate(steps_up_to(pipeline, "features"), samples, arguments, file)

@@ -11,6 +11,7 @@ from ..fusion import BestFocusSelector, ECCFuser, LaplacianPyramidFuser
 from ..pipelines import load_model
 from ._inputs import choose_hour
 from ._messages import say, summarize
+from ._tables import running
 
 _FUSERS = {"laplacian": LaplacianPyramidFuser, "ecc": ECCFuser, "best-focus": BestFocusSelector}
 _FAULTS_SHOWN = 20
@@ -28,8 +29,7 @@ def run(arguments: Namespace) -> None:
         format=arguments.format,
         allow_incomplete=arguments.allow_incomplete,
         overwrite=arguments.overwrite,
-        n_jobs=arguments.jobs,
-        verbose=not arguments.quiet,
+        **running(arguments),
     )
     listing = arguments.out / "fused.csv"
     summarize(counts.elements(), listing)

@@ -61,6 +61,12 @@ def build_parser() -> argparse.ArgumentParser:
     train = add("train", "train and validate a grader, and write its report", "DIR")
     _add_sheet_options(train, needs_groups=True)
 
+    train.add_argument(
+        "--best",
+        metavar="GRADE",
+        help="the best grade, if the scale does not make that evident, as with plain numbers",
+    )
+
     compare = add("compare", "validate several graders on the same folds", "DIR")
     _add_sheet_options(compare, needs_groups=True)
     compare.add_argument(
@@ -102,7 +108,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="tif (the default) is quicker to write; png is half the size",
     )
     fuse.add_argument(
-        "--overwrite", action="store_true", help="replace results that were made from other files"
+        "--overwrite", action="store_true", help="replace changed results, and those of other files"
     )
 
     segment = add("segment", "write a mask and an overlay for each image", "DIR")
@@ -151,7 +157,9 @@ def build_parser() -> argparse.ArgumentParser:
         command.add_argument("--overwrite", action="store_true", help="replace a model in DIR")
     for command in (grade, features):
         command.add_argument(
-            "--overwrite", action="store_true", help="replace FILE even if it is no earlier result"
+            "--overwrite",
+            action="store_true",
+            help="replace FILE even if it was changed or is no result",
         )
     segment.add_argument(
         "--overwrite", action="store_true", help="replace masks even if they have been changed"
@@ -254,6 +262,12 @@ def _add_stack_options(command: argparse.ArgumentParser, may_decline: bool) -> N
         "; {hours} and {run} are times",
     )
     add("--hour", type=float, metavar="H", help="use only each embryo's frame nearest to this hour")
+    add(
+        "--tolerance",
+        type=float,
+        metavar="HOURS",
+        help="for --hour, decline an embryo whose nearest frame is further off (default: 2)",
+    )
     add(
         "--minutes-per-run",
         type=float,

@@ -2,18 +2,14 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..evaluation import train_grader
-from ..report import save_training
-from ._common import check_outputs, refuse_to_replace
+from ..grades import best_first, check_best
+from ..pipelines import make_named_pipeline, with_segmenter
+from ..report import check_run_folder, save_training
 from ._dataset import Dataset
-from ._inputs import with_embryos
-from ._messages import summarize
-from ._parser import MODEL_FILE
-from ._pipelines import make_named, with_segmenter
+from ._messages import say, summarize
 
-OUTPUTS = (MODEL_FILE, "predictions.csv", "metrics.json", "report.html")
 _OWN_SEGMENTER = (
     "The segmenter was fitted beforehand, outside the folds. If it learned from these images, "
     "it outlines them better than it will new ones, and the figures may be too high."
@@ -21,20 +17,24 @@ _OWN_SEGMENTER = (
 
 
 def run(arguments: Namespace, notes: Sequence[str] = ()) -> None:
-    out, file = arguments.out, arguments.segmenter
+    out, file, overwrite = arguments.out, arguments.segmenter, arguments.overwrite
     dataset = Dataset(arguments)
-    outputs = [out / name for name in OUTPUTS]
-    check_outputs(outputs, dataset.files + ([file] if file else []))
-    refuse_to_replace(outputs, arguments.overwrite)
-    pipeline = make_named(arguments.pipeline, arguments.seed)
-    pipeline = with_segmenter(pipeline, file, dataset.images)
+    best = check_best(dataset.grades, arguments.best)
+    inputs, notes = dataset.files, [*notes, *dataset.notes]
+    if file:
+        inputs.append(file)
+        notes.append(_OWN_SEGMENTER)
+    check_run_folder(out, "train", inputs, overwrite=overwrite)
+    pipeline = make_named_pipeline(arguments.pipeline, random_state=arguments.seed)
+    pipeline = with_segmenter(pipeline, file, dataset.X)
 
-    training = train_grader(pipeline, **dataset.for_validation())
-    predictions = with_embryos(training.predictions, dataset.inputs, arguments.hour)
-    notes = [*notes, *dataset.notes, *[_OWN_SEGMENTER] * bool(file)]
-    refuse_to_replace(outputs, arguments.overwrite)  # another run may have finished meanwhile
-    save_training(replace(training, predictions=predictions), dataset.images, out, notes=notes)
+    training = train_grader(pipeline, best=best, **dataset.for_validation([pipeline]))
+    save_training(training, dataset.X, out, notes=notes, overwrite=overwrite)
     summarize(training.predictions["status"], out)
+    if order := best_first(training.model):
+        say(f"From best to worst: {', '.join(map(str, order))}.")
+    else:
+        say("No grade is called best; --best GRADE states which is.")
     metrics = training.metrics
     for name, scores in {"": metrics, **metrics.get("parts", {})}.items():
         low, high = scores["intervals"]["accuracy"]

@@ -3,15 +3,10 @@
 from argparse import Namespace
 from pathlib import Path
 
-import pandas as pd
-
 from .. import segmentation
 from .._specimen import Specimen
-from ..io import list_images, parse_regions, read_annotated, write_table
-from ..metrics import segmentation_scores
-from ..pipelines import save_model
-from ..report import save_segmentations
-from ._common import check_outputs, refuse_to_replace
+from ..io import list_images, parse_regions, read_annotated
+from ..report import check_run_folder, save_segmenter
 from ._messages import say
 
 _NETWORKS = {
@@ -20,15 +15,13 @@ _NETWORKS = {
     "fcn": segmentation.KerasFCNSegmenter,
     "segnet": segmentation.KerasSegNetSegmenter,
 }
-_OUTPUTS = ("model.joblib", "history.csv", "examples.png", "scores.csv")
 
 
 def run(arguments: Namespace) -> None:
-    out = arguments.out
-    model_file, history, examples, scores_file = outputs = [out / name for name in _OUTPUTS]
-    refuse_to_replace(outputs, arguments.overwrite)
+    out, overwrite = arguments.out, arguments.overwrite
+    images = list_images([*arguments.images, *arguments.held_out])
+    check_run_folder(out, "train-segmenter", images, overwrite=overwrite)
     training, held_out = _read_specimens(arguments)
-    check_outputs(outputs, [Path(str(specimen.source)) for specimen in training + held_out])
 
     given = {name: getattr(arguments, name) for name in ("encoder", "weights", "size", "epochs")}
     settings = {name: value for name, value in given.items() if value is not None}
@@ -37,23 +30,17 @@ def run(arguments: Namespace) -> None:
     segmenter = _NETWORKS[arguments.network](**settings, random_state=arguments.seed)
     say(f"Training on {len(training)} images. If it is stopped, the same command goes on.")
     segmenter.set_params(checkpoint=out, verbose=not arguments.quiet).fit(training)
-    save_model(segmenter.set_params(checkpoint=None, verbose=False), model_file)
-    write_table(history, pd.DataFrame(segmenter.history_).rename_axis("epoch").reset_index())
-
-    found = list(segmenter.transform(held_out or training[:6]))
-    save_segmentations(found[:6], examples)
-    if held_out:
-        scores = segmentation_scores([s.annotation for s in found], [s.labels for s in found])
-        write_table(scores_file, scores.by_region.rename_axis("region").reset_index())
-        print(f"On {len(held_out)} held-out images:\n{scores.by_region.round(3).to_string()}")
-    else:
-        scores_file.unlink(missing_ok=True)
+    segmenter.set_params(checkpoint=None, verbose=False)
+    scores = save_segmenter(segmenter, training, out, held_out=held_out, overwrite=overwrite)
+    if scores is None:
         say("It was not scored. For that, give other patients' images as --held-out.")
-    print(f"Wrote {model_file}. Use it with --segmenter, and look at {examples}.")
+    else:
+        print(f"On {len(held_out)} held-out images:\n{scores.round(3).to_string()}")
+    print(f"Wrote {out}. Use it with --segmenter, and look at {out / 'examples.png'}.")
 
 
 def _read_specimens(arguments: Namespace) -> tuple[list[Specimen], list[Specimen]]:
-    """Those to train on, and those that are held out."""
+    """Return the specimens to train on, and those that are held out."""
     images = [*arguments.images, *arguments.held_out]
     annotated = read_annotated(images, arguments.masks, parse_regions(arguments.regions))
     for files, fault in (

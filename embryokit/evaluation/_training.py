@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from .._arithmetic import safe_divide
 from .._typing import Images, Seed, Targets
 from ..batch import grade_table, with_columns
+from ..grades import check_best
 from ._audit.background import background_grader
 from ._audit.findings import Audit
 from ._folds import HeldOut, as_pipeline, cross_validate, fit_steps
@@ -30,7 +31,8 @@ class Training:
     Attributes
     ----------
     model : Pipeline
-        Fitted on every usable image. Its ``embryokit_target`` is the name of a Series ``y``.
+        Fitted on every usable image. Its ``embryokit_target`` is the name of a Series ``y``, and
+        its ``embryokit_best`` the ``best`` grade, if one was stated.
     predictions : DataFrame
         One row per input, as from :func:`~embryokit.batch.run_batch` but out of fold, with the
         ``true_grade`` and the ``fold``. An abstention has its reason, a fold and no grade.
@@ -82,6 +84,7 @@ def train_grader(
     groups: Any = None,
     votes: Any = None,
     audit: Audit | None = None,
+    best: Any = None,
     cv: Any = 5,
     random_state: Seed = 0,
     n_jobs: int | None = None,
@@ -108,7 +111,11 @@ def train_grader(
         Each rater's grade, or None. For the agreement, and for each ``fit`` that takes ``votes``.
     audit : Audit, optional
         From :func:`audit_labels` on the same images. They are not checked again, those that it
-        rules out are left out, and the report lists its findings.
+        rules out are left out, and the report lists its findings. If it was given this
+        pipeline, no file is read again.
+    best : label, optional
+        The best grade, where the scale does not make that evident, as with plain numbers. The
+        model keeps it, for :func:`~embryokit.grades.best_first`.
     cv : int or splitter, default=5
         See :class:`PatientFolds`. It must test every image once.
     random_state : int or RandomState, default=0
@@ -126,7 +133,7 @@ def train_grader(
     >>> training.metrics["n_used"]
     12
     """
-    pipeline = clone(pipeline)
+    pipeline, best = clone(pipeline), check_best(y, best)
     study, (measured,) = prepare_study(
         [pipeline],
         X,
@@ -142,7 +149,7 @@ def train_grader(
     fixed, learners = split_steps(pipeline)
     (held_out,) = cross_validate(study, [(learners, measured)], verbose)
     model = as_pipeline(fixed, fit_steps(learners, study, measured, measured.only([]), {}))
-    # The same numbers mean quality or expansion, and rank opposite ways. Only the name tells.
+    model.embryokit_best = best
     model.embryokit_target = str(y.name or "") if isinstance(y, pd.Series) else ""
 
     results = grade_table(held_out.probabilities, held_out.classes).set_axis(study.rows)

@@ -4,16 +4,24 @@ from ._explaining.explain import Explanation, explain, rank_embryos
 from ._explaining.meanings import measurement_meaning
 from ._explaining.ranking import best_first
 from ._html.page import render_report
-from ._run import save_comparison, save_segmentations, save_training
+from ._run import (
+    check_run_folder,
+    save_comparison,
+    save_segmentations,
+    save_segmenter,
+    save_training,
+)
 
 __all__ = [
     "Explanation",
     "best_first",
+    "check_run_folder",
     "explain",
     "measurement_meaning",
     "rank_embryos",
     "render_report",
     "save_comparison",
     "save_segmentations",
+    "save_segmenter",
     "save_training",
 ]

@@ -1,48 +1,117 @@
-"""The files of one training run, or of one comparison."""
+"""The files of one training run or comparison. Each run's files are published together."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
+
+from .._output.publishing import Outputs
 from .._output.writing import replacing
-from .._specimen import Specimen
+from .._specimen import RegionMap, Specimen
 from .._typing import Images, PathLike
+from ..batch import iter_batch, split_table
 from ..evaluation import Comparison, Training
 from ..io import write_bytes, write_table
+from ..metrics import segmentation_scores
 from ..pipelines import save_model
 from ..plotting import ComparisonDisplay, SegmentationDisplay
 from ._html.figures import new_figure
 from ._html.page import render_report
 
-COMPARISON_FILES = ("comparison.csv", "comparison.png", "comparison-predictions.csv")
+Command = Literal["train", "compare", "train-segmenter"]
+
+_FILES = {
+    "train": ("model.joblib", "predictions.csv", "metrics.json", "report.html"),
+    "compare": ("comparison.csv", "comparison.png", "comparison-predictions.csv"),
+    "train-segmenter": ("model.joblib", "history.csv", "examples.png", "scores.csv"),
+}
+_N_EXAMPLES = 6
+
+
+def check_run_folder(
+    folder: PathLike, command: Command, inputs: Iterable[PathLike] = (), *, overwrite: bool = False
+) -> None:
+    """Raise now, rather than after a long training, if its files could not be saved.
+
+    Parameters
+    ----------
+    folder : path
+    command : {"train", "compare", "train-segmenter"}
+        For :func:`save_training`, :func:`save_comparison` or :func:`save_segmenter`.
+    inputs : list of paths, optional
+        Files that not even ``overwrite`` may replace.
+    overwrite : bool, default=False
+        Allow the folder to hold an earlier run.
+    """
+    paths = [Path(folder, name) for name in _FILES[command]]
+    Outputs(folder, command, overwrite, remember=False).check(paths, inputs)
 
 
 def save_training(
-    training: Training, X: Images, folder: PathLike, *, notes: Sequence[str] = ()
+    training: Training,
+    X: Images,
+    folder: PathLike,
+    *,
+    notes: Sequence[str] = (),
+    overwrite: bool = True,
 ) -> None:
     """Write ``model.joblib``, ``predictions.csv``, ``metrics.json`` and ``report.html``.
 
     ``X`` and ``notes`` are as for :func:`render_report`. ``metrics.json`` has the training's
-    ``metrics``, ``background`` and ``agreement``.
+    ``metrics``, ``background`` and ``agreement``. If any file fails, an earlier run stays whole.
     """
-    folder = Path(folder)
-    save_model(training.model, folder / "model.joblib")
-    write_table(folder / "predictions.csv", training.predictions)
     agreement = json.loads(training.agreement.to_json(orient="records"))
     metrics = training.metrics | {"background": training.background, "agreement": agreement}
-    write_bytes(folder / "metrics.json", json.dumps(metrics, indent=2).encode())
-    page = render_report(training, X, notes=notes)
-    write_bytes(folder / "report.html", page.encode(errors="replace"))
+    page = render_report(training, split_table(X)[0], notes=notes)
+    with _publishing(folder, "train", overwrite) as (model, predictions, scores, report):
+        save_model(training.model, model)
+        write_table(predictions, training.predictions)
+        write_bytes(scores, json.dumps(metrics, indent=2).encode())
+        write_bytes(report, page.encode(errors="replace"))
 
 
-def save_comparison(comparison: Comparison, folder: PathLike) -> None:
+def save_comparison(comparison: Comparison, folder: PathLike, *, overwrite: bool = True) -> None:
     """Write ``comparison.csv``, ``comparison.png`` and ``comparison-predictions.csv``."""
-    table, plot, predictions = (Path(folder, name) for name in COMPARISON_FILES)
-    write_table(table, comparison.table.assign(metric=comparison.metric))
-    write_table(predictions, comparison.predictions)
-    display = ComparisonDisplay(comparison.table, comparison.metric)
-    _save_figure(display.plot(figure=new_figure(*display.size)).figure_, plot)
+    with _publishing(folder, "compare", overwrite) as (table, plot, predictions):
+        write_table(table, comparison.table.assign(metric=comparison.metric))
+        write_table(predictions, comparison.predictions)
+        display = ComparisonDisplay(comparison.table, comparison.metric)
+        _save_figure(display.plot(figure=new_figure(*display.size)).figure_, plot)
+
+
+def save_segmenter(
+    segmenter: Any,
+    training: Sequence[Specimen],
+    folder: PathLike,
+    *,
+    held_out: Sequence[Specimen] = (),
+    overwrite: bool = True,
+) -> pd.DataFrame | None:
+    """Write a trained network's ``model.joblib``, ``history.csv`` and ``examples.png``.
+
+    With annotated ``held_out`` specimens, also write and return its ``scores.csv`` by region.
+    An image that the network refuses is scored as if it had found nothing.
+    """
+    shown = held_out or training[:_N_EXAMPLES]
+    found = [
+        output or replace(given, labels=_no_regions(given))
+        for given, (_, output) in zip(shown, iter_batch(segmenter, shown), strict=True)
+    ]
+    by_region = None
+    with _publishing(folder, "train-segmenter", overwrite) as (model, history, examples, scores):
+        save_model(segmenter, model)
+        write_table(history, pd.DataFrame(segmenter.history_).rename_axis("epoch").reset_index())
+        save_segmentations(found[:_N_EXAMPLES], examples)
+        if held_out:
+            truth, predicted = [s.annotation for s in found], [s.labels for s in found]
+            by_region = segmentation_scores(truth, predicted).by_region
+            write_table(scores, by_region.rename_axis("region").reset_index())
+    return by_region
 
 
 def save_segmentations(specimens: Sequence[Specimen], path: PathLike) -> None:
@@ -54,6 +123,21 @@ def save_segmentations(specimens: Sequence[Specimen], path: PathLike) -> None:
             raise ValueError("The specimens have no labels: pass them through a segmenter first.")
         SegmentationDisplay.from_predictions(specimen, specimen.labels, figure=row)
     _save_figure(figure, path)
+
+
+@contextmanager
+def _publishing(folder: PathLike, command: Command, overwrite: bool) -> Iterator[list[Path]]:
+    """Yield where to write each of a command's files. One that is not written is retired."""
+    with Outputs(folder, command, overwrite, remember=False) as outputs:
+        staged = {name: outputs.stage(Path(folder, name)) for name in _FILES[command]}
+        yield list(staged.values())
+        if "scores.csv" in staged and not staged["scores.csv"].exists():
+            outputs.retire(Path(folder, "scores.csv"))
+
+
+def _no_regions(specimen: Specimen) -> RegionMap:
+    names = specimen.annotation.names if specimen.annotation else ["background"]
+    return RegionMap(np.zeros(specimen.image.shape[-2:], np.uint8), names)
 
 
 def _save_figure(figure: Any, path: PathLike) -> None:

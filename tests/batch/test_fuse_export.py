@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from sklearn.pipeline import make_pipeline
 
-from embryokit.batch import fuse_export
+from embryokit.batch import _fuse, fuse_export
 from embryokit.fusion import ECCFuser, LaplacianPyramidFuser
 from embryokit.io import index_export, nearest_frames, read_image, write_image
 from embryokit.pipelines import make_grader
@@ -217,3 +217,59 @@ def test_a_killed_run_resumes(tmp_path):
     assert finished.items() <= identities(out).items()
     assert all(np.array_equal(read_image(file), expected) for file in listing(out)["output"])
     assert not list(out.rglob("*.partial"))
+
+
+@pytest.mark.parametrize("name", ["{embryo}_{plane}.bmp", "{embryo}/{plane}.bmp"])
+def test_files_of_equal_size_and_date_that_swap_names_are_fused_again(tmp_path, name):
+    stacks, out = tmp_path / "in", tmp_path / "out"
+    a, b = (write_stack(stacks, name.format(embryo=e, plane="{}"), ord(e)) for e in "ab")
+    for file in stacks.rglob("*.bmp"):
+        os.utime(file, (1e9, 1e9))
+    fuse_export(stacks, out, pattern=name)
+    for old, new in ("ac", "ba", "cb"):
+        for path in list(stacks.glob(f"{old}*")):
+            path.rename(path.with_name(new + path.name[1:]))
+    assert fuse_export(stacks, out, pattern=name) == {"ok": 2}
+    np.testing.assert_array_equal(read_image(out / "a.tif"), fused(b))
+    np.testing.assert_array_equal(read_image(out / "b.tif"), fused(a))
+
+
+def test_a_failed_rerun_leaves_the_earlier_run_whole_and_keeps_its_work(folders, monkeypatch):
+    def run_chunk(steps, chunk, original=_fuse.run_chunk):
+        seen.append(chunk[0].embryo)
+        if seen == list("abc"):
+            raise OSError(28, "No space left on device")
+        return original(steps, chunk)
+
+    stacks, out = folders
+    fuse_export(stacks, out)
+    before, seen = {file: file.read_bytes() for file in out.glob("[!.]*")}, []
+    changed = [write_stack(stacks, e + "_{}_A.png", ord(e)) for e in "abc"]
+    monkeypatch.setattr(_fuse, "run_chunk", run_chunk)
+    with pytest.raises(OSError, match="No space"):
+        fuse_export(stacks, out)
+    assert {file: file.read_bytes() for file in out.glob("[!.]*")} == before
+    assert fuse_export(stacks, out) == {"ok": 3} and seen == list("abcc")
+    for output, stack in zip(listing(out)["output"], changed, strict=True):
+        np.testing.assert_array_equal(read_image(output), fused(stack))
+
+
+def test_a_result_whose_pixels_were_edited_is_neither_ok_nor_replaced(folders):
+    stacks, out = folders
+    fuse_export(stacks, out)
+    whole = (out / "a.tif").read_bytes()
+    (out / "a.tif").write_bytes(edited := whole[:-100] + bytes(100))
+    assert fuse_export(stacks, out) == {"not written": 1, "ok": 2}
+    assert (out / "a.tif").read_bytes() == edited
+    assert fuse_export(stacks, out, overwrite=True) == {"ok": 3}
+    assert (out / "a.tif").read_bytes() == whole
+
+
+def test_an_edited_listing_is_replaced_only_on_request(folders):
+    stacks, out = folders
+    fuse_export(stacks, out)
+    listing(out).assign(notes="mine").to_csv(out / "fused.csv", index=False)
+    with pytest.raises(ValueError, match="--overwrite"):
+        fuse_export(stacks, out)
+    assert "notes" in listing(out)
+    assert fuse_export(stacks, out, overwrite=True) == {"ok": 3}

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from embryokit.batch import run_batch
+from embryokit.batch import run_batch, write_batch
 from embryokit.features import GLCMFeatures
 from embryokit.segmentation import HoughWatershedSegmenter
 
@@ -80,3 +80,18 @@ def test_a_model_of_images_and_other_columns(blastocysts):
     table = run_batch(model, frame, chunk_size=5)
     assert table.loc[23, "file"] == "absent.png" and pd.isna(table.loc[23, "grade"])
     np.testing.assert_allclose(table.loc[22:, "p_1":], expected)
+
+
+def test_other_columns_travel_beside_the_images(grader, blastocysts, tmp_path):
+    columns = {"age": [31, 40], "photo": [BLANK, blastocysts[0][0]], "grade": [2, 3]}
+    X = pd.DataFrame(columns, index=[7, 7])
+    table = run_batch(grader, X, chunk_size=1)
+    pd.testing.assert_frame_equal(table.iloc[:, :-2], run_batch(grader, X["photo"]))
+    assert table.iloc[:, -2:].to_dict("list") == {"age": [31, 40], "given_grade": [2, 3]}
+    assert write_batch(grader, X, tmp_path / "out.csv") == {"blank image": 1, "ok": 1}
+    assert (tmp_path / "out.csv").read_text() == table.to_csv(index=False)
+
+
+def test_two_columns_of_images_are_refused(grader):
+    with pytest.raises(ValueError, match="Select the one"):
+        run_batch(grader, pd.DataFrame({"day3": ["a.png"], "day5": ["b.png"]}))

@@ -8,11 +8,12 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from embryokit.batch import _write, run_batch
+from embryokit.batch import _segment, _write, run_batch
 from embryokit.cli import main
 from embryokit.io import list_images, read_image, write_image, write_table
 from embryokit.pipelines import save_model
@@ -64,8 +65,21 @@ def interrupt(measured):
 
 def assert_as_if_unbroken(*words):
     assert command(*words, out="unbroken.csv") == 0
-    assert Path("out.csv").read_bytes() == Path("unbroken.csv").read_bytes()
-    assert not list(Path().glob(".*"))
+    # A kernel that was just compiled may round differently from one that came from the cache.
+    tables = map(pd.read_csv, ["out.csv", "unbroken.csv"])
+    pd.testing.assert_frame_equal(*tables, rtol=1e-3, atol=1e-4)
+    assert not JOURNAL.exists() and not list(Path().rglob("*.pending"))
+
+
+def snapshot(folder="out"):
+    """The content of every file in sight."""
+    files = (file for file in Path(folder).rglob("*") if file.is_file())
+    return {f: f.read_bytes() for f in files if not any(p.startswith(".") for p in f.parts)}
+
+
+def earlier_table(*words):
+    assert command(*("in/e1.bmp" if word == "in" else word for word in words)) == 0
+    return Path("out.csv").read_bytes()
 
 
 def test_the_file_is_the_table_of_run_batch(grader, monkeypatch):
@@ -79,14 +93,15 @@ def test_the_file_is_the_table_of_run_batch(grader, monkeypatch):
 def test_a_killed_run_resumes(words, measured, capsys):
     for i in range(24, 96):
         shutil.copy(f"in/e{i % 24}.bmp", f"in/e{i}.bmp")
-    Path("out.csv").write_text("file,status\nearlier,ok\n")
+    earlier = earlier_table(*words)
+    measured.clear()
     program = [sys.executable, "-m", "embryokit", *words, "--out=out.csv", "--quiet", "--jobs=1"]
     with subprocess.Popen(program) as process:
         while process.poll() is None and not (JOURNAL.exists() and JOURNAL.stat().st_size):
             time.sleep(0.002)
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    assert "earlier" in Path("out.csv").read_text()
+    assert Path("out.csv").read_bytes() == earlier
     assert command(*words) == 0
     assert 0 < len(measured) < 96
     assert f"Resuming: {96 - len(measured)} of 96" in capsys.readouterr().err
@@ -176,13 +191,90 @@ def test_not_even_overwrite_replaces_an_input(out, capsys):
     assert "is one of the inputs" in capsys.readouterr().err
 
 
-def test_a_mask_corrected_by_hand_is_kept():
-    segment = ["segment", "in/e1.bmp"]
+@pytest.mark.parametrize(
+    "edit",
+    [
+        *({name: "mine"} for name in ("embryo", "time", "p_id", "notes")),
+        {"grade": 9},
+    ],
+    ids=str,
+)
+def test_an_edited_table_is_kept(edit, capsys):
+    earlier_table(*GRADE)
+    pd.read_csv("out.csv").assign(**edit).to_csv("out.csv", index=False)
+    edited = Path("out.csv").read_bytes()
+    assert command(*GRADE) == 1 and "--overwrite" in capsys.readouterr().err
+    assert Path("out.csv").read_bytes() == edited
+    assert command(*GRADE, "--overwrite") == 0 and len(pd.read_csv("out.csv")) == 24
+
+
+def test_a_table_is_known_by_its_content_and_not_its_date():
+    os.mkdir("day1")
+    assert command(*GRADE, out="day1/out.csv") == 0
+    shutil.copytree("day1", "copied", copy_function=shutil.copyfile)
+    assert command(*GRADE, out="copied/out.csv") == 0
+    shutil.copyfile("day1/out.csv", "day1/kept.csv")
+    assert command(*GRADE, out="day1/kept.csv") == 1
+
+
+def test_a_table_that_is_edited_during_the_run_is_kept_and_so_is_the_work(measured, monkeypatch):
+    def run_chunk(steps, chunk, original=_write.run_chunk):
+        Path("out.csv").write_text("mine")
+        return original(steps, chunk)
+
+    monkeypatch.setattr(_write, "run_chunk", run_chunk)
+    assert command(*GRADE) == 1 and Path("out.csv").read_text() == "mine"
+    measured.clear()
+    assert command(*GRADE, "--overwrite") == 0 and not measured
+
+
+@pytest.mark.parametrize("file", ["masks/e1.png", "overlays/e1.jpg"])
+def test_a_corrected_result_survives_another_days_run(file):
+    day1, day2 = ["segment", "in/e1.bmp"], ["segment", "in/e2.bmp"]
+    path = Path("out", file)
+    assert command(*day1, out="out") == 0
+    before = path.stat()
+    write_image(path, read_image(path) * 0)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert command(*day2, out="out") == 0
+    assert command(*day1, out="out") == 1 and not read_image(path).any()
+    assert command(*day1, "--overwrite", out="out") == 0 and read_image(path).any()
+    assert command(*day2, out="out") == 0
+
+
+@pytest.mark.parametrize("source", ["in/e5.bmp", "out/masks/e1.png"])
+def test_segment_keeps_a_mask_that_it_did_not_write_under_that_name(source):
+    assert command("segment", "in/e1.bmp", out="out") == 0
+    shutil.copy2(source, "out/masks/e2.png")
+    before = snapshot()
+    assert command("segment", "in/e1.bmp", "in/e2.bmp", out="out") == 1
+    assert snapshot() == before
+
+
+def test_the_mask_of_an_image_that_is_now_unusable_is_set_aside():
+    segment = ["segment", "in/e1.bmp", "in/e2.bmp"]
     assert command(*segment, out="out") == 0
-    os.utime("out/segments.csv", (time.time() - 60,) * 2)
-    write_image("out/masks/e1.png", read_image("out/masks/e1.png") * 0)
-    assert command(*segment, out="out") == 1 and not read_image("out/masks/e1.png").any()
-    assert command(*segment, "--overwrite", out="out") == 0 and read_image("out/masks/e1.png").any()
+    mask = Path("out/masks/e1.png").read_bytes()
+    write_image("in/e1.bmp", np.zeros((99, 99), np.uint8))
+    assert command(*segment, out="out") == 0
+    assert {file.name for file in snapshot()} == {"e2.png", "e2.jpg", "segments.csv"}
+    assert Path("out/.embryokit/stale/masks/e1.png").read_bytes() == mask
+
+
+def test_an_interrupted_segment_leaves_the_earlier_run_and_starts_again(monkeypatch):
+    def stop_at_e20(path, *arguments, original=_segment.write_mask):
+        if path.stem == "e20":
+            raise KeyboardInterrupt
+        original(path, *arguments)
+
+    assert command("segment", "in/e1.bmp", "in/e2.bmp", out="out") == 0
+    before = snapshot()
+    shutil.copyfile("in/e5.bmp", "in/e1.bmp")
+    with monkeypatch.context() as patch:
+        patch.setattr(_segment, "write_mask", stop_at_e20)
+        assert command("segment", "in", out="out") == 130
+    assert snapshot() == before
+    assert command("segment", "in", out="out") == 0 and len(snapshot()) == 47
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -215,16 +307,29 @@ def test_a_full_disk_is_found_before_the_work(disk, measured, capsys):
 
 def test_a_disk_that_fills_up_keeps_the_earlier_file_and_the_work(disk, measured, capsys):
     assert command("features", "in", out="unbroken.csv") == 0
-    Path("out.csv").write_text("file,status\nearlier,ok\n")
+    earlier = earlier_table("features", "in")
     assert disk(os.path.getsize("unbroken.csv") * 9 // 10, "features", "in") == 1
     assert f"{JOURNAL}: File too large" in capsys.readouterr().err
-    assert "earlier" in Path("out.csv").read_text()
+    assert Path("out.csv").read_bytes() == earlier
     measured.clear()
     assert command("features", "in") == 0 and len(measured) == 8
-    assert Path("out.csv").read_bytes() == Path("unbroken.csv").read_bytes()
+    assert_as_if_unbroken("features", "in")
 
 
 def test_a_result_that_does_not_fit_is_named_and_leaves_no_part(disk, capsys):
     assert disk(20_000, *WRITERS["fuse"], out="out") == 1
     assert "e0.tif: File too large" in capsys.readouterr().err
     assert not [file for file in Path("out").rglob("*") if file.is_file()]
+
+
+@pytest.mark.parametrize("name", ["train", "compare"])
+def test_a_run_that_does_not_fit_leaves_the_earlier_one_whole(name, disk, capsys):
+    words = [*WRITERS[name], *(["--pipeline=default"] if name == "compare" else [])]
+    assert command(*words, out="out") == 0
+    before = snapshot()
+    largest = max(before, key=lambda file: len(before[file]))
+    assert largest.suffix in (".html", ".png")
+    os.remove("in/e1.bmp")
+    assert disk(len(before[largest]) * 3 // 4, *words, "--overwrite", out="out") == 1
+    assert f"{largest}: File too large" in capsys.readouterr().err
+    assert snapshot() == before and set(Path("out").iterdir()) == set(before)

@@ -60,6 +60,7 @@ def test_check_lists_each_problem_by_row(capsys):
     Path("sheet.csv").write_text("\n".join(["image,grade", *rows.split()]))
     assert main(["check", *SHEET, "--target", "grade"]) == 0
     assert capsys.readouterr().out.replace("images/", "").splitlines() == [
+        "Using these columns: id 'image'; target 'grade'.",
         *("Row without image (1):", "  row 15: no image for 'lost'"),
         *("Image without row (1):", "  e11.png: no row in the sheet"),
         *("No label (1):", "  row 12: e8.png: no grade"),

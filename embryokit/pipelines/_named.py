@@ -1,0 +1,107 @@
+"""The pipelines that the commands know by name, and a user's own segmenter in them."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from .. import pipelines
+from .._status import OK
+from .._steps import steps_of
+from .._typing import Images, PathLike, Seed, Targets
+from .._validation import check_option
+from ..base import Segmenter
+from ..batch import iter_batch, split_table
+from ..grades import gardner_parts
+from ._storage import load_model
+
+_NAMES = ("default", "deep", "bovine", "gardner", "oocyte")
+_N_TRIED = 12
+# An image that one pipeline refuses is lost to the whole comparison.
+_MIN_SHARE_OF_BEST = 0.9
+
+
+def make_named_pipeline(name: str = "default", *, random_state: Seed = None) -> Pipeline:
+    """Return the pipeline that ``--pipeline`` names: default, deep, bovine, gardner or oocyte.
+
+    Examples
+    --------
+    >>> list(make_named_pipeline("default").named_steps)[-2:]
+    ['features', 'classifier']
+    """
+    check_option(name, "name", _NAMES)
+    if name in ("default", "deep"):
+        return pipelines.make_grader(deep=name == "deep", random_state=random_state)
+    return getattr(pipelines, f"make_{name}_pipeline")(random_state=random_state)
+
+
+def steps_up_to(pipeline: Pipeline, step: str) -> Pipeline:
+    """Return a pipeline as far as a named step. Up to ``"features"``, it gives measurements."""
+    return pipeline[: list(pipeline.named_steps).index(step) + 1]
+
+
+def choose_paper_pipelines(X: Images, y: Targets) -> list[str]:
+    """Name the papers' pipelines that suit these images and grades, as ``compare`` does.
+
+    Two classes may be of oocytes or of embryos, so both pipelines are tried on a dozen images.
+    """
+    if gardner_parts(y) is not None:
+        return ["gardner"]
+    if pd.Series(y).nunique() != 2:
+        return ["bovine"]
+    samples, _ = split_table(X)
+    tried = samples[:: max(1, len(samples) // _N_TRIED)]
+    usable = {
+        name: len(list(_outputs(steps_up_to(make_named_pipeline(name), "features"), tried)))
+        for name in ("bovine", "oocyte")
+    }
+    return [name for name, n in usable.items() if n >= _MIN_SHARE_OF_BEST * max(usable.values())]
+
+
+def load_segmenter(file: PathLike) -> Any:
+    """As :func:`load_model`, but raise unless the file holds a fitted segmenter."""
+    segmenter = load_model(file)
+    if not isinstance(last := steps_of(segmenter)[-1], Segmenter):
+        raise ValueError(f"{file} is no segmenter: it ends in a {type(last).__name__}.")
+    check_is_fitted(segmenter, msg=f"The %(name)s in {str(file).replace('%', '%%')} is not fitted.")
+    return segmenter
+
+
+def with_segmenter(pipeline: Pipeline, segmenter: Any, X: Images = ()) -> Pipeline:
+    """Return a pipeline with a fitted segmenter in place of its own, frozen.
+
+    Parameters
+    ----------
+    pipeline : Pipeline
+        With the steps ``"segmenter"`` and ``"features"``.
+    segmenter : Segmenter, path or None
+        None leaves the pipeline as it is.
+    X : images, optional
+        The first usable one is measured, to find out early if a region is lacking.
+    """
+    if segmenter is None:
+        return pipeline
+    is_file = isinstance(segmenter, str | os.PathLike)
+    frozen = FrozenEstimator(load_segmenter(segmenter) if is_file else segmenter)
+    pipeline = pipeline[:].set_params(segmenter=frozen)
+    segmenting = steps_up_to(pipeline, "segmenter")
+    for specimen in _outputs(segmenting, split_table(X)[0]):
+        try:
+            if list(_outputs(steps_up_to(pipeline, "features")[len(segmenting) :], [specimen])):
+                break
+        except ValueError as error:
+            raise ValueError(
+                f"The segmenter{f' in {segmenter}' if is_file else ''} finds only "
+                f"{', '.join(specimen.labels.names[1:])}, and this pipeline needs other regions. "
+                f"{error} Train the segmenter on masks that have them, or leave out --segmenter."
+            ) from error
+    return pipeline
+
+
+def _outputs(model: Pipeline, samples: list[Any]) -> Iterator[Any]:
+    outcomes = iter_batch(model, samples, chunk_size=1, n_jobs=1)
+    return (output for status, output in outcomes if status == OK)
