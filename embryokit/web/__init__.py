@@ -9,7 +9,7 @@ __all__ = ["make_app", "serve"]
 
 
 def make_app(model: Any, *, name: str = "model", hosts: Sequence[str] = ()) -> Any:
-    """The page and the endpoint for a fitted grader, as an ASGI application.
+    """Build the page and the endpoint for a fitted grader, as an ASGI application.
 
     Parameters
     ----------

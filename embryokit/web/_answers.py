@@ -1,4 +1,4 @@
-"""Results in the form in which they are sent."""
+"""Running the model for the page and the endpoint, and shaping the results as JSON."""
 
 import json
 from collections.abc import Sequence
@@ -9,10 +9,11 @@ import pandas as pd
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from .._output.uris import jpeg_uri
+from .._output.pages import jpeg_uri, table_rows
 from .._output.writing import encode_table
+from ..batch import run_batch
 from ..grades import GARDNER_PARTS
-from ..io._uploads import UploadedSample, place_columns
+from ..io import place_columns
 from ..report import Explanation, explain, rank_embryos
 
 _ROWS = TypeAdapter(list[dict[str, int | float | bool | str | None]])
@@ -41,59 +42,68 @@ class Refusal(BaseModel):
     detail: str
 
 
-def named_rows(rows: Sequence[dict], samples: Sequence[UploadedSample]) -> list[dict[str, Any]]:
-    columns = {"file": [sample.files[0].name for sample in samples]} | place_columns(samples)
-    return [row | {name: cells[i] for name, cells in columns.items()} for i, row in enumerate(rows)]
+def grade_rows(model: Any, images: list[Any]) -> list[dict[str, Any]]:
+    return table_rows(run_batch(model, images))
 
 
-def explain_for_page(model: Any, specimens: list[Any]) -> list[tuple[Explanation, list[dict]]]:
-    """Pictures are compressed at once, since a request may hold those of hundreds of embryos."""
+def add_places(rows: Sequence[dict], samples: pd.DataFrame) -> list[dict[str, Any]]:
+    """Add to each row the embryo and the time that its files' names or axes show."""
+    places = table_rows(place_columns(samples))
+    return [row | place for row, place in zip(rows, places, strict=True)]
+
+
+def explain_for_page(model: Any, images: list[Any]) -> list[tuple[Explanation, list[dict]]]:
+    """Explain each image, and compress its pictures at once, since hundreds may follow."""
     return [
         (
             replace(one, steps=[]),
             [step._asdict() | {"picture": jpeg_uri(step.picture)} for step in one.steps],
         )
-        for one in explain(model, specimens)
+        for one in explain(model, images)
     ]
 
 
 def page_answer(
-    results: Sequence[tuple[Explanation, list[dict]]],
-    samples: Sequence[UploadedSample],
-    order: list[Any],
+    results: Sequence[tuple[Explanation, list[dict]]], samples: pd.DataFrame, order: list[Any]
 ) -> dict[str, Any]:
     explanations = [one for one, _ in results]
-    rows = named_rows([one.row for one in explanations], samples)
+    rows = add_places([one.row for one in explanations], samples)
     ranks = rank_embryos(explanations, order)
     measured = next((one.measurements for one in explanations if one.measurements), [])
     embryos = [
         {
             "row": row,
             "grade": str(row["grade"]),
-            "n_files": len(sample.files),
+            "n_files": len(files),
             "rank": rank,
             # As pairs, since JavaScript sorts the keys of an object if they are numbers.
-            "probabilities": {k: _in_order(k, v, order) for k, v in one.probabilities.items()},
-            "votes": {k: [_in_order(k, v, order) for v in votes] for k, votes in one.votes.items()},
+            "probabilities": {k: _sort_by_grade(k, v, order) for k, v in one.probabilities.items()},
+            "votes": {
+                k: [_sort_by_grade(k, v, order) for v in votes] for k, votes in one.votes.items()
+            },
             "steps": steps,
             "values": [m.value for m in one.measurements],
         }
-        for (one, steps), row, sample, rank in zip(results, rows, samples, ranks, strict=True)
+        for (one, steps), row, files, rank in zip(
+            results, rows, samples["files"], ranks, strict=True
+        )
     ]
     measures = [(m.name, m.meaning, m.low, m.high) for m in measured]
     # The rows again as text, to come back for a CSV file: JavaScript would turn 1.0 into 1.
     return {"embryos": embryos, "measures": measures, "table": json.dumps(rows)}
 
 
-def _in_order(part: str, chances: dict[str, float], order: list[Any]) -> list[tuple[str, float]]:
+def _sort_by_grade(
+    part: str, probabilities: dict[str, float], order: list[Any]
+) -> list[tuple[str, float]]:
     if part in GARDNER_PARTS:
-        return list(chances.items())
+        return list(probabilities.items())
     places = {str(label): place for place, label in enumerate(order)}
-    return sorted(chances.items(), key=lambda pair: places.get(pair[0], len(places)))
+    return sorted(probabilities.items(), key=lambda pair: places.get(pair[0], len(places)))
 
 
-def as_csv(table: bytes) -> bytes:
-    """The ``table`` of a page's answer as the file that ``embryokit grade`` writes."""
+def encode_csv(table: bytes) -> bytes:
+    """Turn the ``table`` of a page's answer into the file that ``embryokit grade`` writes."""
     try:
         rows = _ROWS.validate_json(table)
         # Nullable columns, so that grade 1 beside an empty cell does not become 1.0.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import joblib
+import pandas as pd
 from fastapi import FastAPI, Query, Request, Response
 from pydantic_core import to_json
 from starlette.datastructures import MutableHeaders
@@ -15,21 +16,26 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .._version import __version__
-from ..batch import run_batch
-from ..io._limits import MAX_PLANES
-from ..io._uploads import UploadedSample, group_uploads, is_uploaded_image
+from ..io import MAX_PLANES, find_samples
 from ..report import best_first
-from ..report._explaining.explain import rows_of
 from . import _receiving
-from ._answers import Grades, Refusal, as_csv, explain_for_page, named_rows, page_answer
-from ._model import prepared
+from ._answers import (
+    Grades,
+    Refusal,
+    add_places,
+    encode_csv,
+    explain_for_page,
+    grade_rows,
+    page_answer,
+)
+from ._model import prepare_model
 from ._workers import Task, Workers
 
 # More threads would mostly wait for the interpreter, each with its images in memory.
 _MAX_THREADS = 8
 _MAX_TABLE_BYTES = 4 << 20
-_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-_HEADERS = {
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'",
@@ -37,13 +43,15 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_FILE = {"type": "string", "format": "binary"}
-_FORM = {
+_FILE_SCHEMA = {"type": "string", "format": "binary"}
+_FORM_SCHEMA = {
     "type": "object",
     "required": ["files"],
-    "properties": {"files": {"type": "array", "items": _FILE}},
+    "properties": {"files": {"type": "array", "items": _FILE_SCHEMA}},
 }
-_BODY = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
+_BODY = {
+    "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM_SCHEMA}}}
+}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Refusal, "description": description}
     for status, description in {
@@ -58,11 +66,11 @@ OneStack = Annotated[bool, Query(description="All files are focal planes of one 
 
 
 def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
-    model = prepared(model, name)
+    model = prepare_model(model, name)
     order = best_first(model)
     receiver = _receiving.Receiver()
     workers = Workers(min(joblib.cpu_count(), _MAX_THREADS))
-    explain = partial(explain_for_page, model)
+    grade_task, explain_task = partial(grade_rows, model), partial(explain_for_page, model)
     app = FastAPI(
         title="embryokit",
         summary="Grades embryo images. For research, not clinical decisions.",
@@ -72,42 +80,42 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
 
-    def grade_rows(specimens: list[Any]) -> list[dict[str, Any]]:
-        return rows_of(run_batch(model, specimens))
-
     async def answer(
-        request: Request,
-        one_stack: bool,
-        task: Task,
-        shape: Callable[[list[Any], list[UploadedSample]], dict[str, Any]],
+        request: Request, stack: bool, task: Task, shape: Callable[[list, pd.DataFrame], dict]
     ) -> Response:
         async with receiver.receive(request, _receiving.MAX_BYTES) as uploads:
-            images = [upload for upload in uploads if is_uploaded_image(upload)]
-            others = [upload.name for upload in uploads if not is_uploaded_image(upload)]
-            samples = await asyncio.to_thread(group_uploads, images, one_stack=one_stack)
-            results = await workers.map(task, samples, request.is_disconnected)
+            # Notes are dropped, since they would put file names in the server's log.
+            samples = await asyncio.to_thread(
+                find_samples,
+                uploads,
+                planes="together" if stack else "auto",
+                on_note=lambda _: None,
+            )
+            results = await workers.map(task, samples["image"].tolist(), request.is_disconnected)
         if results is None:
             return Response(status_code=204)
-        content = shape(results, samples) | {"passed_over": others}
+        used = set().union(*samples["files"])
+        passed_over = [upload.name for upload in uploads if upload.name not in used]
+        content = shape(results, samples) | {"passed_over": passed_over}
         return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
 
     @app.post("/api/grade", response_model=Grades, responses=_REFUSALS, openapi_extra=_BODY)
     async def grade(request: Request, stack: OneStack = False) -> Response:
         """Grade images and stacks, with the numbers and statuses of `embryokit grade`."""
-        return await answer(request, stack, grade_rows, lambda *both: {"rows": named_rows(*both)})
+        return await answer(request, stack, grade_task, lambda *both: {"rows": add_places(*both)})
 
     @app.post("/page/explain", include_in_schema=False)
-    async def explain_each(request: Request, stack: OneStack = False) -> Response:
-        return await answer(request, stack, explain, partial(page_answer, order=order))
+    async def explain(request: Request, stack: OneStack = False) -> Response:
+        return await answer(request, stack, explain_task, partial(page_answer, order=order))
 
     @app.post("/page/csv", include_in_schema=False)
     async def csv(request: Request) -> Response:
         async with receiver.receive(request, _MAX_TABLE_BYTES) as uploads:
-            return Response(as_csv(uploads[0].data), media_type="text/csv")
+            return Response(encode_csv(uploads[0].data), media_type="text/csv")
 
     @app.get("/api/model")
     async def describe_model() -> dict[str, Any]:
-        """The model's name, its grades from best to worst, and the limits of one request."""
+        """Give the model's name, its grades from best to worst if known, and the limits."""
         limits = {
             "bytes": _receiving.MAX_BYTES,
             "files": _receiving.MAX_FILES,
@@ -116,8 +124,8 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
         return {"name": name, "best_first": order, "limits": limits}
 
     _add_static_files(app)
-    app.add_middleware(TrustedHostMiddleware, [*_LOOPBACK, *hosts], www_redirect=False)
-    app.add_middleware(_with_headers)
+    app.add_middleware(TrustedHostMiddleware, [*_LOOPBACK_NAMES, *hosts], www_redirect=False)
+    app.add_middleware(_with_security_headers)
     return app
 
 
@@ -130,11 +138,11 @@ def _add_static_files(app: FastAPI) -> None:
                 app.router.routes.append(Route(f"/{route}", response, methods=["GET"]))
 
 
-def _with_headers(app: ASGIApp) -> ASGIApp:
+def _with_security_headers(app: ASGIApp) -> ASGIApp:
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(_SECURITY_HEADERS)
             await send(message)
 
         await app(scope, receive, send_with_headers)

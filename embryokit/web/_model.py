@@ -9,8 +9,8 @@ from ..batch import run_batch
 from ..datasets import make_blastocysts
 
 
-def prepared(model: Any, name: str) -> Any:
-    """A copy that writes nothing to disk, tried on one image so that it is compiled."""
+def prepare_model(model: Any, name: str) -> Any:
+    """Return a copy that writes nothing to disk, after running it once to compile it."""
     if not is_classifier(model):
         raise ValueError(f"{name} is no grader: it does not end in a classifier.")
     # A cache would store images, and so would joblib to hand them to other processes.

@@ -9,7 +9,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
-from ..io._uploads import Upload
+from ..io import Upload
 
 MAX_BYTES = 512 << 20
 MAX_FILES = 500

@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -11,10 +10,9 @@ from sklearn.preprocessing import StandardScaler
 from embryokit import features
 from embryokit.batch import run_batch
 from embryokit.classification import AbstainingClassifier, GAMLPClassifier, GradeClassifier
-from embryokit.evaluation import train_grader
 from embryokit.features import GLCMFeatures, IntensityFeatures
 from embryokit.preprocessing import EmbryoCropper
-from embryokit.report import Explanation, best_first, explain, measurement_meaning, rank_embryos
+from embryokit.report import Explanation, explain, measurement_meaning, rank_embryos
 from embryokit.segmentation import HoughWatershedSegmenter
 from embryokit.selection import VIFSelector
 
@@ -125,43 +123,6 @@ def test_meanings_name_the_right_place():
         "Area of the inner cell mass w"
     )
     assert {measurement_meaning(name) for name in ("resnet18_7", "age")} == {None}
-
-
-@pytest.mark.parametrize(
-    "order",
-    [
-        [1, 2, 3],
-        ["1", "2", "3", "4"],
-        [1, 0],
-        [True, False],
-        [5, 4, 3, 2],
-        [4, 3, 2],
-        ["3", "2", "1", "morula"],
-        ["A", "B+", "B", "C"],
-        ["excellent", "fair", "poor"],
-        ["MII", "MI", "GV"],
-        ["7-1", "6-2", "7-3"],
-        ["5AA", "3AA", "4AB", "4BA", "5BB", "3CC", "2AA", "EB", "morula"],
-    ],
-)
-def test_grades_are_put_best_first(order):
-    assert best_first(np.unique(order)) == order
-
-
-@pytest.mark.parametrize(
-    ("name", "best"), [("Expansion", 4), ("EXP_silver", 4), ("grade", 1), ("expert", 1), (None, 1)]
-)
-def test_the_name_of_the_grades_tells_expansion_from_quality(name, best):
-    X = np.random.default_rng(0).integers(0, 255, (8, 9, 9), np.uint8)
-    grader = make_pipeline(IntensityFeatures(None), DummyClassifier())
-    model = train_grader(grader, X, pd.Series([1, 2, 3, 4] * 2, name=name), cv=2).model
-    assert best_first(model)[0] == best
-
-
-def test_grades_without_an_order_have_no_place():
-    assert best_first(["B", "ND", "A"]) == ["A", "B"]
-    assert best_first(["ND", "4AA", "4 ND ND"]) == ["4AA"]
-    assert best_first(["cat", "dog"]) == []
 
 
 def test_embryos_are_ranked_by_grade_and_then_by_probability():

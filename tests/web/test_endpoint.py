@@ -1,5 +1,6 @@
 """The endpoint answers as Python and the command line do."""
 
+import copy
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -166,6 +167,16 @@ def test_the_csv_is_what_grade_writes(client, grader, images, on_disk, stack):
     )
     rows = post(client, files)["rows"]
     assert rows == [pytest.approx(row, abs=1e-6) for row in json.loads(table)]
+
+
+def test_nothing_is_ranked_unless_the_best_grade_is_known(grader, images):
+    files = {f"{i}.png": encode(image) for i, image in enumerate(images[:3])}
+    model = copy.copy(grader)
+    for model.embryokit_best, order in [(None, []), (3, [3, 2, 1])]:
+        with TestClient(make_app(model), base_url="http://localhost") as client:
+            assert client.get("/api/model").json()["best_first"] == order
+            ranks = {embryo["rank"] for embryo in post(client, files, "/page/explain")["embryos"]}
+        assert ranks == ({1, 2, 3} if order else {None})
 
 
 @pytest.mark.parametrize("names", [("z-15", "z0", "z15"), ("e-8", "e-9", "e-10"), ("a", "b", "c")])

@@ -19,7 +19,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 from embryokit.cli import main
-from embryokit.io import _limits, _uploads
+from embryokit.io import MAX_PLANES
 from embryokit.pipelines import make_grader, save_model
 from embryokit.segmentation import HoughWatershedSegmenter
 from embryokit.web import _receiving, make_app
@@ -102,22 +102,21 @@ def test_large_uploads_pause_while_memory_is_taken_and_small_ones_pass(monkeypat
 def test_waiting_requests_share_a_call_but_not_a_fault():
     started, go, calls = threading.Event(), threading.Event(), []
 
-    def task(specimens):
+    def task(numbers):
         started.set()
         go.wait()
-        calls.append(len(specimens))
-        return [6 // int(specimen.image[0, 0]) for specimen in specimens]
+        calls.append(len(numbers))
+        return [6 // number for number in numbers]
 
     async def run():
         workers = Workers(1)
 
-        def request(grey):
-            upload = _uploads.Upload("a", png(np.full((8, 8), grey, np.uint8)))
-            return asyncio.create_task(workers.map(task, _uploads.group_uploads([upload]), None))
+        def request(number):
+            return asyncio.create_task(workers.map(task, [number], None))
 
         first = request(1)
         await asyncio.to_thread(started.wait)
-        others = [request(grey) for grey in (2, 0, 3)]
+        others = [request(number) for number in (2, 0, 3)]
         await asyncio.sleep(0.01)
         go.set()
         return await asyncio.gather(first, *others, return_exceptions=True)
@@ -131,7 +130,7 @@ def test_large_stacks_are_refused_by_their_headers(client, monkeypatch):
     monkeypatch.setattr(cv2, "imdecodemulti", lambda *_: 1 / 0)
     monkeypatch.setattr(simplejpeg, "decode_jpeg", lambda *_, **__: 1 / 0)
     page, tiff = Image.new("L", (8, 8)), io.BytesIO()
-    page.save(tiff, "TIFF", save_all=True, append_images=[page] * _limits.MAX_PLANES)
+    page.save(tiff, "TIFF", save_all=True, append_images=[page] * MAX_PLANES)
     jpeg = bytearray(cv2.imencode(".jpg", np.zeros((8, 8), np.uint8))[1])
     size_at = jpeg.index(b"\xff\xc0") + 5
     jpeg[size_at : size_at + 4] = (8000).to_bytes(2) * 2

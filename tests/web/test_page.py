@@ -44,7 +44,9 @@ def model(grader, blastocysts):
     networks = GAMLPClassifier(
         population_size=3, n_generations=1, transfers=["tansig"], random_state=0
     )
-    return clone(grader).set_params(classifier__estimator__estimator=networks).fit(*blastocysts)
+    model = clone(grader).set_params(classifier__estimator__estimator=networks).fit(*blastocysts)
+    model.embryokit_best = 1
+    return model
 
 
 @pytest.fixture

@@ -2,27 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
+from ..._output.pages import table_rows
 from ..._specimen import Specimen
 from ..._steps import steps_of
 from ..._typing import Images
-from ...base import ImageStage, as_samples, load_sample, source_of
-from ...batch import OK, grade_table
-from ...batch._run import CHUNK_SIZE, run_chunk
-from ...exceptions import UnusableImageError
+from ...base import ImageStage
+from ...batch import Flow, map_chunks, outcome_table, split_chunks, split_table
 from ...grades import GARDNER_PARTS
 from .inside import WHOLE_GRADE, member_votes, training_ranges
 from .meanings import measurement_meaning
 from .ranking import rank_grades
 from .steps import Step, first_step, steps_of_stage
 
-_COLUMN = re.compile(f"p_(?:({'|'.join(GARDNER_PARTS)})_)?(.*)", re.DOTALL)
+_PROBABILITY_COLUMN = re.compile(f"p_(?:({'|'.join(GARDNER_PARTS)})_)?(.*)", re.DOTALL)
 
 
 class Measurement(NamedTuple):
@@ -66,7 +65,7 @@ class Explanation:
         """The row's probabilities by label, for ``"grade"`` or for each part of a Gardner grade."""
         parts: dict[str, dict[str, float]] = {}
         for column, value in self.row.items():
-            if value is not None and (match := _COLUMN.fullmatch(column)):
+            if value is not None and (match := _PROBABILITY_COLUMN.fullmatch(column)):
                 parts.setdefault(match[1] or WHOLE_GRADE, {})[match[2]] = value
         return parts
 
@@ -101,12 +100,11 @@ def explain(model: Any, X: Images) -> list[Explanation]:
     """
     if not is_classifier(model):
         raise ValueError("The model is no grader: it does not end in a classifier.")
-    steps, samples = steps_of(model), as_samples(X)
-    return [
-        explanation
-        for start in range(0, len(samples), CHUNK_SIZE)
-        for explanation in _explain_chunk(steps, samples[start : start + CHUNK_SIZE])
-    ]
+    samples, _ = split_table(X)
+    results = map_chunks(_explain_chunk, steps_of(model), split_chunks(samples))
+    pairs = [pair for _, chunk_pairs in results for pair in chunk_pairs]
+    table = outcome_table(model, samples, [outcome for _, outcome in pairs])
+    return [replace(one, row=row) for (one, _), row in zip(pairs, table_rows(table), strict=True)]
 
 
 def rank_embryos(explanations: Sequence[Explanation], order: Sequence[Any]) -> list[int | None]:
@@ -133,100 +131,63 @@ def rank_embryos(explanations: Sequence[Explanation], order: Sequence[Any]) -> l
     return rank_grades(order, grades, chances)
 
 
-def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """A table's rows as plain Python values, with None for an empty cell."""
-    columns = {name: column.to_numpy(object, na_value=None) for name, column in table.items()}
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _explain_chunk(steps: list[Any], samples: list[Any]) -> list[Explanation]:
-    explanations = [Explanation({"file": source_of(sample), "status": OK}) for sample in samples]
+def _explain_chunk(steps: list[Any], samples: list[Any]) -> list[tuple[Explanation, Any]]:
+    """Return each sample's explanation, still without its row, and its outcome."""
+    explanations = [Explanation({}) for _ in samples]
     n_stages = next(i for i, step in enumerate(steps) if not isinstance(step, ImageStage))
-    # One image at a time, so that no stage is repeated because another image failed in it.
-    data = [_see(steps[:n_stages], *pair) for pair in zip(samples, explanations, strict=True)]
-    alive = [one for one in explanations if one.row["status"] == OK]
-    data = [specimen for specimen in data if specimen is not None]
+    flow = _run_stages(steps[:n_stages], samples, explanations)
     for position, step in enumerate(steps[n_stages:-1], n_stages):
-        were_images = bool(data) and isinstance(data[0], Specimen)
-        alive, data = _advance(step, alive, data)
-        if data and were_images and not isinstance(data[0], Specimen):
-            _note_measurements(alive, data, step, steps[position + 1 :])
-    features = dict(zip(map(id, alive), data, strict=True))
-    alive, outputs = _advance(steps[-1], alive, data)
-    _note_grades(explanations, alive, outputs, steps[-1])
-    if alive:
-        _note_votes(alive, _batch([features[id(one)] for one in alive]), steps[-1])
-    return explanations
+        took_images, flow = _holds_images(flow), flow.through(step.transform)
+        if took_images and len(flow.rows) and not _holds_images(flow):
+            _add_measurements(explanations, flow, step, steps[position + 1 :])
+    graded = flow.finish(steps[-1])
+    if len(graded.rows) and hasattr(steps[-1], "predict_proba"):
+        classes = steps[-1].classes_.tolist()
+        for row, probabilities in zip(graded.rows, graded.data.tolist(), strict=True):
+            explanations[row].class_probabilities = dict(zip(classes, probabilities, strict=True))
+        _add_votes(explanations, flow.only(graded.rows), steps[-1])
+    return list(zip(explanations, graded.outcomes(), strict=True))
 
 
-def _see(stages: list[Any], sample: Any, explanation: Explanation) -> Specimen | None:
-    try:
-        specimen = load_sample(sample)
-    except UnusableImageError as error:
-        explanation.row["status"] = str(error)
-        return None
-    explanation.steps.append(first_step(specimen))
-    for stage in stages:
-        ((explanation.row["status"], after),) = run_chunk([stage], [specimen])
-        if explanation.row["status"] != OK:
-            return None
-        explanation.steps += steps_of_stage(stage, specimen, after)
-        specimen = after
-    return specimen
+def _run_stages(stages: list[Any], samples: list[Any], explanations: list[Explanation]) -> Flow:
+    """Run and draw the image stages, image by image so that one refusal repeats no other's work."""
+    flows = []
+    for sample, explanation in zip(samples, explanations, strict=True):
+        flow = Flow.of([sample]).load()
+        explanation.steps += map(first_step, flow.data)
+        for stage in stages:
+            before, flow = flow, flow.through(stage.transform)
+            if not flow.faults:
+                explanation.steps += steps_of_stage(stage, before.data[0], flow.data[0])
+        flows.append(flow)
+    faults = {row: flow.faults[0] for row, flow in enumerate(flows) if flow.faults}
+    return Flow.of([next(iter(flow.data), None) for flow in flows]).without(faults)
 
 
-def _advance(step: Any, alive: list[Explanation], data: list[Any]) -> tuple[list, list]:
-    outcomes = run_chunk([step], _batch(data)) if data else []
-    for one, (status, _) in zip(alive, outcomes, strict=True):
-        one.row["status"] = status
-    return (
-        [one for one in alive if one.row["status"] == OK],
-        [output for status, output in outcomes if status == OK],
-    )
+def _holds_images(flow: Flow) -> bool:
+    return isinstance(next(iter(flow.data), None), Specimen)
 
 
-def _batch(rows: list[Any]) -> Any:
-    """The rows in the form that the step before gave them."""
-    if isinstance(rows[0], pd.Series):
-        return pd.DataFrame(np.stack(rows), columns=rows[0].index)
-    return np.stack(rows) if isinstance(rows[0], np.ndarray) else rows
-
-
-def _note_measurements(
-    alive: list[Explanation], rows: list[Any], extractor: Any, later: list[Any]
+def _add_measurements(
+    explanations: list[Explanation], features: Flow, extractor: Any, later_steps: list[Any]
 ) -> None:
-    if isinstance(rows[0], pd.Series):
-        names = rows[0].index.to_numpy(object)
+    values = np.asarray(features.data)
+    if isinstance(features.data, pd.DataFrame):
+        names = features.data.columns.to_numpy(object)
     elif hasattr(extractor, "get_feature_names_out"):
         names = extractor.get_feature_names_out()
     else:
-        names = np.array([f"x{column}" for column in range(len(rows[0]))], object)
-    ranges = training_ranges(later, names)
+        names = np.array([f"x{column}" for column in range(values.shape[1])], object)
+    ranges = training_ranges(later_steps, names)
     meanings = [measurement_meaning(str(name)) for name in names]
     lows, highs = zip(*(ranges.get(name, (None, None)) for name in names), strict=True)
-    for one, row in zip(alive, rows, strict=True):
-        one.measurements = list(map(Measurement, names, row.tolist(), meanings, lows, highs))
+    for row, cells in zip(features.rows, values.tolist(), strict=True):
+        explanations[row].measurements = list(map(Measurement, names, cells, meanings, lows, highs))
 
 
-def _note_grades(
-    explanations: list[Explanation], graded: list[Explanation], outputs: list[Any], final: Any
-) -> None:
-    if hasattr(final, "predict_proba"):
-        table = grade_table(np.reshape(outputs, (-1, len(final.classes_))), final.classes_)
-        for one, chances in zip(graded, outputs, strict=True):
-            pairs = zip(final.classes_.tolist(), chances.tolist(), strict=True)
-            one.class_probabilities = dict(pairs)
-    else:
-        table = pd.DataFrame({"grade": outputs}).convert_dtypes()
-    for one in explanations:
-        one.row |= dict.fromkeys(table.columns)
-    for one, row in zip(graded, rows_of(table), strict=True):
-        one.row |= row
-
-
-def _note_votes(graded: list[Explanation], features: Any, final: Any) -> None:
-    for part, labels, probabilities in member_votes(final, features):
+def _add_votes(explanations: list[Explanation], features: Flow, classifier: Any) -> None:
+    for part, labels, probabilities in member_votes(classifier, features.data):
         # Spelled as in the row's columns: 1, not 1.0.
         names = list(map(str, pd.Series(labels).convert_dtypes()))
-        for one, members in zip(graded, probabilities.tolist(), strict=True):
-            one.votes[part] = [dict(zip(names, member, strict=True)) for member in members]
+        for row, members in zip(features.rows, probabilities.tolist(), strict=True):
+            explanations[row].votes[part] = [dict(zip(names, p, strict=True)) for p in members]

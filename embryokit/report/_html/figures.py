@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
 
-from ..._output.uris import data_uri
+from ..._output.pages import data_uri
 from ...evaluation import Scale
 from ...plotting import ImportanceDisplay, ReliabilityDisplay
 from ...plotting._literal import literal

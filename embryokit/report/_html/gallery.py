@@ -6,12 +6,11 @@ from sklearn.pipeline import Pipeline
 
 from ..._imaging.contrast import stretch
 from ..._imaging.resize import resize
-from ..._output.uris import jpeg_uri
+from ..._output.pages import jpeg_uri
 from ..._specimen import Specimen
 from ..._steps import steps_of
-from ...base import load_sample
-from ...batch import OK
-from ...batch._run import run_chunk
+from ...base import Segmenter, load_sample
+from ...batch import OK, run_chunk
 from ...evaluation import Training, worst_errors
 from ...plotting import draw_overlay, region_colours
 from ...preprocessing import EmbryoCropper
@@ -40,12 +39,10 @@ def error_gallery(training: Training, samples: list[Any]) -> dict[str, Any]:
 def _close_up(model: Pipeline, sample: Any) -> Specimen:
     """Return the embryo with the model's regions, or else the whole image, shrunk."""
     steps = steps_of(model)
-    # Not by class, since a frozen segmenter is of another.
-    segmenters = [i for i, step in enumerate(steps) if hasattr(step, "_segment")]
+    segmenters = [i for i, step in enumerate(steps) if isinstance(step, Segmenter)]
     if segmenters:
-        ((status, crop),) = run_chunk(
-            [*steps[: segmenters[-1] + 1], EmbryoCropper(_SIDE)], [sample]
-        )
+        stages = [*steps[: segmenters[-1] + 1], EmbryoCropper(_SIDE)]
+        ((status, crop),) = run_chunk(stages, [sample])
         if status == OK:
             return crop
     specimen = load_sample(sample)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from ..._typing import Images
 from ..._version import __version__
-from ...base import as_samples
-from ...batch import OK
+from ...batch import OK, split_table
 from ...evaluation import Training, feature_importance, scales_of
 from .figures import N_FEATURES_SHOWN, confusion_plot, importance_plot, reliability_plot, roc_plot
 from .gallery import error_gallery
@@ -51,7 +50,7 @@ def render_report(training: Training, X: Images, *, notes: Sequence[str] = ()) -
             (row, table["file"][row], why) for row, why in training.held_out.abstentions.items()
         ],
         importance=_importance_plots(training),
-        errors=error_gallery(training, as_samples(X)),
+        errors=error_gallery(training, split_table(X)[0]),
         findings=[] if training.audit is None else training.audit.findings.to_dict("records"),
         left_out=table[table["status"] != OK].to_dict("index"),
         steps=[_step_name(step) for _, step in training.model.steps if hasattr(step, "fit")],

@@ -24,7 +24,10 @@ const number = (value) => (value === null ? "none" : String(Number(value.toPreci
 const likeliest = (chances) => chances.reduce((best, pair) => (pair[1] > best[1] ? pair : best))[0];
 
 function nameOf({ row, n_files }) {
-  return n_files > 1 ? `${row.file} and ${n_files - 1} more` : row.file || "(no name)";
+  const name = n_files > 1 ? `${row.file} and ${n_files - 1} more` : row.file || "(no name)";
+  if (row.time == null) return name;
+  // The times of one TIFF share its name.
+  return row.unit === "hours" ? `${name}, at ${Number(row.time.toFixed(2))} h` : `${name}, run ${row.time}`;
 }
 
 function bars(chances) {

@@ -142,7 +142,8 @@ function show() {
   }
   const order = isReversed ? [...model.best_first].reverse() : model.best_first;
   const grades = order.length > 6 ? [...order.slice(0, 4), "…", order.at(-1)] : order;
-  const rule = isRanked ? `Ranked by grade (${grades.join(", ")}), then by the probabilities. ` : "";
+  let rule = isRanked ? `Ranked by grade (${grades.join(", ")}), then by the probabilities. ` : "";
+  if (!order.length) rule = "Not ranked: the model does not know which grade is best. Train it with --best GRADE. ";
   byId("order").textContent = `${rule}Select an embryo for its details.`;
   byId("reverse").hidden = !isRanked;
   byId("cards").replaceChildren(...cards);

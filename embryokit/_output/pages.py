@@ -1,9 +1,17 @@
-"""Pictures as data URIs, for pages that need no other file."""
+"""Pictures and tables in the forms that a web page takes."""
 
 import base64
+from typing import Any
 
 import cv2
 import numpy as np
+import pandas as pd
+
+
+def table_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return the rows as plain Python values, with None for an empty cell."""
+    columns = {name: column.to_numpy(object, na_value=None) for name, column in table.items()}
+    return [{name: cells[i] for name, cells in columns.items()} for i in range(len(table))]
 
 
 def data_uri(media_type: str, data: bytes) -> str:
