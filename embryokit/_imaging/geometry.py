@@ -8,7 +8,6 @@ import numpy as np
 
 from .._specimen import RegionMap, Specimen, check_finite, check_grey
 from .resize import resize
-from .shrinking import shrink_by_area
 from .stacks import NATIVE_TYPES
 
 
@@ -66,9 +65,7 @@ def scale_to(image: np.ndarray, size: int) -> np.ndarray:
     height, width = (max(round(side * factor), 1) for side in image.shape[-2:])
     if image.dtype not in NATIVE_TYPES:
         image = image.astype(np.float32)
-    is_uneven = factor < 1 and (image.shape[-2] % height or image.shape[-1] % width)
-    scale = shrink_by_area if is_uneven and image.dtype == np.uint8 else resize
-    planes = [scale(plane, height, width) for plane in image.reshape(-1, *image.shape[-2:])]
+    planes = [resize(plane, height, width) for plane in image.reshape(-1, *image.shape[-2:])]
     return planes[0] if image.ndim == 2 else np.stack(planes)
 
 

@@ -8,7 +8,7 @@ def resize(image: np.ndarray, height: int, width: int) -> np.ndarray:
     """Resize a uint8, uint16 or float32 image, averaging over what each new pixel covers."""
     if image.shape == (height, width):
         return image
-    shrinks = height < image.shape[0]
+    shrinks = height * width < image.shape[0] * image.shape[1]
     return cv2.resize(
         image, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
     )

@@ -13,7 +13,7 @@ from .._specimen import RegionMap, Specimen
 from .._typing import Cache
 from ..base import FeatureExtractor
 from ._anatomy.published_circle import published_circle
-from ._arithmetic import ratio
+from ._arithmetic import divide_or_zero
 from ._geometry import geometry_features
 from ._glcm import glcm_features
 from ._intensity import intensity_features
@@ -162,7 +162,7 @@ def _basins_and_icm(
         "area_icm": shape["area"] / whole_area,
         "convex_icm": shape["convex_area"] / whole_area,
         "eccen_icm": shape["eccentricity"],
-        "mean_icm": ratio(image[icm].sum(), shape["area"]),
+        "mean_icm": divide_or_zero(image[icm].sum(), shape["area"]),
     }
 
 

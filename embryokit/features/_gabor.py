@@ -9,7 +9,7 @@ from sklearn.utils import check_scalar
 
 from .._imaging.gabor import gabor_amplitudes
 from .._typing import Cache
-from ._arithmetic import ratio
+from ._arithmetic import divide_or_zero
 from ._checks import as_scales
 from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
@@ -94,7 +94,7 @@ def _over_angles(amplitudes: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:
     )
     is_clear = strongest > _FAINTEST * np.array([*map(cv2.countNonZero, zones)])
     moments = _moments(amplitudes.sum(axis=0), zones) / len(amplitudes)
-    return np.column_stack([moments, ratio(strongest - weakest, strongest) * is_clear])
+    return np.column_stack([moments, divide_or_zero(strongest - weakest, strongest) * is_clear])
 
 
 def _moments(values: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:

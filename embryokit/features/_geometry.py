@@ -11,7 +11,7 @@ from .._typing import Cache, Images, Targets
 from .._validation import check_option
 from ..base import as_samples, reusable
 from ..exceptions import UnusableImageError
-from ._arithmetic import ratio
+from ._arithmetic import divide_or_zero
 from ._patch import Patch, Recipe
 from ._regions import Region, RegionFeatures
 
@@ -65,11 +65,11 @@ def _measure(inside: np.ndarray, pixel: float) -> np.ndarray:
         "diameter": 2 * math.sqrt(area / math.pi),
         "major_axis": major,
         "minor_axis": minor,
-        "thickness": ratio(2 * area, perimeter),
-        "eccentricity": np.sqrt(ratio(major**2 - minor**2, major**2)),
-        "solidity": ratio(area, convex_area),
+        "thickness": divide_or_zero(2 * area, perimeter),
+        "eccentricity": np.sqrt(divide_or_zero(major**2 - minor**2, major**2)),
+        "solidity": divide_or_zero(area, convex_area),
         # The perimeter of a few pixels is too rough to keep this below 1.
-        "circularity": min(float(ratio(4 * math.pi * area, perimeter**2)), 1),
+        "circularity": min(float(divide_or_zero(4 * math.pi * area, perimeter**2)), 1),
         "pieces": len(outlines),
     }
     return np.array([measures[name] for name in _MEASURES], np.float64)

@@ -1,10 +1,8 @@
 """Statistics of the grey levels."""
 
-import math
-
 import numpy as np
+from scipy.special import entr
 
-from .._compiling import compiled
 from .._typing import Cache
 from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
@@ -14,7 +12,8 @@ _MEASURES = (
     *("p5", "p25", "median", "p75", "p95"),
     *("mode", "dark", "near_mean", "bright"),
 )
-_PERCENTILES = (5, 25, 50, 75, 95)
+_PERCENTILES = np.array([5, 25, 50, 75, 95])
+# In grey levels, as in Rocha et al. (2017).
 _DARK_UP_TO = 25
 _BRIGHT_FROM = 230
 _NEAR_MEAN = 10
@@ -49,40 +48,22 @@ def intensity_features(
 
 
 def _measure(patch: Patch) -> np.ndarray:
-    histograms = patch.histograms(patch.pixels, 256, patch.zones)
-    found = np.zeros((len(histograms), len(_MEASURES)))
-    for counts, row in zip(histograms, found, strict=True):
-        _summarize(counts, row)
-    return found
+    return np.array([_summarize(row) for row in patch.histograms(patch.pixels, 256, patch.zones)])
 
 
-@compiled(nogil=False)
-def _summarize(counts: np.ndarray, found: np.ndarray) -> None:
-    total = mean = 0.0
-    for grey in range(256):
-        total, mean = total + counts[grey], mean + counts[grey] * grey
-    if total == 0:
-        return
-    # From whole counts, so that a flat region has exactly no spread.
-    mean /= total
-    variance = third = fourth = entropy = below = dark = near_mean = bright = 0.0
-    mode = 0
-    for grey in range(256):
-        p, offset = counts[grey] / total, grey - mean
-        square = p * offset * offset
-        variance, third = variance + square, third + square * offset
-        fourth += square * offset * offset
-        entropy -= p * math.log2(p) if p else 0.0
-        below += counts[grey]
-        for k in range(len(_PERCENTILES)):
-            found[5 + k] += 100 * below < _PERCENTILES[k] * total
-        mode = grey if counts[grey] > counts[mode] else mode
-        dark, bright = dark + p * (grey <= _DARK_UP_TO), bright + p * (grey >= _BRIGHT_FROM)
-        near_mean += p * (abs(offset) <= _NEAR_MEAN)
-    found[0], found[1], found[4] = mean, math.sqrt(variance), entropy
-    if variance:
-        found[2], found[3] = third / variance**1.5, fourth / (variance * variance) - 3
-    found[10], found[11], found[12], found[13] = mode, dark, near_mean, bright
+def _summarize(counts: np.ndarray) -> np.ndarray:
+    if not counts.any():
+        return np.zeros(len(_MEASURES))
+    greys, p = np.arange(256), counts / counts.sum()
+    mean = p @ greys
+    offsets = greys - mean
+    std = np.sqrt(p @ offsets**2)
+    shape = (p @ (offsets / std) ** 3, p @ (offsets / std) ** 4 - 3) if std else (0, 0)
+    percentiles = np.searchsorted(100 * counts.cumsum(), _PERCENTILES * counts.sum())
+    shares = [greys <= _DARK_UP_TO, abs(offsets) <= _NEAR_MEAN, greys >= _BRIGHT_FROM] @ p
+    return np.array(
+        [mean, std, *shape, entr(p).sum() / np.log(2), *percentiles, p.argmax(), *shares]
+    )
 
 
 class IntensityFeatures(RegionFeatures):

@@ -9,12 +9,13 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._typing import Cache
-from ._arithmetic import shares
+from ._arithmetic import divide_or_zero
 from ._checks import as_scales
 from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
-# Interpolating in whole 256ths is exact in float32, so that equal greys always tie.
+# Interpolating in whole 256ths is exact in float32, so that equal greys always tie. In
+# scikit-image rounding decides, and a flat area gets patterns that depend on where it lies.
 _SUBPIXELS = 256
 
 
@@ -56,12 +57,12 @@ def _recipe(radii: float | Sequence[float], points: int, rings: Rings) -> Recipe
     patterns = [*(f"u{brighter}" for brighter in range(points + 1)), "nonuniform"]
     return Recipe(
         [f"r{radius:g}_{pattern}" for radius in scales for pattern in patterns],
-        lambda patch: np.hstack([shares(_count(patch, radius, points)) for radius in scales]),
+        lambda patch: np.hstack([_pattern_shares(patch, radius, points) for radius in scales]),
         rings,
     )
 
 
-def _count(patch: Patch, radius: float, points: int) -> np.ndarray:
+def _pattern_shares(patch: Patch, radius: float, points: int) -> np.ndarray:
     reach = math.ceil(radius)
     if 2 * reach >= min(patch.pixels.shape):
         return np.zeros((patch.n_rings + 1, points + 2))
@@ -74,11 +75,12 @@ def _count(patch: Patch, radius: float, points: int) -> np.ndarray:
     changes = sum(bit ^ bits[point - 1] for point, bit in enumerate(bits))
     patterns = np.maximum(brighter, (changes > 2) * np.uint8(points + 1))
     zones = patch.interior(2 * reach + 1)[reach:-reach, reach:-reach]
-    return patch.histograms(patterns, points + 2, zones)
+    counts = patch.histograms(patterns, points + 2, zones)
+    return divide_or_zero(counts, counts.sum(axis=1, keepdims=True))
 
 
 def _sample(pixels: np.ndarray, down: float, right: float, reach: int) -> np.ndarray:
-    """The grey at an offset from each pixel that is ``reach`` or more inside the frame."""
+    """Return the grey at an offset from each pixel ``reach`` or more inside the frame."""
     row, below = divmod(round(down * _SUBPIXELS), _SUBPIXELS)
     column, beside = divmod(round(right * _SUBPIXELS), _SUBPIXELS)
     if below or beside:

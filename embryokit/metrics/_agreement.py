@@ -10,7 +10,7 @@ from ._grading import as_weights
 
 
 def pairwise_agreement(ratings: Any, *, sample_weight: Any = None) -> Any:
-    """The chance that two raters of a sample give it the same grade.
+    """Return the chance that two raters of a sample give it the same grade.
 
     The parameters are those of :func:`fleiss_kappa`.
 
@@ -23,7 +23,7 @@ def pairwise_agreement(ratings: Any, *, sample_weight: Any = None) -> Any:
 
 
 def fleiss_kappa(ratings: Any, *, sample_weight: Any = None) -> Any:
-    """Fleiss' kappa: agreement among raters, beyond that of chance.
+    """Return Fleiss' kappa: agreement among raters, beyond that of chance.
 
     Every sample with two or more ratings counts equally, and the others not at all. The result
     is NaN if there is no such sample, or only one grade.
@@ -44,21 +44,23 @@ def fleiss_kappa(ratings: Any, *, sample_weight: Any = None) -> Any:
 
 
 def agreement_terms(counts: np.ndarray) -> np.ndarray:
-    """From each sample's count of each grade, the terms whose sums give the scores.
+    """Turn each sample's count of each grade into the terms whose sums give the scores.
 
     They are 1, the share of its pairs of ratings that agree, and the share of each grade; or all
     zero for a sample without a pair.
     """
     counts = counts.T.astype(float, order="C")
-    panel = counts.sum(axis=0)
-    agreeing = (np.square(counts).sum(axis=0) - panel) / np.maximum(panel - 1, 1)
-    return (np.vstack([panel, agreeing, counts]) * ((panel > 1) / np.maximum(panel, 1))).T
+    n_ratings = counts.sum(axis=0)
+    agreeing = (np.square(counts).sum(axis=0) - n_ratings) / np.maximum(n_ratings - 1, 1)
+    return (
+        np.vstack([n_ratings, agreeing, counts]) * ((n_ratings > 1) / np.maximum(n_ratings, 1))
+    ).T
 
 
 def agreement_scores(sums: np.ndarray) -> dict[str, Any]:
-    """The ``agreement`` and ``kappa`` from sums of :func:`agreement_terms`, along the last axis."""
+    """Return ``agreement`` and ``kappa`` from sums of :func:`agreement_terms` on the last axis."""
     observed = safe_divide(sums[..., 1], sums[..., 0])
-    # That of raters who draw grades at their pooled rates.
+    # The agreement of raters who draw grades at their pooled rates.
     chance = safe_divide(np.square(sums[..., 2:]).sum(axis=-1), np.square(sums[..., 0]))
     return {
         "agreement": observed,
@@ -67,7 +69,7 @@ def agreement_scores(sums: np.ndarray) -> dict[str, Any]:
 
 
 def count_grades(rows: np.ndarray, codes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """How often each row has each code, as an array of ``shape``. The code -1 is no rating."""
+    """Count how often each row has each code, in an array of ``shape``. -1 is no rating."""
     n_rows, n_grades = shape
     counts = np.bincount(((codes + 1) * n_rows + rows).ravel(), minlength=(n_grades + 1) * n_rows)
     return counts[n_rows:].reshape(n_grades, n_rows).T

@@ -13,13 +13,14 @@ from sklearn.utils import check_scalar
 
 from .._arithmetic import safe_divide
 
-_LONGEST_SCALE = 10
+# Values that span more steps than this are no scale of consecutive grades.
+_MAX_STEPS = 10
 
 
 def calibration_error(
     y_true: Any, y_proba: Any, *, labels: Any = None, n_bins: int = 10, sample_weight: Any = None
 ) -> Any:
-    """The expected calibration error of the likeliest class.
+    """Return the expected calibration error of the likeliest class.
 
     Samples are binned by their highest probability. The error is the gap between that
     probability and the accuracy in each bin, averaged over the samples. Chance alone makes it
@@ -52,7 +53,7 @@ def calibration_error(
 def serious_error_rate(
     y_true: Any, y_pred: Any, *, labels: Any = None, sample_weight: Any = None
 ) -> Any:
-    """The share of predictions that are two or more grades from the truth.
+    """Return the share of predictions that are two or more grades from the truth.
 
     Parameters
     ----------
@@ -82,15 +83,15 @@ def serious_error_rate(
 
 
 def whole_scale(grades: Sequence[Any]) -> list[Any] | None:
-    """Numbers or single letters in order, with the steps between them that no sample has."""
+    """Sort numbers or single letters and fill in the missing steps. Return None for others."""
     if all(isinstance(grade, str) and len(grade) == 1 for grade in grades):
         codes = sorted(map(ord, grades))
-        is_short = codes[-1] - codes[0] < _LONGEST_SCALE
+        is_short = codes[-1] - codes[0] < _MAX_STEPS
         return list(map(chr, range(codes[0], codes[-1] + 1))) if is_short else None
     if any(isinstance(grade, str) for grade in grades):
         return None
     low, high = min(grades), max(grades)
-    if high - low < _LONGEST_SCALE and all(grade == int(grade) for grade in grades):
+    if high - low < _MAX_STEPS and all(grade == int(grade) for grade in grades):
         return list(range(int(low), int(high) + 1))
     return sorted(grades)
 
@@ -98,7 +99,7 @@ def whole_scale(grades: Sequence[Any]) -> list[Any] | None:
 def confidence_bins(
     y_true: Any, y_proba: Any, labels: Any, n_bins: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each sample's highest probability, whether its class is right, and its bin."""
+    """Return each sample's highest probability, whether its class is right, and its bin."""
     check_scalar(n_bins, "n_bins", Integral, min_val=1)
     truth, probabilities = np.asarray(y_true), np.asarray(y_proba, float)
     _check_lengths(truth, probabilities)

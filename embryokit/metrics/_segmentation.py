@@ -88,7 +88,7 @@ def segmentation_scores(
     counts, borders = [], []
     for match in _matches(truth, predicted, background):
         counts.append((match.names, match.confusion()))
-        borders.append(boundary_f1_by_value(*match.masks(), len(match.names), tolerance))
+        borders.append(boundary_f1_by_value(match.true, match.found, len(match.names), tolerance))
     names, confusion = _pool(counts)
     by_image = np.full((len(borders), len(names)), np.nan)
     for row, (own, _), scores in zip(by_image, counts, borders, strict=True):
@@ -134,7 +134,7 @@ def boundary_f1(
     background: str = "exclude",
     tolerance: float | None = None,
 ) -> float:
-    """How well the borders match: the mean F1 over each image's regions, then over the images.
+    """Score the borders: return the mean F1 over each image's regions, then over the images.
 
     A region's border is its pixels that touch another region or the frame along a side. A region
     that is in neither map of an image is skipped, and one that is in only one scores 0. The
@@ -152,7 +152,7 @@ def boundary_f1(
 
 
 def iou_by_region(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) -> dict[str, float]:
-    """Intersection over union of each region that the truth names, pooled over all images.
+    """Return the IoU of each region that the truth names, pooled over all images.
 
     Regions are matched as in :func:`segmentation_scores`. The background is left out, and so is
     a region without pixels in either.
@@ -170,7 +170,7 @@ def iou_by_region(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) ->
 
 
 def mean_iou(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) -> float:
-    """The mean of :func:`iou_by_region`."""
+    """Return the mean of :func:`iou_by_region`."""
     scores = iou_by_region(truth, predicted)
     if not scores:
         raise ValueError("The masks hold only background, so there is nothing to score.")
@@ -197,7 +197,7 @@ def _confusion(
 
 
 def _pool(counts: list[tuple[tuple[str, ...], np.ndarray]]) -> tuple[list[str], np.ndarray]:
-    """All names, and the sum of confusion matrices that each have some of them."""
+    """Sum confusion matrices whose regions may differ. Return all names, and the sum."""
     if not counts:
         raise ValueError("There are no masks to score.")
     names = list(dict.fromkeys(name for own, _ in counts for name in own))

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._typing import Images, Targets
-from ..metrics._grading import confidence_bins
+from ..metrics import confidence_bins
 from ._canvas import axes_or_new
 
 

@@ -12,8 +12,7 @@ from .._specimen import RegionMap, Specimen
 from .._typing import Images, Targets
 from .._validation import check_option
 from ..base import load_sample, segment_with_truth, truth_and_prediction
-from ..metrics import pixel_confusion_matrix
-from ..metrics._matching import match_regions
+from ..metrics import match_regions, pixel_confusion_matrix
 from ..regions import UNLABELLED
 from ._canvas import axes_or_new, figure_or_new
 from ._literal import literal
@@ -111,7 +110,7 @@ class SegmentationDisplay:
         }
         present = {r.names[value] for r in shown.values() for value in np.unique(r.mask)}
         keys = [
-            Patch(color="#" + bytes(colour).hex(), label=_plain(name))
+            Patch(color="#" + bytes(colour).hex(), label=_as_label(name))
             for name, colour in colours.items()
             if name in present
         ]
@@ -192,7 +191,7 @@ class PixelConfusionDisplay:
             values = 100 * values / np.maximum(totals, 1)
         side = 2.5 + (0.45 if normalize else 0.75) * len(values)
         ax = axes_or_new(ax, (side, side))
-        labels = [_plain(name) for name in self.confusion.index]
+        labels = [_as_label(name) for name in self.confusion.index]
         drawn = ConfusionMatrixDisplay(values, display_labels=labels).plot(
             ax=ax,
             cmap=cmap,
@@ -212,7 +211,7 @@ class PixelConfusionDisplay:
 
 
 def _differences(truth: RegionMap, predicted: RegionMap) -> RegionMap:
-    true, found = match_regions(truth, predicted).masks()
+    _, true, found = match_regions(truth, predicted)
     kinds = np.select([true < 0, true == found, found == 0, true == 0], [4, 0, 1, 2], 3)
     return RegionMap(kinds, ["background", *_ERRORS, UNLABELLED])
 
@@ -225,6 +224,6 @@ def _tinted(
     return np.where(regions.mask[..., None] > 0, mixed, rgb)
 
 
-def _plain(name: str) -> str:
-    """A name as text that matplotlib neither hides nor reads as mathematics."""
+def _as_label(name: str) -> str:
+    """Return a name as text that matplotlib neither hides nor reads as mathematics."""
     return literal(name.replace("_", " "))

@@ -7,7 +7,7 @@ from typing import Any
 from .._typing import Images, Targets
 from .._validation import check_option
 from ..base import truth_and_prediction
-from ..metrics._segmentation import BACKGROUND_RULES, segmentation_scores
+from ..metrics import BACKGROUND_RULES, segmentation_scores
 
 _OVERALL = ("global_accuracy", "mean_accuracy", "mean_iou", "weighted_iou", "boundary_f1")
 _BY_REGION = ("tpr", "neg_fnr", "ppv", "neg_fdr", "iou", "dice", "boundary_f1")

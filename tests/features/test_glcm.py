@@ -69,3 +69,12 @@ def test_correlation_is_zero_when_one_side_is_flat():
 
 def test_angles_with_no_pairs_stay_out_of_the_average():
     assert glcm_features(np.uint8([[0, 255, 0]]))["d1_contrast"] == 49
+
+
+def test_haralicks_undefined_statistics_are_zero():
+    found = glcm_features(np.full((6, 6), 100, np.uint8), statistics="haralick")
+    assert {name: value for name, value in found.items() if abs(value) > 1e-12} == {
+        "d1_angular_second_moment": 1,
+        "d1_inverse_difference_moment": 1,
+        "d1_sum_average": 6,
+    }

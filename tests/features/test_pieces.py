@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from embryokit._imaging.masks import box_of
 from embryokit.features._anatomy.pieces import hull_of, largest_pieces
-from embryokit.features._anatomy.view import SHAPE, gradient_products
 
 
 @pytest.mark.parametrize("level", [60, 130, 200, 254])
@@ -36,9 +35,3 @@ def test_a_hull_joins_pieces_and_leaves_specks_out():
     assert radius == pytest.approx(40 / np.sqrt(np.pi))
     assert_allclose(np.hypot(*(border - np.roll(border, 1, axis=0)).T), 160 / len(border))
     assert box_of(mask)[0] == np.s_[20:83, 10:103]
-
-
-def test_gradients_are_sobels_up_to_the_frame():
-    image = np.random.default_rng(0).random(SHAPE, np.float32)
-    dx, dy = cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)
-    assert_allclose(gradient_products(image), np.dstack([dx * dx, dy * dy, dx * dy]), atol=1e-5)

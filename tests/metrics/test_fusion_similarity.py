@@ -58,6 +58,11 @@ def test_uqi_follows_its_definition(pair):
     assert uqi(pair[0][:40], pair[1][:40]) == pytest.approx(expected)
 
 
+def test_uqi_counts_flat_areas_beside_texture_as_equal(pair):
+    image = np.pad(pair[0] / 255, 40, constant_values=((0, 0.3), (0.7, 0)))
+    assert uqi(image, image) == pytest.approx(1)
+
+
 def test_uqi_of_independent_noise_is_zero():
     assert abs(uqi(*np.random.default_rng(0).integers(0, 256, (2, 128, 128)))) < 0.03
 

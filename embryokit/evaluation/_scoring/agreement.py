@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.utils import check_consistent_length
 
 from ...grades import gardner_parts, split_gardner
-from ...metrics._agreement import agreement_scores, agreement_terms, count_grades
+from ...metrics import agreement_scores, agreement_terms, count_grades
 from .bootstrap import bootstrap_intervals
 from .scales import as_grades
 
@@ -80,7 +80,7 @@ def rater_agreement(
                 terms = _mean_terms(panels, positions, n_grades)
                 if (is_paired := terms[:, 0] > 0).any():
                     found[comparison, rater] = terms[is_paired], units[is_paired]
-        figures = _figures(found)
+        figures = _scores_with_limits(found)
         rows += [[part, *key, len(terms), *figures[key]] for key, (terms, _) in found.items()]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
@@ -94,7 +94,7 @@ def named_votes(votes: Any) -> pd.DataFrame:
 
 
 def _coded_parts(tables: list[pd.DataFrame]) -> Iterator[tuple[str, int, list[np.ndarray]]]:
-    """For the grade and each part of it: the number of values, and the tables as their codes."""
+    """Yield the grade and each part of it: its name, its number of values, and the coded tables."""
     cells = as_grades(np.concatenate([table.to_numpy(object).ravel() for table in tables]))
     which, grades = pd.factorize(cells)
     parts = {} if gardner_parts(cells) is None else dict(split_gardner(grades).items())
@@ -110,7 +110,7 @@ def _pairs(one: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
 
 
 def _mean_terms(panels: Iterable[np.ndarray], images: np.ndarray, n_grades: int) -> np.ndarray:
-    """Each image's terms of agreement, averaged over the panels in which it has a pair of grades.
+    """Average each image's terms of agreement over the panels in which it has a pair of grades.
 
     A panel has a row of codes for each entry of ``images``.
     """
@@ -121,14 +121,16 @@ def _mean_terms(panels: Iterable[np.ndarray], images: np.ndarray, n_grades: int)
     return total / np.maximum(total[:, :1], 1)
 
 
-def _figures(found: dict[Any, tuple[np.ndarray, np.ndarray]]) -> dict[Any, list[float]]:
-    """For each (terms, units), the scores and limits. Those with like units share the resamples."""
-    alike: dict[bytes, dict[Any, np.ndarray]] = defaultdict(dict)
+def _scores_with_limits(found: dict[Any, tuple[np.ndarray, np.ndarray]]) -> dict[Any, list[float]]:
+    """Return the scores and limits of each (terms, units). Equal units share their resamples."""
+    by_units: dict[bytes, dict[Any, np.ndarray]] = defaultdict(dict)
     for key, (terms, units) in found.items():
-        alike[pd.factorize(units, use_na_sentinel=False)[0].tobytes()][key] = terms
+        by_units[pd.factorize(units, use_na_sentinel=False)[0].tobytes()][key] = terms
     figures: dict[Any, list[float]] = defaultdict(list)
-    for codes, some in alike.items():
-        intervals = bootstrap_intervals(partial(_scores, some), np.frombuffer(codes, np.intp))
+    for codes, terms_by_key in by_units.items():
+        intervals = bootstrap_intervals(
+            partial(_scores, terms_by_key), np.frombuffer(codes, np.intp)
+        )
         for (key, _), numbers in intervals.items():
             figures[key] += numbers
     return figures

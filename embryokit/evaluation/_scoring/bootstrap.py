@@ -13,16 +13,15 @@ from ..._typing import Seed
 
 Statistic = Callable[[np.ndarray], Mapping[Any, np.ndarray]]
 
-_WEIGHTS_AT_ONCE = 1 << 19
-# So that what a statistic does anew in each call stays a small part of its work.
-_FEWEST_AT_ONCE = 50
-_DRAWS_IN_CACHE = 1 << 14
+# Resamples are scored in batches: small enough to bound memory, large enough to be worth a call.
+_MAX_BATCH_WEIGHTS = 1 << 19
+_MIN_BATCH = 50
 
 
 def bootstrap_intervals(
     statistic: Statistic, groups: Any, *, n_resamples: int = 1000, random_state: Seed = 0
 ) -> dict[Any, tuple[float, float, float]]:
-    """Scores with their 95% percentile intervals, from drawing whole groups with replacement.
+    """Return scores with 95% percentile intervals, from drawing whole groups with replacement.
 
     Parameters
     ----------
@@ -48,12 +47,13 @@ def bootstrap_intervals(
     codes, distinct = pd.factorize(np.asarray(groups), use_na_sentinel=False)
     n_groups = len(distinct)
     rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
-    step = max(_FEWEST_AT_ONCE, _WEIGHTS_AT_ONCE // len(codes))
+    step = max(_MIN_BATCH, _MAX_BATCH_WEIGHTS // len(codes))
     values = statistic(np.ones((1, len(codes))))
     resampled = []
     for start in range(0, n_resamples, step):
-        counts = _draw_counts(rng, min(step, n_resamples - start), n_groups)
-        scores = statistic(counts if n_groups == len(codes) else counts.take(codes, axis=1))
+        drawn = rng.integers(n_groups, size=(min(step, n_resamples - start), n_groups))
+        counts = np.apply_along_axis(np.bincount, 1, drawn, minlength=n_groups)
+        scores = statistic(counts.take(codes, axis=1).astype(float))
         resampled.append([scores[name] for name in values])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # a score that is NaN throughout
@@ -62,15 +62,3 @@ def bootstrap_intervals(
         name: (float(value[0]), low, high)
         for (name, value), (low, high) in zip(values.items(), limits, strict=True)
     }
-
-
-def _draw_counts(rng: np.random.Generator, n_resamples: int, n_groups: int) -> np.ndarray:
-    """How often each group is drawn in each resample. ``multinomial`` takes ten times as long."""
-    counts = np.empty((n_resamples, n_groups))
-    step = max(1, _DRAWS_IN_CACHE // n_groups)
-    for start in range(0, n_resamples, step):
-        block = counts[start : start + step]
-        drawn = rng.integers(n_groups, size=block.shape)
-        drawn += np.arange(0, block.size, n_groups)[:, None]
-        block[:] = np.bincount(drawn.ravel(), minlength=block.size).reshape(block.shape)
-    return counts

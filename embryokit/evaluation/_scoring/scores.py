@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import eye_array
 
 from ..._arithmetic import mean_of_defined, safe_divide
 from ...metrics import calibration_error
@@ -64,7 +64,7 @@ def grading_scores(
 
 
 def scales_of(grades: Any, probabilities: Any, classes: Any) -> tuple[Scale, dict[str, Scale]]:
-    """The scale of whole grades, and those of their parts."""
+    """Return the scale of whole grades, and those of their parts."""
     labels = as_grades([*grades, *classes])
     grades, classes = labels[: -len(classes)], labels[-len(classes) :]
     probabilities = np.asarray(probabilities, float)
@@ -77,7 +77,7 @@ def scales_of(grades: Any, probabilities: Any, classes: Any) -> tuple[Scale, dic
 
 
 def statistic_of(whole: Scale, parts: dict[str, Scale]) -> Statistic:
-    """All scores as a function of sample weights, each under its path in the result."""
+    """Return a function from sample weights to all scores, keyed by their path in the result."""
 
     def statistic(weights: np.ndarray) -> Scores:
         if not parts:
@@ -156,7 +156,8 @@ def _overall_scores(scale: Scale, weights: np.ndarray) -> Scores:
 def _confusion(scale: Scale, weights: np.ndarray) -> np.ndarray:
     size, graded = len(scale.classes), scale.true >= 0
     cells = (scale.true * size + scale.predicted)[graded]
-    return _sums(weights[:, graded], cells, size**2).reshape(-1, size, size)
+    one_hot = eye_array(size**2, format="csr")[cells]
+    return (weights[:, graded] @ one_hot).reshape(-1, size, size)
 
 
 def _kappa(confusion: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -167,7 +168,7 @@ def _kappa(confusion: np.ndarray, costs: np.ndarray) -> np.ndarray:
 
 
 def _auc(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The chance that a positive outscores a negative, with ties as half."""
+    """Return the chance that a positive outscores a negative, with ties as half."""
     order = np.argsort(scores[~is_positive])
     negatives, positives = np.flatnonzero(~is_positive)[order], np.flatnonzero(is_positive)
     passed = np.pad(weights[:, negatives].cumsum(axis=1), ((0, 0), (1, 0)))
@@ -175,8 +176,3 @@ def _auc(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np
     below = sum(passed[:, end] for end in ends) / 2
     counts = weights[:, positives]
     return safe_divide((counts * below).sum(axis=1), counts.sum(axis=1) * passed[:, -1])
-
-
-def _sums(weights: np.ndarray, bins: np.ndarray, n_bins: int) -> np.ndarray:
-    places = np.arange(len(bins)), bins
-    return weights @ csr_array((np.ones(len(bins)), places), shape=(len(bins), n_bins))

@@ -12,7 +12,7 @@ import numpy as np
 from ..._imaging.kernels import kernel, quantile
 from ..._imaging.masks import box_of
 from .pieces import largest_pieces
-from .view import RADIUS, SIDE, View, blur, gradient_products
+from .view import RADIUS, SIDE, View, blur, sobel_products
 
 # Per cent of the way from the darkest grey to that of the cavity.
 _LEVELS = (15, 30, 45, 60, 75, 90)
@@ -55,7 +55,7 @@ def mass_measures(view: View) -> np.ndarray:
     found = np.empty((len(_MASKS), len(_MEASURES)))
     found[:, 3:5], found[:, 5] = shapes, distance.max(axis=1) / RADIUS
     is_interior = (view.depth[rows, columns] > _INTERIOR).ravel()
-    products = gradient_products(shade)[rows, columns]
+    products = sobel_products(shade)[rows, columns]
     squares = (products[..., 0] + products[..., 1]).ravel()
     is_edge = np.zeros(len(squares), np.uint8)
     _describe(masks.ravel(), width, is_interior, squares, is_edge, spare[0], found)

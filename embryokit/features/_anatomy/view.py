@@ -131,22 +131,7 @@ def blur(image: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.n
     )
 
 
-def gradient_products(image: np.ndarray) -> np.ndarray:
-    """The products xx, yy and xy of Sobel's gradient in a map, as channels."""
-    products = np.empty((*SHAPE, 3), np.float32)
-    _gradient_products(image, np.empty((2, SIDE + 2), np.float32), products)
-    return products
-
-
-@kernel
-def _gradient_products(image: np.ndarray, rows: np.ndarray, products: np.ndarray) -> None:
-    sums, gaps = rows[0], rows[1]
-    for y in range(SIDE):
-        above, below = abs(y - 1), SIDE - 1 - abs(SIDE - 2 - y)
-        for x in range(SIDE):
-            sums[x + 1] = image[above, x] + image[y, x] + image[y, x] + image[below, x]
-            gaps[x + 1] = image[below, x] - image[above, x]
-        sums[0], gaps[0], sums[-1], gaps[-1] = sums[2], gaps[2], sums[-3], gaps[-3]
-        for x in range(SIDE):
-            dx, dy = sums[x + 2] - sums[x], gaps[x] + gaps[x + 1] + gaps[x + 1] + gaps[x + 2]
-            products[y, x, 0], products[y, x, 1], products[y, x, 2] = dx * dx, dy * dy, dx * dy
+def sobel_products(image: np.ndarray) -> np.ndarray:
+    """Return the products xx, yy and xy of Sobel's gradient, as channels."""
+    dx, dy = cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)
+    return cv2.merge([dx * dx, dy * dy, dx * dy])

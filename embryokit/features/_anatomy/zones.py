@@ -8,7 +8,7 @@ from numpy import float32
 
 from ..._imaging.kernels import kernel
 from ..._imaging.resize import halve
-from .view import SHAPE, SIDE, View, blur, distance_within, gradient_products
+from .view import SHAPE, SIDE, View, blur, distance_within, sobel_products
 
 _ZONES = ("zona", "surface", "te", "lining", "cavity", "icm", "icm_edge", "near_icm", "polar_te")
 _OF_BANDS = ("texture", "coarseness", "sparseness", "polarity")
@@ -32,8 +32,8 @@ def zone_measures(view: View) -> np.ndarray:
     for sigma, out in zip((0.8, 1.6, 3.2), smooth[1:], strict=True):
         blur(view.image, sigma, out)
     tensors = np.empty((2, *SHAPE, 3), float32)
-    blur(gradient_products(view.image), 1, tensors[0])
-    blur(gradient_products(smooth[2]), 3, tensors[1])
+    blur(sobel_products(view.image), 1, tensors[0])
+    blur(sobel_products(smooth[2]), 3, tensors[1])
     from_icm = distance_within(~view.regions["icm"]) - view.within_icm
     weights = np.empty((len(_ZONES) + 1, SIDE, SIDE), float32)
     _weigh(view.regions["zona"], view.depth, from_icm, weights)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._compiling import compiled
 from ..._validation import check_option
-from .._arithmetic import entropy, ratio
+from .._arithmetic import divide_or_zero
 
 STATISTICS = {
     "matlab": ("contrast", "correlation", "energy", "homogeneity"),
@@ -51,7 +51,7 @@ def cooccurrence_statistics(
 
 
 def summarize(counts: np.ndarray, statistics: str) -> np.ndarray:
-    """A row of ``STATISTICS[statistics]`` for each of a stack of matrices."""
+    """Return a row of ``STATISTICS[statistics]`` for each of a stack of matrices."""
     if statistics == "haralick":
         return _haralick(counts)
     found = np.zeros((len(counts), 4))
@@ -80,33 +80,17 @@ def _matlab(counts: np.ndarray, found: np.ndarray) -> None:
 
 
 def _haralick(counts: np.ndarray) -> np.ndarray:
-    p = ratio(counts + counts.swapaxes(-1, -2), 2 * counts.sum(axis=(-2, -1), keepdims=True))
-    contrast, correlation, energy, _ = summarize(p, "matlab").T
-    level = np.arange(p.shape[-1])
-    margin = p.sum(axis=-1)
-    sums = _pool(p, level[:, None] + level)
-    gaps = _pool(p, np.abs(level[:, None] - level))
-    sum_average, sum_variance = _mean_and_variance(sums)
-    joint_entropy, margin_entropy = entropy(p.reshape(*p.shape[:-2], -1)), entropy(margin)
-    information = np.maximum(2 * margin_entropy - joint_entropy, 0)
-    # The square of this matrix has the eigenvalues of Haralick's Q.
-    normalized = ratio(p, np.sqrt(margin[..., :, None] * margin[..., None, :]))
-    columns = (
-        *(energy, contrast, correlation, _mean_and_variance(margin)[1]),
-        *(gaps @ (1 / (1 + level**2)), sum_average, sum_variance, entropy(sums), joint_entropy),
-        *(_mean_and_variance(gaps)[1], entropy(gaps)),
-        *(ratio(-information, margin_entropy), np.sqrt(1 - np.exp(-2 * information))),
-        np.sort(np.abs(np.linalg.eigvalsh(normalized)))[..., -2],
-    )
-    return np.array(columns).T
+    from mahotas.features.texture import haralick_features
 
-
-def _mean_and_variance(p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values = np.arange(p.shape[-1], dtype=np.float64)
-    mean = p @ values
-    return mean, np.vecdot(p, (values - mean[..., None]) ** 2)
-
-
-def _pool(p: np.ndarray, bins: np.ndarray) -> np.ndarray:
-    pooled = [np.bincount(bins.ravel(), cells) for cells in p.reshape(-1, bins.size)]
-    return np.reshape(pooled, (*p.shape[:-2], -1))
+    symmetric = counts + counts.swapaxes(1, 2)
+    has_pairs = symmetric.any(axis=(1, 2))
+    found = np.zeros((len(counts), len(STATISTICS["haralick"])))
+    if has_pairs.any():
+        found[has_pairs, :-1] = haralick_features(symmetric[has_pairs], use_x_minus_y_variance=True)
+    margins = symmetric.sum(axis=2)
+    # mahotas gives a flat region a correlation of 1.
+    found[np.count_nonzero(margins, axis=1) == 1, STATISTICS["haralick"].index("correlation")] = 0
+    # Its fourteenth is not Haralick's. The square of this matrix has the eigenvalues of his Q.
+    normalized = divide_or_zero(symmetric, np.sqrt(margins[:, :, None] * margins[:, None, :]))
+    found[:, -1] = np.sort(np.abs(np.linalg.eigvalsh(normalized)))[:, -2]
+    return found
