@@ -22,3 +22,5 @@ from ._quality import QualityFeatures as QualityFeatures
 from ._quality import quality_features as quality_features
 from ._texture.cooccurrence import cooccurrence_matrix as cooccurrence_matrix
 from ._texture.haralick import cooccurrence_statistics as cooccurrence_statistics
+from ._zernike import ZernikeFeatures as ZernikeFeatures
+from ._zernike import zernike_features as zernike_features

@@ -14,6 +14,7 @@ from embryokit.features import (
     HaarTextureFeatures,
     IntensityFeatures,
     LBPFeatures,
+    ZernikeFeatures,
     glcm_features,
     intensity_features,
 )
@@ -29,6 +30,7 @@ EXTRACTORS = [
     IntensityFeatures(rings=(0.2, 0.5)),
     LBPFeatures(),
     LBPFeatures(radii=(1, 2.5), rings=3),
+    ZernikeFeatures(),
 ]
 every_extractor = pytest.mark.parametrize("extractor", EXTRACTORS, ids=repr)
 
@@ -86,6 +88,7 @@ def test_tiny_and_flat_images_give_finite_values(extractor, image, shape):
         HaarTextureFeatures(average_angles=True),
         IntensityFeatures(rings=4),
         LBPFeatures(rings=3, radii=(1, 2)),
+        ZernikeFeatures(),
     ],
     ids=repr,
 )
@@ -167,6 +170,7 @@ def test_other_regions_need_a_segmenter(image):
         (HaarTextureFeatures, "wavelet", ["morl", "nope", None]),
         (LBPFeatures, "radii", [0, np.nan, "1"]),
         (LBPFeatures, "points", [1, 300]),
+        (ZernikeFeatures, "degree", [0, 25, 2.0]),
         (GeometryFeatures, "units", ["mm"]),
     ],
 )
