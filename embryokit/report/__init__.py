@@ -1,8 +1,9 @@
 """What a training run leaves behind: the model, its figures and a page to read."""
 
 from ..grades import best_first
-from ._explaining.explain import Explanation, explain, rank_embryos
+from ._explaining.explain import Explanation, explain
 from ._explaining.meanings import measurement_meaning
+from ._explaining.ranking import rank_embryos
 from ._html.page import render_report
 from ._run import (
     check_run_folder,

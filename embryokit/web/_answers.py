@@ -1,20 +1,18 @@
-"""Running the model for the page and the endpoint, and shaping the results as JSON."""
+"""Shaping results as JSON and CSV."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from .._output.pages import jpeg_uri, table_rows
+from .._output.pages import table_rows
 from .._output.writing import encode_table
-from ..batch import run_batch
 from ..grades import GARDNER_PARTS
 from ..io import place_columns
-from ..report import Explanation, explain, rank_embryos
+from ..report import rank_embryos
 
 _ROWS = TypeAdapter(list[dict[str, int | float | bool | str | None]])
 
@@ -42,32 +40,15 @@ class Refusal(BaseModel):
     detail: str
 
 
-def grade_rows(model: Any, images: list[Any]) -> list[dict[str, Any]]:
-    return table_rows(run_batch(model, images))
-
-
-def add_places(rows: Sequence[dict], samples: pd.DataFrame) -> list[dict[str, Any]]:
+def api_answer(rows: Sequence[dict], samples: pd.DataFrame) -> dict[str, Any]:
     """Add to each row the embryo and the time that its files' names or axes show."""
     places = table_rows(place_columns(samples))
-    return [row | place for row, place in zip(rows, places, strict=True)]
+    return {"rows": [row | place for row, place in zip(rows, places, strict=True)]}
 
 
-def explain_for_page(model: Any, images: list[Any]) -> list[tuple[Explanation, list[dict]]]:
-    """Explain each image, and compress its pictures at once, since hundreds may follow."""
-    return [
-        (
-            replace(one, steps=[]),
-            [step._asdict() | {"picture": jpeg_uri(step.picture)} for step in one.steps],
-        )
-        for one in explain(model, images)
-    ]
-
-
-def page_answer(
-    results: Sequence[tuple[Explanation, list[dict]]], samples: pd.DataFrame, order: list[Any]
-) -> dict[str, Any]:
+def page_answer(results: list[tuple], samples: pd.DataFrame, order: list[Any]) -> dict[str, Any]:
     explanations = [one for one, _ in results]
-    rows = add_places([one.row for one in explanations], samples)
+    rows = api_answer([one.row for one in explanations], samples)["rows"]
     ranks = rank_embryos(explanations, order)
     measured = next((one.measurements for one in explanations if one.measurements), [])
     embryos = [

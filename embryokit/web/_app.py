@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import joblib
 import pandas as pd
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import FastAPI, HTTPException, Query, Request, Response
 from pydantic_core import to_json
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -16,19 +16,11 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .._version import __version__
-from ..io import MAX_PLANES, find_samples
+from ..io import MAX_PLANES, Upload, find_samples
 from ..report import best_first
-from . import _receiving
-from ._answers import (
-    Grades,
-    Refusal,
-    add_places,
-    encode_csv,
-    explain_for_page,
-    grade_rows,
-    page_answer,
-)
-from ._model import prepare_model
+from ._answers import Grades, Refusal, api_answer, encode_csv, page_answer
+from ._model import explain_for_page, grade_rows, prepare_model
+from ._receiving import MAX_BYTES, MAX_FILES, Receiver
 from ._workers import Task, Workers
 
 # More threads would mostly wait for the interpreter, each with its images in memory.
@@ -43,21 +35,15 @@ _SECURITY_HEADERS = {
     "Cache-Control": "no-store",
 }
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-_FILE_SCHEMA = {"type": "string", "format": "binary"}
-_FORM_SCHEMA = {
-    "type": "object",
-    "required": ["files"],
-    "properties": {"files": {"type": "array", "items": _FILE_SCHEMA}},
-}
-_BODY = {
-    "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM_SCHEMA}}}
-}
+_FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
+_FORM = {"type": "object", "required": ["files"], "properties": {"files": _FILES}}
+_BODY = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Refusal, "description": description}
     for status, description in {
         400: "The form holds no files, or something else as well",
         408: "The upload stalled",
-        413: "Too many bytes or files",
+        413: "Too many bytes, files or images",
         415: "The body is no multipart form",
     }.items()
 }
@@ -68,7 +54,7 @@ OneStack = Annotated[bool, Query(description="All files are focal planes of one 
 def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
     model = prepare_model(model, name)
     order = best_first(model)
-    receiver = _receiving.Receiver()
+    receiver = Receiver()
     workers = Workers(min(joblib.cpu_count(), _MAX_THREADS))
     grade_task, explain_task = partial(grade_rows, model), partial(explain_for_page, model)
     app = FastAPI(
@@ -83,14 +69,8 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
     async def answer(
         request: Request, stack: bool, task: Task, shape: Callable[[list, pd.DataFrame], dict]
     ) -> Response:
-        async with receiver.receive(request, _receiving.MAX_BYTES) as uploads:
-            # Notes are dropped, since they would put file names in the server's log.
-            samples = await asyncio.to_thread(
-                find_samples,
-                uploads,
-                planes="together" if stack else "auto",
-                on_note=lambda _: None,
-            )
+        async with receiver.receive(request, MAX_BYTES) as uploads:
+            samples = await asyncio.to_thread(_find_samples, uploads, stack)
             results = await workers.map(task, samples["image"].tolist(), request.is_disconnected)
         if results is None:
             return Response(status_code=204)
@@ -102,7 +82,7 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
     @app.post("/api/grade", response_model=Grades, responses=_REFUSALS, openapi_extra=_BODY)
     async def grade(request: Request, stack: OneStack = False) -> Response:
         """Grade images and stacks, with the numbers and statuses of `embryokit grade`."""
-        return await answer(request, stack, grade_task, lambda *both: {"rows": add_places(*both)})
+        return await answer(request, stack, grade_task, api_answer)
 
     @app.post("/page/explain", include_in_schema=False)
     async def explain(request: Request, stack: OneStack = False) -> Response:
@@ -116,17 +96,22 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
     @app.get("/api/model")
     async def describe_model() -> dict[str, Any]:
         """Give the model's name, its grades from best to worst if known, and the limits."""
-        limits = {
-            "bytes": _receiving.MAX_BYTES,
-            "files": _receiving.MAX_FILES,
-            "planes": MAX_PLANES,
-        }
+        limits = {"bytes": MAX_BYTES, "files": MAX_FILES, "planes": MAX_PLANES}
         return {"name": name, "best_first": order, "limits": limits}
 
     _add_static_files(app)
     app.add_middleware(TrustedHostMiddleware, [*_LOOPBACK_NAMES, *hosts], www_redirect=False)
     app.add_middleware(_with_security_headers)
     return app
+
+
+def _find_samples(uploads: list[Upload], stack: bool) -> pd.DataFrame:
+    # Notes are dropped, since they would put file names in the server's log.
+    samples = find_samples(uploads, planes="together" if stack else "auto", on_note=lambda _: None)
+    # One TIFF can hold thousands of times, and the answer is built in memory.
+    if len(samples) > MAX_FILES:
+        raise HTTPException(413, f"That is over {MAX_FILES} images. Use embryokit grade for these.")
+    return samples
 
 
 def _add_static_files(app: FastAPI) -> None:

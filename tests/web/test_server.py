@@ -13,7 +13,7 @@ import cv2
 import pytest
 import uvicorn
 
-from embryokit.web import _answers, _connections, _receiving, make_app
+from embryokit.web import _connections, _model, _receiving, make_app
 
 # Only a failing test waits this long. It is shorter than the server's own time limits.
 TIMEOUT = 20
@@ -101,14 +101,14 @@ def test_on_a_full_server_the_longest_idle_connection_makes_room(start_server, b
 def test_a_request_that_is_being_graded_keeps_its_connection(start_server, body, monkeypatch):
     monkeypatch.setattr(_connections, "IDLE_SECONDS", 1)
     connect = start_server()
-    started, resume, run_batch = threading.Event(), threading.Event(), _answers.run_batch
+    started, resume, run_batch = threading.Event(), threading.Event(), _model.run_batch
 
     def slow_batch(*arguments, **options):
         started.set()
         resume.wait(TIMEOUT)
         return run_batch(*arguments, **options)
 
-    monkeypatch.setattr(_answers, "run_batch", slow_batch)
+    monkeypatch.setattr(_model, "run_batch", slow_batch)
     busy = connect()
     busy.request("POST", "/api/grade", body, FORM)
     assert started.wait(TIMEOUT)

@@ -1,7 +1,6 @@
 """How a model came to its grade for each embryo."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -18,7 +17,6 @@ from ...batch import Flow, map_chunks, outcome_table, split_chunks, split_table
 from ...grades import GARDNER_PARTS
 from .inside import WHOLE_GRADE, member_votes, training_ranges
 from .meanings import measurement_meaning
-from .ranking import rank_grades
 from .steps import Step, first_step, steps_of_stage
 
 _PROBABILITY_COLUMN = re.compile(f"p_(?:({'|'.join(GARDNER_PARTS)})_)?(.*)", re.DOTALL)
@@ -105,30 +103,6 @@ def explain(model: Any, X: Images) -> list[Explanation]:
     pairs = [pair for _, chunk_pairs in results for pair in chunk_pairs]
     table = outcome_table(model, samples, [outcome for _, outcome in pairs])
     return [replace(one, row=row) for (one, _), row in zip(pairs, table_rows(table), strict=True)]
-
-
-def rank_embryos(explanations: Sequence[Explanation], order: Sequence[Any]) -> list[int | None]:
-    """Rank embryos from 1, by grade and within a grade by the probabilities.
-
-    Parameters
-    ----------
-    explanations : list of Explanation
-    order : list
-        The grades from best to worst, such as ``best_first(model)``.
-
-    Returns
-    -------
-    list of int or None
-        None for an embryo without a grade, or whose grade has no place in the order.
-
-    Examples
-    --------
-    >>> rank_embryos([Explanation({"grade": grade}) for grade in (2, None, 1)], [1, 2, 3])
-    [2, None, 1]
-    """
-    grades = [one.row["grade"] for one in explanations]
-    chances = [one.class_probabilities for one in explanations]
-    return rank_grades(order, grades, chances)
 
 
 def _explain_chunk(steps: list[Any], samples: list[Any]) -> list[tuple[Explanation, Any]]:
