@@ -13,7 +13,7 @@ from ._parts import (
 )
 from ._ranking import best_first, check_best
 from ._spelling import respell
-from ._text import NOT_ASSESSABLE, grade_number
+from ._text import NOT_ASSESSABLE, grade_number, tidy
 
 __all__ = [
     "EARLY_EXPANSIONS",
@@ -34,4 +34,5 @@ __all__ = [
     "part_probabilities",
     "respell",
     "split_gardner",
+    "tidy",
 ]

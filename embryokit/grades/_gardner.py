@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from .._public import public
 from ._text import NOT_ASSESSABLE, as_number, is_unassessed, read_cell, refuse_date, tidy
 
 MORULA = "morula"
@@ -10,7 +11,6 @@ EXPANSIONS = (MORULA, "1", "2", "3", "4", "5", "6")
 LETTERS = ("A", "B", "C", "D")
 #: The stages before Gardner's system grades the ICM and the TE.
 EARLY_EXPANSIONS = EXPANSIONS[:3]
-EARLY = EARLY_EXPANSIONS
 #: What tells a Gardner grade from a plain number that could be an expansion.
 SIGNATURE = re.compile(r"\d[^a-z]*([a-dx]|nd)|^[iv]+\W*[a-d]|^(eb|early)")
 
@@ -24,6 +24,7 @@ _GRADE = re.compile(
 _STAGE_ALONE = re.compile(r"(?P<stage>.+?)[ ,/]*(?:nd|xx|-[ /]?-)")
 
 
+@public("embryokit.grades")
 class GardnerGrade(NamedTuple):
     """The parts of a Gardner grade, as text. ``str`` gives its standard spelling.
 
@@ -54,9 +55,6 @@ class GardnerGrade(NamedTuple):
         if self.expansion and letters == (None, None):
             return self.expansion
         return "".join("X" if part == NOT_ASSESSABLE else part or "?" for part in self)
-
-
-GardnerGrade.__module__ = "embryokit.grades"
 
 
 def parse_gardner(cell: Any) -> GardnerGrade | None:

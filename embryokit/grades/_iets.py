@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from .._public import public
 from ._text import NOT_ASSESSABLE, as_number, is_unassessed, read_cell, refuse_date, tidy
 
 #: What tells an IETS code from a plain number. 7.1 alone could be a measurement.
@@ -14,6 +15,7 @@ _CODE = re.compile(r"(?:stage ?)?(?P<stage>[1-9])(?: ?[-/:;] ?|,? )(?P<quality>.
 _DECIMAL_CODE = re.compile(r"(?P<stage>[4-9])[.,](?P<quality>[1-4])")
 
 
+@public("embryokit.grades")
 class IETSGrade(NamedTuple):
     """The parts of an IETS code. ``str`` gives its standard spelling.
 
@@ -35,9 +37,6 @@ class IETSGrade(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.stage}-{self.quality}" if self.stage else str(self.quality)
-
-
-IETSGrade.__module__ = "embryokit.grades"
 
 
 def parse_iets(cell: Any) -> IETSGrade | None:

@@ -30,7 +30,13 @@ _DATE = re.compile(
 
 
 def tidy(cell: Any) -> str:
-    """Return a cell as lower-case text with single spaces, or "" if it is missing."""
+    """Return a cell as lower-case text with single spaces, or "" if it is missing.
+
+    Examples
+    --------
+    >>> tidy(" Very  GOOD"), tidy("N/A")
+    ('very good', '')
+    """
     if pd.isna(cell) is True:
         return ""
     text = unicodedata.normalize("NFKC", str(cell)).translate(_LOOKALIKES)

@@ -192,6 +192,11 @@ def test_gardner_grades_in_three_columns(sheet):
     assert table["status"][2] == "no grade in row 4"
 
 
+@pytest.mark.parametrize("cell", ["1015.0", "1,015", "1.015,00", "1\u00a0015"])
+def test_a_name_that_was_formatted_as_a_number_matches(sheet, cell):
+    assert match_labels(["1015.png"], sheet(f"id;grade\n{cell};1\n"), "grade").orphans == {}
+
+
 def test_numbers_that_only_resemble_istanbul_codes_are_numbers(sheet):
     table = match_labels(IMAGES, sheet("image,hour\n0012,112\n12,123\nNA,118\n"), "hour").table
     assert table["grade"].tolist() == [112, 123, 118]
@@ -310,6 +315,7 @@ def test_which_spellings_are_one_patient(sheet):
         ["11-2", "11 2"],
         ["Müller, A.", "muller a"],
         ["943 476 5919", "9434765919"],
+        ["1,234", "1234"],
     ]
     alone, nobody = ["P70", "Q7", "7a", "0"], ["N/A", "?", "#REF!", "#DIV/0!", "--", "Unknown"]
     cells = [cell for some in (*same, alone, nobody) for cell in some]

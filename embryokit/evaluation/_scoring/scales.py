@@ -30,7 +30,7 @@ class Scale:
 
     @classmethod
     def of(cls, grades: Any, probabilities: np.ndarray, columns: Any) -> Self:
-        """``columns`` gives the class of each column of probabilities. Classes may repeat."""
+        """Build a scale. ``columns`` has each column's class, and may repeat one."""
         grades, columns = (pd.Series(list(labels), dtype=object) for labels in (grades, columns))
         classes, ranks = ranked_classes(pd.concat([grades, columns]))
         true, of_column = map(pd.Index(classes, dtype=object).get_indexer, (grades, columns))
@@ -50,7 +50,7 @@ class Scale:
 
 
 def part_scales(grades: Any, probabilities: np.ndarray, classes: Any) -> dict[str, Scale]:
-    """A scale for each part of Gardner grades. Other grades have no parts."""
+    """Return a scale for each part of Gardner grades. Other grades have no parts."""
     parts = gardner_parts(grades)
     if parts is None:
         return {}
@@ -60,7 +60,7 @@ def part_scales(grades: Any, probabilities: np.ndarray, classes: Any) -> dict[st
 
 
 def as_grades(y: Targets) -> pd.Series:
-    """Labels by position, with whole numbers as integers and Gardner grades in one spelling."""
+    """Return labels by position: whole numbers as integers, Gardner grades in one spelling."""
     if gardner_parts(y) is not None:
         grades = pd.Series(compose_gardner(y), dtype="string")
         return grades.mask(grades.str.contains("?", regex=False, na=False))
@@ -70,7 +70,7 @@ def as_grades(y: Targets) -> pd.Series:
 
 
 def ranked_classes(labels: pd.Series) -> tuple[list[Any], np.ndarray]:
-    """The distinct labels, and the step of each. Not assessable comes last, and has none."""
+    """Return the distinct labels and the step of each. Not assessable is last, and has none."""
     distinct = [np.asarray(label).item() for label in labels.dropna().unique()]
     order = grade_order([label for label in distinct if label != NOT_ASSESSABLE])
     if not order:
@@ -82,7 +82,7 @@ def ranked_classes(labels: pd.Series) -> tuple[list[Any], np.ndarray]:
 
 
 def _step(label: Any) -> Any:
-    """B- is on the step of B, and the IETS code 7-2 on that of its quality."""
+    """Return a label's step on its scale: B for B-, and 2 for the IETS code 7-2."""
     if not isinstance(label, str):
         return label
     try:

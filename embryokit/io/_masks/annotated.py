@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..._public import public
 from ..._specimen import Specimen
 from ..._typing import PathLike
 from ...exceptions import UnusableImageError
@@ -26,6 +27,7 @@ _MASK = re.compile(r"(?i)masks?(?![a-z])")
 _MAX_SHADES_IN_A_MASK = 16
 
 
+@public("embryokit.io")
 @dataclass(frozen=True)
 class AnnotatedImages:
     """What :func:`read_annotated` returns.
@@ -38,8 +40,6 @@ class AnnotatedImages:
         The regions. Every annotation has these names, and so the same coding.
     images_without_mask, masks_without_image : list of str
     """
-
-    __module__ = "embryokit.io"
 
     specimens: list[Specimen]
     names: tuple[str, ...]

@@ -39,6 +39,12 @@ def read_grids(path: PathLike, columns: Set[str]) -> dict[str | None, Grid]:
         ) from error
 
 
+def plain_number(cell: str) -> str:
+    """Turn ``1,234`` and ``1234.0`` into ``1234``, and leave other text as it is."""
+    whole = re.fullmatch(r"([1-9]\d{0,2}([,.' ])\d{3}(?:\2\d{3})*|\d+)([.,]0+)?", cell)
+    return re.sub(r"\D", "", whole[1]) if whole else cell
+
+
 def _read_csv(text: str, columns: Set[str]) -> Grid:
     lines, unquoted = text.casefold().splitlines(), _QUOTED.sub("", text).splitlines()
     headers = [line for line in lines if all(name in line for name in columns)]

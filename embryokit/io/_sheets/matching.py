@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._public import public
 from ..._status import CONFLICTING, NO_ROW, OK
 from ..._typing import PathLike
 from ...grades import NOT_ASSESSABLE, compose_gardner, respell
@@ -25,6 +26,7 @@ _NUMBER, _WORD = re.compile(r"\d+([.,]0+$)?"), re.compile(r"[^\W\d]+")
 Rows = list[list[int]]
 
 
+@public("embryokit.io")
 @dataclass(frozen=True)
 class MatchedLabels:
     """A label sheet, matched to images. Print it to see what was read.

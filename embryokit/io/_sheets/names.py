@@ -10,6 +10,7 @@ from functools import cache
 import pandas as pd
 
 from .._files import IMAGE_SUFFIXES
+from .cells import plain_number
 
 #: For each row, the positions of the names that it may mean.
 Matches = list[Sequence[int]]
@@ -54,9 +55,7 @@ class NameFinder:
             if not found:
                 break
             best = n_folders, found[0]
-        if not best[1] and (whole := re.fullmatch(r"(\d+)[.,]0+", path)):
-            return self._closest(whole[1])
-        return best
+        return best if best[1] or plain_number(path) == path else self._closest(plain_number(path))
 
     def _by_ending(self, n_folders: int) -> dict[str, list[int]]:
         names = defaultdict(list)

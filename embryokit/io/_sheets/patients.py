@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from .cells import plain_number
+
 _NO_PATIENT = re.compile(r"(na|nan|null|none|unknown|missing)?|#.*[!?]")
 _PREFIX = re.compile(r"^(p|pt|pat|patient)?(id|no|nr)?(?=\d)")
 
@@ -13,7 +15,8 @@ def patient_keys(cells: Iterable[str]) -> dict[str, str | None]:
     keys = {cell: _key(cell) for cell in cells}
     typed = set(keys.values())
     # 123 456 is 123456, but only if that is typed too: 1 12 is not 11 2.
-    joined = {key: j for cell, key in keys.items() if (j := _key(cell.replace(" ", ""))) in typed}
+    compact = ((key, _key(plain_number(cell).replace(" ", ""))) for cell, key in keys.items())
+    joined = {key: other for key, other in compact if other != key and other in typed}
     patients: dict[str, str] = {}
     for key in sorted({joined.get(key, key) for key in typed}):
         patients.setdefault(_PREFIX.sub("", key), key)
