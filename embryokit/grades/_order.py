@@ -57,7 +57,8 @@ def grade_order(labels: Any) -> list[Any] | None:
 
 def sort_by(labels: list[Any], *scales: Callable[[Any], Any]) -> list[Any]:
     """Sort labels on the first scale that has them all, by default of any. Empty if none has."""
-    for scale in scales or (by_number, by_letter, by_word, by_maturity, by_expansion, by_code):
+    scales = scales or (by_number, by_letter, by_word, by_maturity, by_expansion, by_code)
+    for scale in scales:
         with suppress(ValueError):
             if None not in map(scale, labels):
                 return sorted(labels, key=scale)

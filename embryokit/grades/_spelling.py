@@ -32,6 +32,7 @@ def respell(cells: pd.Series) -> pd.Series:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> respell(pd.Series(["4 aa", "4AA", "N/A"])).tolist()
     ['4AA', '4AA', None]
     """

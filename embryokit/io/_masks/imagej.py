@@ -5,7 +5,6 @@ import re
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
-from math import comb
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -65,12 +64,10 @@ def _draw(roi: ImagejRoi, size: Size) -> np.ndarray:
     if roi.multi_coordinates is not None:
         return inside_outlines(_path_outlines(roi.multi_coordinates), size)
     if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
-        start, sides = (roi.left, roi.top), (roi.right - roi.left, roi.bottom - roi.top)
-        if roi.subpixelrect:
-            start, sides = (roi.xd, roi.yd), (roi.widthd, roi.heightd)
+        whole = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
+        box = np.array((roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else whole)
         radius = np.inf if roi.roitype == ROI_TYPE.OVAL else roi.rounded_rect_arc_size / 2
-        half_sides = np.divide(sides, 2)
-        return inside_rounded_box(half_sides + start - 0.5, half_sides, radius, size)
+        return inside_rounded_box(box[:2] + box[2:] / 2 - 0.5, box[2:] / 2, radius, size)
     points = np.asarray(roi.coordinates(), float)
     return inside_outlines(
         [_spline(points) if roi.options & ROI_OPTIONS.SPLINE_FIT else points], size
@@ -90,6 +87,8 @@ def _spline(knots: np.ndarray) -> np.ndarray:
 
 def _path_outlines(path: np.ndarray) -> list[np.ndarray]:
     """Flatten the Java path of a combined selection. roifile refuses one that has curves."""
+    from scipy.interpolate import BPoly  # slow to import
+
     outlines: list[list[np.ndarray]] = []
     values = iter(path.tolist())
     for command in values:
@@ -97,8 +96,7 @@ def _path_outlines(path: np.ndarray) -> list[np.ndarray]:
         if command == 0:
             outlines.append([])
         elif len(points) > 1:  # a Bézier curve
-            t = np.linspace(0, 1, _CURVE_POINTS)[:, None]
-            n, controls = len(points), [outlines[-1][-1], *points]
-            points = sum(comb(n, k) * t**k * (1 - t) ** (n - k) * p for k, p in enumerate(controls))
+            controls = np.vstack([outlines[-1][-1], points])
+            points = BPoly(controls[:, None], [0, 1])(np.linspace(0, 1, _CURVE_POINTS))
         outlines[-1].extend(points)
     return list(map(np.array, outlines))

@@ -79,7 +79,7 @@ def _from_grey_tiff(data: bytes, source: str) -> CodedMask | None:
         check_size(page.imagewidth, page.imagelength)
         if page.ndim > 2 or page.photometric == tifffile.PHOTOMETRIC.PALETTE:
             return None
-        if any(not other.is_reduced for other in tiff.pages[1:]):
+        if any(not other.aspage().is_reduced for other in tiff.pages[1:]):
             raise ValueError(_SEVERAL_PAGES)
         values, orientation = page.asarray(), page.tags.valueof(Base.Orientation, 1)
     # Writers disagree on which bit marks the region in such a file, so the frame's edge decides.
