@@ -346,5 +346,5 @@ def test_planes_label_their_stack_if_they_agree(sheet):
     path = sheet("file,grade\na_1_0,\na_1_15,2\nb_1_0,1\nb_1_15,3\n")
     labels = match_labels([stack("a", 1), stack("b", 1)], path, "grade")
     assert labels.table["grade"].tolist() == [2, pd.NA]
-    assert labels.table["status"][1].startswith("conflicting grades in rows 4, 5 for its planes")
+    assert labels.table["status"][1].startswith("conflicting labels for its planes")
     assert labels.readings.index.tolist() == [(0, 3), (1, 4)]

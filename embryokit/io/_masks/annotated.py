@@ -72,6 +72,7 @@ def read_annotated(
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
+    >>> import numpy as np
     >>> from embryokit.io import write_image
     >>> with TemporaryDirectory() as folder:
     ...     write_image(f"{folder}/x.png", np.arange(64, dtype=np.uint8).reshape(8, 8))

@@ -30,6 +30,7 @@ def write_mask(path: PathLike, regions: RegionMap) -> None:
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
+    >>> from embryokit import RegionMap
     >>> from embryokit.io import read_mask
     >>> with TemporaryDirectory() as folder:
     ...     write_mask(f"{folder}/x.png", RegionMap([[0, 1]], ["background", "icm"]))

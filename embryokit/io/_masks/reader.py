@@ -61,6 +61,7 @@ def read_mask(
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
+    >>> import numpy as np
     >>> from embryokit.io import write_image
     >>> with TemporaryDirectory() as folder:
     ...     write_image(f"{folder}/x.png", np.array([[0, 128, 255]], np.uint8))

@@ -294,8 +294,9 @@ def _label(rows: Rows, answers: dict[str, dict[int, Any]]) -> tuple[Any, Any, st
         if len(given) != 1:
             fault = f"{CONFLICTING} {what}s" if given else f"no {what}"
             where = f"rows {str(numbers)[1:-1]}" if len(numbers) > 1 else f"row {numbers[0]}"
-            hint = " for its planes (--no-stacks keeps them apart)" if given and rows[1:] else ""
-            return None, None, f"{fault} in {where}{hint}"
+            if given and len(rows) > 1:
+                fault = f"{CONFLICTING} labels for its planes (--no-stacks keeps them apart)"
+            return None, None, f"{fault} in {where}"
         agreed[what] = given.pop()
     return agreed["grade"], agreed.get("group"), OK
 
