@@ -15,7 +15,7 @@ from ...grades import (
     parse_iets,
     split_gardner,
 )
-from ...metrics._grading import whole_scale
+from ...metrics import whole_scale
 
 
 @dataclass(frozen=True, eq=False)
