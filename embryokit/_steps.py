@@ -54,6 +54,17 @@ def parts_of(step: Any) -> dict[str, Any]:
     return {"estimator": step.estimator_} if hasattr(step, "estimator_") else {}
 
 
+def inner_estimators(estimator: Any) -> list[Any]:
+    """Return the estimators among an estimator's own parameters, but for a search's candidates."""
+
+    def find(value: Any) -> list[Any]:
+        if isinstance(value, list | tuple):
+            return [found for item in value for found in find(item)]
+        return [value] if hasattr(type(value), "fit") else []
+
+    return find(list(estimator.get_params(deep=False).values()))
+
+
 def estimators_in(model: Any, *, skip: type | tuple[type, ...] = ()) -> list[Any]:
     """Return every estimator that a stored copy of the model would hold, outer ones first.
 

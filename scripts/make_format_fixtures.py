@@ -107,7 +107,7 @@ def deep_models():
     for name, model in {
         "deeplab": segmentation.KerasDeepLabSegmenter(),
         "fcn": segmentation.KerasFCNSegmenter(),
-        "segnet": segmentation.KerasSegNetSegmenter(kernel_size=1),
+        "segnet": segmentation.KerasSegNetSegmenter(),
     }.items():
         yield f"keras-{name}", fit_with_tiled_weights(model, X[:12]), images[:1]
 
@@ -130,7 +130,11 @@ def fit_with_tiled_weights(model, X):
     model.weights_ = {k: np.resize(w.flat[:TILE_SIZE], w.shape) for k, w in model.weights_.items()}
     # A warm start fetches nothing, and only an encoder that is called pretrained can be frozen.
     model.set_params(weights="imagenet", frozen_stages=5, warm_start=True)
-    return model.set_params(epochs=40, learning_rate=0.02, class_weight="paper").fit(X)
+    model.set_params(epochs=40, learning_rate=0.02, class_weight="paper").fit(X)
+    # The decoder's kernels compress too once they are rounded.
+    kernels = {key: (w * 128).round() / 128 for key, w in model.weights_.items() if w.ndim == 4}
+    model.weights_ |= kernels
+    return model
 
 
 def with_short_search(make):

@@ -34,12 +34,14 @@ def test_a_converted_pipeline_gives_the_same_without_keras(segmenter, tmp_path, 
     joblib.dump((deployed, SPECIMENS), tmp_path / "in")
     script = (
         "import sys, os; sys.modules['keras'] = sys.modules['tensorflow'] = None; import joblib;"
+        "read = lambda: print(os.environ.get('ORT_DISABLE_TELEMETRY'), file=sys.stderr);"
+        "sys.addaudithook(lambda e, a: e == 'import' and a[0] == 'onnxruntime.capi' and read());"
         "model, X = joblib.load('in');"
         "joblib.dump((model[0].predict(X), model.decision_function(X)), 'out');"
-        "print(os.environ['ORT_DISABLE_TELEMETRY'], file=sys.stderr)"
+        "read()"
     )
     process = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert process.stderr == b"1\n"
+    assert process.stderr == b"1\nNone\n"
     masks, scores = joblib.load(tmp_path / "out")
     assert np.mean(np.stack(masks) == np.stack(segmenter.predict(SPECIMENS))) > 0.9999
     np.testing.assert_allclose(scores, model.decision_function(SPECIMENS), atol=1e-3)

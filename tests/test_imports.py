@@ -22,7 +22,11 @@ def test_classical_work_loads_neither_keras_nor_matplotlib():
     assert not loaded & {"keras", "tensorflow", "jax", "matplotlib"}
 
 
-def test_opencv_keeps_to_a_workers_share_of_the_cores(monkeypatch):
+def test_opencv_keeps_to_its_share_of_the_cores_only_while_a_stage_works(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setenv("OPENCV_FOR_THREADS_NUM", "4")
-    assert "cv2" in loaded_by("import cv2, embryokit.base; assert cv2.getNumThreads() == 1")
+    assert "cv2" in loaded_by(
+        "import cv2; from embryokit.base import map_specimens\n"
+        "assert map_specimens(lambda _: cv2.getNumThreads(), [[[0]]], None) == [1]\n"
+        "assert cv2.getNumThreads() == 4"
+    )

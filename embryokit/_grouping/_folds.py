@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -37,17 +37,21 @@ class PatientFolds(BaseCrossValidator):
     """
 
     __metadata_request__split: ClassVar = {"groups": True}
+    # True while fit_with_groups runs, when a split without groups would leak.
+    _needs_groups = False
 
     def __init__(self, cv: Any = 5, random_state: Seed = 0) -> None:
         self.cv = cv
         self.random_state = random_state
-        # Matrices and their groups, while fit_with_groups runs: some estimators hand their
-        # splitter nothing but X and y.
-        self._known: list[tuple[Any, np.ndarray]] = []
 
     def split(self, X: Matrix, y: Targets = None, groups: Any = None) -> Iterator[Fold]:
         """Yield the positions to train on and to test on. Without groups, each sample is one."""
-        groups = self._recall(X) if groups is None else pd.factorize(np.asarray(groups))[0]
+        if groups is None and self._needs_groups:
+            raise ValueError(
+                "The groups cannot reach an inner split: an estimator around it does not pass "
+                "them on. Make it a step of the Pipeline itself."
+            )
+        groups = range(count_samples(X)) if groups is None else pd.factorize(np.asarray(groups))[0]
         _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
         if len(firsts) < 2:
             raise ValueError("Validation needs at least two groups, but all images are in one.")
@@ -76,35 +80,6 @@ class PatientFolds(BaseCrossValidator):
             return StratifiedGroupKFold(n_splits, **shuffle).split(groups, y, groups)
         return GroupKFold(n_splits, **shuffle).split(groups, groups=groups)
 
-    def _recall(self, X: Matrix) -> np.ndarray:
-        """The groups of X, which holds all the known samples, or rows of a known matrix."""
-        n_samples = count_samples(X)
-        if not self._known:
-            return np.arange(n_samples)
-        everyone = self._known[0][1]
-        if n_samples == len(everyone):
-            if not any(X is matrix for matrix, _ in self._known):
-                self._known.append((X, everyone))
-            return everyone
-        rows = _row_keys(X)
-        for matrix, groups in reversed(self._known):
-            group_of = dict(zip(_row_keys(matrix), groups, strict=False))
-            if rows and group_of.keys() >= set(rows):
-                return np.array([group_of[row] for row in rows])
-        raise ValueError(
-            "The groups cannot reach an inner split: a wrapper around it changes some of the "
-            "samples and does not pass groups on. Make it a step of the Pipeline itself."
-        )
-
-    def __sklearn_clone__(self) -> Self:
-        return self
-
 
 def count_samples(X: Matrix) -> int:
     return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
-def _row_keys(X: Matrix) -> list[bytes]:
-    is_matrix = getattr(X, "ndim", 0) == 2 and np.asarray(X).dtype.kind in "biuf"
-    # In single precision, since some estimators convert to it.
-    return [row.tobytes() for row in np.asarray(X, np.float32)] if is_matrix else []

@@ -1,23 +1,27 @@
 """Fitting any estimator so that groups and votes reach all that is inside it."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import cache
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
 from sklearn import config_context
-from sklearn.ensemble import StackingClassifier
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import check_consistent_length
-from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.utils import check_consistent_length, get_tags
+from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .._steps import estimators_in
+from .._steps import estimators_in, inner_estimators
 from .._typing import Matrix, Targets
 from ._folds import PatientFolds, count_samples
+
+_DEFAULT_FINAL = {StackingClassifier: LogisticRegression, StackingRegressor: RidgeCV}
 
 
 def fit_with_groups(
@@ -27,7 +31,8 @@ def fit_with_groups(
 
     Each ``fit`` in it that takes ``groups`` or ``votes`` gets those of its samples. Any other
     ``cv`` parameter, such as that of a search or a calibrator, becomes a :class:`PatientFolds`.
-    The fitted estimator keeps no group.
+    Both travel by scikit-learn's metadata routing, which is on only during this call. A wrapper
+    that cannot pass them on raises a ``ValueError``. The fitted estimator keeps no group.
 
     Parameters
     ----------
@@ -59,48 +64,132 @@ def handing_down(estimator: Any, X: Matrix, groups: Any, votes: Any) -> Iterator
     if len(set(codes)) < len(codes):
         given["groups"] = codes
     inside = estimators_in(estimator, skip=FrozenEstimator)
-    splitters = _regroup_splits(inside, "groups" in given)
-    known = [(X, codes)] if "groups" in given else []
-    with ExitStack() as contexts:
-        if splitters:
-            # Other processes would send back copies of the splitters, which cannot be emptied.
-            contexts.enter_context(parallel_config(backend="threading"))
-        for splitter in splitters:
-            splitter._known = known
-        contexts.callback(known.clear)
-        routed = _request(estimator, inside, list(given))
-        contexts.enter_context(config_context(enable_metadata_routing=bool(routed)))
-        yield {k: v for k, v in given.items() if k in routed or has_fit_parameter(estimator, k)}
+    splits_groups = _regroup_splits(inside, "groups" in given)
+    given = {
+        name: value
+        for name, value in given.items()
+        if (name == "groups" and splits_groups) or any(has_fit_parameter(e, name) for e in inside)
+    }
+    try:
+        with config_context(enable_metadata_routing=True):
+            taken = _request(estimator, set(given))
+        with config_context(enable_metadata_routing=bool(taken)):
+            yield {name: given[name] for name in taken}
+    finally:
+        if given and any("cv" in vars(inner) for inner in inside):
+            _restore(estimator)
 
 
-def _regroup_splits(estimators: list[Any], has_groups: bool) -> list[PatientFolds]:
-    splitters = []
+def _regroup_splits(estimators: list[Any], has_groups: bool) -> bool:
+    """Replace each ``cv`` that could divide a group, and tell whether there was one."""
+    found = False
     for estimator in estimators:
         cv = estimator.get_params(deep=False).get("cv", "prefit")
         if isinstance(cv, str) or has_fit_parameter(estimator, "groups"):
             continue
         if hasattr(cv, "split") or (has_groups and isinstance(cv, Integral | None)):
             settings = (cv.cv, cv.random_state) if isinstance(cv, PatientFolds) else (cv or 5,)
-            splitters.append(PatientFolds(*settings))
-            estimator.set_params(cv=splitters[-1])
-    return splitters
+            folds = PatientFolds(*settings)
+            folds._needs_groups = has_groups
+            estimator.set_params(cv=folds)
+            found = True
+    return found
 
 
-def _request(estimator: Any, inside: list[Any], names: list[str]) -> set[str]:
-    """Have scikit-learn route ``names`` to all that take them. Returns those that it can."""
-    with config_context(enable_metadata_routing=True):
-        if not names or not isinstance(_routing_of(estimator), MetadataRouter):
-            return set()
-        for inner in inside:
-            if taken := [name for name in names if has_fit_parameter(inner, name)]:
-                inner.set_fit_request(**dict.fromkeys(taken, True))
-        return _routing_of(estimator).consumes("fit", names)
+def _request(estimator: Any, names: set[str], is_inner: bool = False) -> set[str]:
+    """Have scikit-learn route ``names`` to all that need them. Return those that are needed."""
+    taken = {name for name in names if has_fit_parameter(estimator, name)}
+    if taken and is_inner:
+        estimator.set_fit_request(**dict.fromkeys(taken, True))
+    # A fit that takes groups answers for all inside it, as our own wrappers do.
+    if not names or has_fit_parameter(estimator, "groups") or not _fits_anything(estimator):
+        return taken
+    parameters = estimator.get_params(deep=False)
+    if "cv" in parameters and is_inner:
+        estimator.__class__ = _accepting(type(estimator))
+        return names
+    if "cv" in parameters:
+        if type(estimator) in _DEFAULT_FINAL and estimator.final_estimator is None:
+            estimator.set_params(final_estimator=_DEFAULT_FINAL[type(estimator)]())
+        inner = inner_estimators(estimator)
+        for part in inner:
+            part.__class__ = _accepting(type(part))
+        is_split = isinstance(parameters["cv"], PatientFolds)
+        needed = names if inner else names & {"groups"} if is_split else set()
+    else:
+        needed = set().union(*(_request(e, names, True) for e in inner_estimators(estimator)))
+    lost = needed - taken
+    for method in ("fit", "fit_transform"):
+        if lost:
+            lost -= _routing_of(estimator).consumes(method, lost)
+    if lost:
+        raise ValueError(
+            f"The {' and '.join(sorted(lost))} cannot reach an inner split or fit: "
+            f"{type(estimator).__name__} does not pass them on."
+        )
+    return taken | needed
+
+
+def _fits_anything(estimator: Any) -> bool:
+    if isinstance(estimator, FrozenEstimator):
+        return False
+    return isinstance(estimator, BaseEstimator) and get_tags(estimator).requires_fit
 
 
 def _routing_of(estimator: Any) -> Any:
-    if isinstance(estimator, StackingClassifier):  # its last estimator is given all, asked or not
-        return None
     try:
         return get_routing_for_object(estimator)
     except NotImplementedError:  # as AdaBoost says that it routes nothing
-        return None
+        return MetadataRequest(type(estimator).__name__)
+
+
+@cache
+def _accepting(cls: type) -> type:
+    """Return a subclass whose fit accepts groups and votes, and hands down those that it needs.
+
+    Routing alone falls short around an estimator that has a ``cv``. A search routes once for all
+    its candidates. Stacking and calibration give their splitter only what their estimators ask
+    for, and stacking gives its final estimator everything. A Pipeline gives a selector nothing.
+    """
+    if hasattr(cls, "_plain_class"):
+        return cls
+
+    def as_plain(self: Any) -> Any:
+        plain: Any = object.__new__(cls)
+        plain.__dict__ = self.__dict__
+        return plain
+
+    def fit(self: Any, X: Matrix, y: Targets = None, **params: Any) -> Any:
+        plain = as_plain(self)
+        groups, votes = params.pop("groups", None), params.pop("votes", None)
+        others = {name: value for name, value in params.items() if value is not None}
+        with handing_down(plain, X, groups, votes) as arguments:
+            plain.fit(X, y, **arguments, **others)
+        return self
+
+    def get_metadata_routing(self: Any) -> Any:
+        request = MetadataRequest(cls.__name__)
+        request.fit.add_request(param="groups", alias=True).add_request(param="votes", alias=True)
+        # A Pipeline needs its own routes to predict and score.
+        routing = _routing_of(as_plain(self))
+        return routing.add_self_request(request) if isinstance(routing, MetadataRouter) else request
+
+    members = {
+        "_plain_class": cls,
+        "fit": fit,
+        "get_metadata_routing": get_metadata_routing,
+        "__reduce__": lambda self: (_new_accepting, (cls,), self.__getstate__()),
+    }
+    return type(cls.__name__, (cls,), members)
+
+
+def _new_accepting(cls: type) -> Any:
+    return object.__new__(_accepting(cls))
+
+
+def _restore(estimator: Any) -> None:
+    """Undo the preparation, also in the fitted copies, which may have come from other processes."""
+    for inner in estimators_in(estimator):
+        inner.__class__ = getattr(type(inner), "_plain_class", type(inner))
+        if isinstance(cv := vars(inner).get("cv"), PatientFolds):
+            cv._needs_groups = False

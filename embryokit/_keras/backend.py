@@ -51,7 +51,7 @@ def _import_once() -> Any:
     share = thread_share()
     pools = {name: str(share) for name in _POOLS if share and name not in os.environ}
     try:
-        with native_log_silenced(), _environment(pools):
+        with native_log_silenced(), environment(pools):
             keras = import_extra("keras")
             # The first operation looks for a GPU, and complains if there is none.
             keras.ops.zeros(1)
@@ -73,7 +73,7 @@ def native_log_silenced() -> Iterator[None]:
     try:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        with _environment({_LOG_LEVEL: "3"}):
+        with environment({_LOG_LEVEL: "3"}):
             yield
     finally:
         os.dup2(original, 2)
@@ -81,7 +81,8 @@ def native_log_silenced() -> Iterator[None]:
 
 
 @contextmanager
-def _environment(variables: dict[str, str]) -> Iterator[None]:
+def environment(variables: dict[str, str]) -> Iterator[None]:
+    """Set environment variables within this context only."""
     before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
     try:

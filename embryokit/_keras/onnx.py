@@ -1,7 +1,6 @@
 """Networks as ONNX graphs: made with Keras, and run without it."""
 
 import logging
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from joblib import cpu_count
 
 from .._jobs import thread_share
 from .._validation import import_extra
-from .backend import import_keras, keras_turn, native_log_silenced
+from .backend import environment, import_keras, keras_turn, native_log_silenced
 
 _ERRORS_ONLY = 3
 # On either side of zero, under the quantizer's reduce_range.
@@ -25,7 +24,7 @@ def export(network: Any) -> bytes:
     keras = import_keras()
     specs = [keras.InputSpec(shape=x.shape, dtype=x.dtype) for x in network.inputs]
     signature = [specs] if len(specs) > 1 else specs
-    with keras_turn(), native_log_silenced(), _workshop() as path:
+    with keras_turn(), native_log_silenced(), _conversion_file() as path:
         network.export(str(path), format="onnx", verbose=False, input_signature=signature)
         return path.read_bytes()
 
@@ -43,7 +42,7 @@ def quantized(graph: bytes, batches: Iterable[np.ndarray]) -> bytes:
             kernel = round_kernel(onnx.numpy_helper.to_array(tensor))
             tensor.CopyFrom(onnx.numpy_helper.from_array(kernel, tensor.name))
     feeds = ({model.graph.input[0].name: batch} for batch in batches)
-    with _workshop() as path:
+    with native_log_silenced(), _conversion_file() as path:
         tools.quantize_static(
             model,
             path,
@@ -78,6 +77,7 @@ def open_graph(graph: bytes) -> Callable[[Any], np.ndarray]:
     runtime = _import_runtime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = thread_share() or cpu_count(only_physical_cores=True)
+    options.log_severity_level = _ERRORS_ONLY
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     names = [given.name for given in session.get_inputs()]
@@ -91,16 +91,15 @@ def open_graph(graph: bytes) -> Callable[[Any], np.ndarray]:
 
 def _import_runtime() -> Any:
     # Read when the runtime starts. Without it, the official builds report to Microsoft.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    runtime = import_extra("onnxruntime", "onnx")
-    runtime.disable_telemetry_events()
-    runtime.set_default_logger_severity(_ERRORS_ONLY)
+    with keras_turn(), environment({"ORT_DISABLE_TELEMETRY": "1"}):
+        runtime = import_extra("onnxruntime", "onnx")
+        runtime.disable_telemetry_events()
     return runtime
 
 
 @contextmanager
-def _workshop() -> Iterator[Path]:
-    """A file for the converters, which write only to disk, and silence from their advice."""
+def _conversion_file() -> Iterator[Path]:
+    """Give the converters, which write only to disk, a file, and mute their advice."""
     level = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

@@ -115,8 +115,6 @@ def map_specimens(
 ) -> list[Result]:
     """Load and process each sample in turn, then raise one error for all that failed."""
     samples = as_samples(X)
-    # Freeing one large block makes glibc keep its pages between images; see M_MMAP_THRESHOLD.
-    np.empty(30 << 20, np.uint8)
     outcomes = map_in_threads(lambda sample: _attempt(function, sample), samples, n_jobs)
     failed = {i: str(o) for i, o in enumerate(outcomes) if isinstance(o, UnusableImageError)}
     if failed:

@@ -1,5 +1,6 @@
 """Gardner grades, learned part by part."""
 
+import inspect
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,8 +12,8 @@ import pandas as pd
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils import _safe_indexing, check_consistent_length
+from sklearn.preprocessing import LabelEncoder, StandardScaler
+from sklearn.utils import check_consistent_length, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -125,6 +126,7 @@ class GardnerClassifier(_GradeLearner):
         -------
         self : GardnerClassifier
         """
+        _check_not_renumbered()
         parts = split_gardner(y)
         check_consistent_length(X, parts, groups, votes)
         if not parts["expansion"].isin(GARDNER_PARTS["expansion"]).any():
@@ -141,7 +143,7 @@ class GardnerClassifier(_GradeLearner):
                 can_learn = 1 < len(set(codes[rows])) < len(rows)
                 self.estimators_[target] = self._fit_inner(
                     self._new_estimator() if can_learn else DummyClassifier(),
-                    X if len(rows) == len(codes) else _safe_indexing(X, rows),
+                    X if len(rows) == len(codes) else _take_rows(X, rows),
                     codes[rows].astype(int),
                     None if groups is None else np.asarray(groups)[rows],
                     np.transpose([_encode(r, target)[rows] for r in raters]) if raters else None,
@@ -202,6 +204,7 @@ class GradeClassifier(_GradeLearner):
 
     def fit(self, X: Matrix, y: Targets, groups: Any = None, votes: Any = None) -> Self:
         """Fit. The parameters are those of :meth:`GardnerClassifier.fit`, with any grades."""
+        _check_not_renumbered()
         is_gardner = y is not None and gardner_parts(y) is not None
         model = GardnerClassifier(self.estimator) if is_gardner else self._new_estimator()
         self.estimator_ = self._fit_inner(model, X, y, groups, votes)
@@ -224,6 +227,28 @@ class GradeClassifier(_GradeLearner):
         check_is_fitted(self)
         is_gardner = isinstance(self.estimator_, GardnerClassifier)
         return super().score(X, compose_gardner(y) if is_gardner else y, sample_weight)
+
+
+def _check_not_renumbered() -> None:
+    """Raise if ``cross_val_predict`` has turned Gardner grades into numbers, which have no parts.
+
+    Such a y looks like any plain grades, so only the caller's encoder can tell.
+    """
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_name != "cross_val_predict":
+        frame = frame.f_back
+    for value in frame.f_locals.values() if frame else ():
+        if isinstance(value, LabelEncoder) and gardner_parts(value.classes_) is not None:
+            raise ValueError(
+                "cross_val_predict renumbers y when it predicts probabilities, which hides the "
+                "parts of Gardner grades. Use embryokit.evaluation.train_grader."
+            )
+
+
+def _take_rows(X: Matrix, rows: np.ndarray) -> Matrix:
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.iloc[rows] if hasattr(X, "iloc") else indexable(X)[0][rows]
 
 
 def _encode(parts: pd.DataFrame, target: str) -> np.ndarray:

@@ -1,27 +1,25 @@
 """An RBF support vector machine that tunes and calibrates itself."""
 
-from itertools import product
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn import config_context
+from joblib import parallel_config
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.metrics import accuracy_score, make_scorer
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._jobs import map_in_threads
+from .._jobs import count_workers
 from .._typing import Matrix, Targets
 from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
 from ._matrix import checked_matrix
-
-# Up to here a whole kernel matrix is no larger than the 200 MB that libsvm keeps of it.
-_MAX_PRECOMPUTED = 5000
 
 
 class TunedSVMClassifier(ProbabilisticClassifier):
@@ -39,7 +37,7 @@ class TunedSVMClassifier(ProbabilisticClassifier):
         The kernel widths to try. The first of each is the oocyte paper's choice.
     n_folds : int, default=5
     n_jobs : int, optional
-        How many inner folds to fit at once, in threads.
+        How many SVMs to fit at once, in threads.
 
     Attributes
     ----------
@@ -80,13 +78,23 @@ class TunedSVMClassifier(ProbabilisticClassifier):
         check_scalar(self.n_folds, "n_folds", Integral, min_val=2)
         Cs, gammas = _positive(self.Cs, "Cs"), _positive(self.gammas, "gammas")
         X, codes = self._start_fit(X, y)
-        folds = deal_folds(codes, groups, self.n_folds)
-        folds = [held for held in folds if len(set(codes[~held])) == len(self.classes_)]
-        self.best_params_, margins = _search(X, codes, folds, Cs, gammas, self.n_jobs)
+        folds = [
+            (np.flatnonzero(~held), np.flatnonzero(held))
+            for held in deal_folds(codes, groups, self.n_folds)
+            if len(set(codes[~held])) == len(self.classes_)
+        ]
+        self.best_params_ = {"C": Cs[0], "gamma": gammas[0]}
+        if folds:
+            n_right = make_scorer(accuracy_score, normalize=False)
+            grid = {"C": Cs, "gamma": gammas}
+            search = GridSearchCV(SVC(), grid, scoring=n_right, cv=folds, refit=False)
+            with parallel_config("threading", n_jobs=count_workers(self.n_jobs)):
+                self.best_params_ = search.fit(X, codes).best_params_
         self.svm_ = SVC(**self.best_params_).fit(X, codes)
-        # In-sample only where a class cannot be spared.
-        if (unheld := np.isnan(margins[:, 0])).any():
-            margins[unheld] = _margins(self.svm_, X[unheld])
+        # A margin stays in-sample only where its fold cannot be spared.
+        margins = _margins(self.svm_, X)
+        for train, test in folds:
+            margins[test] = _margins(clone(self.svm_).fit(X[train], codes[train]), X[test])
         self.calibrator_ = make_pipeline(StandardScaler(), LogisticRegression()).fit(margins, codes)
         return self
 
@@ -101,47 +109,6 @@ def _positive(values: Any, name: str) -> list[float]:
     if not numbers.size or numbers.dtype.kind not in "iuf" or not np.all(numbers > 0):
         raise ValueError(f"{name} must hold one or more positive numbers; got {values!r}.")
     return numbers.tolist()
-
-
-def _search(
-    X: np.ndarray,
-    codes: np.ndarray,
-    folds: list[np.ndarray],
-    Cs: list[float],
-    gammas: list[float],
-    n_jobs: int | None,
-) -> tuple[dict[str, float], np.ndarray]:
-    """The best setting and its held-out margins, which are NaN for rows in no fold."""
-    trials = list(product(range(len(gammas)), folds))
-    found = map_in_threads(
-        lambda trial: _held_out_margins(X, codes, trial[1], Cs, gammas[trial[0]]), trials, n_jobs
-    )
-    n_margins = codes.max() + 1 if codes.max() > 1 else 1
-    margins = np.full((len(Cs), len(gammas), len(X), n_margins), np.nan)
-    n_right = np.zeros((len(Cs), len(gammas)), int)
-    for (column, held), values in zip(trials, found, strict=True):
-        margins[:, column, held] = values
-        n_right[:, column] += (_votes_winner(values) == codes[held]).sum(axis=1)
-    row, column = divmod(int(n_right.argmax()), len(gammas))
-    return {"C": Cs[row], "gamma": gammas[column]}, margins[row, column]
-
-
-def _held_out_margins(
-    X: np.ndarray, codes: np.ndarray, held: np.ndarray, Cs: list[float], gamma: float
-) -> np.ndarray:
-    """For each cost, the margins of the held rows under an SVM of the others."""
-    known, new, kernel = X[~held], X[held], "rbf"
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        if len(known) <= _MAX_PRECOMPUTED:
-            known, new = rbf_kernel(known, gamma=gamma), rbf_kernel(new, known, gamma)
-            kernel = "precomputed"
-        svms = (SVC(C=C, kernel=kernel, gamma=gamma).fit(known, codes[~held]) for C in Cs)
-        return np.array([_margins(svm, new) for svm in svms])
-
-
-def _votes_winner(margins: np.ndarray) -> np.ndarray:
-    """What ``SVC.predict`` gives. Of several classes, a margin rounds to the number of votes."""
-    return margins[..., 0] >= 0 if margins.shape[-1] == 1 else margins.round().argmax(axis=-1)
 
 
 def _margins(svm: SVC, X: np.ndarray) -> np.ndarray:

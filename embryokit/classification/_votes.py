@@ -8,6 +8,9 @@ import pandas as pd
 from ..grades import grade_order
 from ..grades._text import as_number, tidy
 
+# Fewer votes can agree with y half as often as chance would by bad luck alone.
+_MIN_VOTES = 30
+
 
 def spelling_key(label: Any) -> float | str:
     """Equal for ``2``, ``2.0`` and ``"2"``, and for ``"Good "`` and ``"good"``."""
@@ -30,7 +33,7 @@ def encode_votes(votes: Any, classes: np.ndarray, order: Any, truth: np.ndarray)
     which, labels = pd.factorize(cells.ravel())
     known = {spelling_key(label): code for code, label in enumerate(classes)}
     codes = [_code(label, classes, known, order) for label in labels]
-    _check_agreement(which.reshape(cells.shape), labels, known, truth)
+    _check_same_codes(which.reshape(cells.shape), labels, known, truth)
     return np.array([*codes, -1])[which].reshape(cells.shape)
 
 
@@ -44,20 +47,24 @@ def mean_position(positions: np.ndarray) -> np.ndarray:
     return np.nanmean(positions - habits, axis=1)
 
 
-def _check_agreement(
+def _check_same_codes(
     which: np.ndarray, labels: np.ndarray, known: dict[float | str, int], truth: np.ndarray
 ) -> None:
-    """Raise if the votes agree with the grades far less than chance would: they use other codes."""
+    """Raise if the votes use other codes than y does."""
     keys = [*map(spelling_key, labels), ""]
     codes = np.array([known.get(key, -1) for key in keys])[which]
     n_given = np.array([key != "" for key in keys])[which].sum()
     n_equal = (codes == truth[:, None]).sum()
     is_foreign = n_given > 0 and (codes < 0).all()
-    if is_foreign or (n_given >= 30 and n_equal < n_given / (2 * len(known))):
+    is_below_chance = n_given >= _MIN_VOTES and n_equal < n_given / (2 * len(known))
+    # y counts from 0 and has a class that nobody gave, while raters gave a number that y lacks.
+    unknown = [key for key in keys if key not in known and not isinstance(key, str)]
+    is_renumbered = 0 in known and unknown and known.keys() - set(keys)
+    if is_foreign or is_below_chance or is_renumbered:
         raise ValueError(
-            f"Only {n_equal} of {n_given} votes equal y, so they seem to use other codes, "
-            f"such as {labels[:5].tolist()}. Note that cross_val_predict renumbers y from 0 when "
-            "it predicts probabilities."
+            f"The votes, such as {labels[:5].tolist()}, seem to use other codes than y: "
+            f"{n_equal} of {n_given} equal it. Note that StackingClassifier renumbers y from 0, "
+            "and so does cross_val_predict when it predicts probabilities."
         )
 
 

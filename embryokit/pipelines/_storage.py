@@ -6,6 +6,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 import sklearn
 from sklearn.base import BaseEstimator
 
@@ -36,8 +37,9 @@ def save_model(model: Any, path: PathLike) -> None:
     stored, estimators = copy_without(model, {"memory", "checkpoint"})
     for part in estimators:
         # A FeatureUnion keeps pandas indexes, which another version of pandas may not open.
-        if names := vars(part).get("_transformers_feature_names_out"):
-            part._transformers_feature_names_out = [np.asarray(n, object) for n in names]
+        for name, value in vars(part).items():
+            if isinstance(value, list) and any(isinstance(item, pd.Index) for item in value):
+                vars(part)[name] = [np.asarray(item, object) for item in value]
     if isinstance(stored, BaseEstimator):
         # No trailing underscore, which would make any estimator pass for fitted.
         stored.embryokit_info = _describe(stored)

@@ -5,7 +5,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 from sklearn.utils import estimator_checks
 
-from embryokit.classification import TunedSVMClassifier, _svm
+from embryokit.classification import TunedSVMClassifier
 from embryokit.classification._held_out import deal_folds
 
 
@@ -21,15 +21,14 @@ def test_the_grid_is_searched_and_grades_follow_from_probabilities():
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_it_chooses_as_a_grid_search_does_however_it_runs(n_classes, monkeypatch):
+def test_it_chooses_as_a_grid_search_does_however_it_runs(n_classes):
     X, y = make_classification(90, 8, n_informative=5, n_classes=n_classes, random_state=0)
     folds = [(np.flatnonzero(~held), np.flatnonzero(held)) for held in deal_folds(y, None, 2)]
     grid = {"C": [0.1, 1, 100], "gamma": [0.001, 0.1]}
     model = TunedSVMClassifier(*grid.values(), n_folds=2).fit(X, y)
     assert model.best_params_ == GridSearchCV(SVC(), grid, cv=folds).fit(X, y).best_params_
-    monkeypatch.setattr(_svm, "_MAX_PRECOMPUTED", 0)
-    large = TunedSVMClassifier(*grid.values(), n_folds=2, n_jobs=2).fit(X, y)
-    np.testing.assert_allclose(large.predict_proba(X), model.predict_proba(X), atol=1e-3)
+    threaded = TunedSVMClassifier(*grid.values(), n_folds=2, n_jobs=2).fit(X, y)
+    np.testing.assert_allclose(threaded.predict_proba(X), model.predict_proba(X))
 
 
 @pytest.mark.parametrize("Cs", [[], [1, -1], "high"])

@@ -20,7 +20,7 @@ from embryokit.cli import _train, main
 from embryokit.cli._parser import PIPELINES
 from embryokit.datasets import make_oocytes
 from embryokit.features import KerasEmbeddingFeatures
-from embryokit.pipelines import load_model, make_grader, save_model
+from embryokit.pipelines import load_model, make_grader, make_named_pipeline, save_model
 from embryokit.segmentation import KerasUNetSegmenter
 from scripts.make_format_fixtures import with_short_search
 
@@ -33,9 +33,9 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def quick(name, random_state, make_named=_train.make_named):
+def quick(name, *, random_state):
     """With a short search, and a tiny network that needs no download."""
-    pipeline = with_short_search(lambda random_state: make_named(name, random_state))
+    pipeline = with_short_search(lambda random_state: make_named_pipeline(name, random_state=0))
     if name == "deep":
         encoder = KerasEmbeddingFeatures(load_model(FIXTURES / "keras-segmenter.joblib"), size=32)
         pipeline.set_params(features__embedding__encoder=encoder)
@@ -53,7 +53,7 @@ def test_it_records_what_it_is_and_nothing_of_the_patients(name, blastocysts, mo
         Image.fromarray(image).save(f"{folder}/{file}{i}.png", exif=exif)
     rows = [(f"{file}{i}", 1 + i % 2, f"{patient}{i // 2}", 1 + i // 4) for i in range(8)]
     pd.DataFrame(rows, columns=["image", "grade", "patient", rater]).to_csv("sheet", index=False)
-    monkeypatch.setattr(_train, "make_named", quick)
+    monkeypatch.setattr(_train, "make_named_pipeline", quick)
     monkeypatch.setattr("embryokit.report._run.render_report", lambda *_, **__: "")
     monkeypatch.setattr("embryokit.evaluation.Training.background", {})
     sheet = ["--labels=sheet", "--target=grade", "--group=patient", f"--raters={rater}"]

@@ -1,27 +1,37 @@
 """Nothing about a held-out patient reaches a fit, in outer or inner splits."""
 
 import pickle
+from contextlib import nullcontext
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import StackingClassifier
-from sklearn.feature_selection import SelectKBest, SequentialFeatureSelector
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.ensemble import AdaBoostClassifier, StackingClassifier, VotingClassifier
+from sklearn.feature_selection import RFECV, SelectKBest, SequentialFeatureSelector
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeClassifierCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 
 from embryokit.base import FeatureExtractor
-from embryokit.classification import AbstainingClassifier, GradeClassifier
+from embryokit.classification import (
+    AbstainingClassifier,
+    GardnerClassifier,
+    GradeClassifier,
+    OrdinalClassifier,
+)
 from embryokit.datasets import make_blastocysts
-from embryokit.evaluation import find_duplicates, fit_with_groups, train_grader
+from embryokit.evaluation import PatientFolds, find_duplicates, fit_with_groups, train_grader
 from embryokit.io import list_images, read_image
 
-TESTED = []
+TESTED, FITS = [], []
 
 
 class Witness(ClassifierMixin, BaseEstimator):
@@ -66,6 +76,10 @@ def calibrated(estimator):
     return CalibratedClassifierCV(estimator, cv=2)
 
 
+def stacked(estimator):
+    return StackingClassifier([("inner", estimator)], cv=2)
+
+
 def after_a_transform(estimator):
     return make_pipeline(FunctionTransformer(np.sqrt), estimator)
 
@@ -98,8 +112,14 @@ def altered(image):
         StackingClassifier([("inner", search(Witness()))], cv=2),
         make_pipeline(SequentialFeatureSelector(Witness(), cv=2), Witness()),
         GridSearchCV(make_pipeline(Witness()), {"witness": [calibrated(Witness())]}, cv=2),
+        GridSearchCV(calibrated(Witness()), {"cv": [2, 3]}, cv=2),
+        CalibratedClassifierCV(Witness(), cv=2, ensemble=False),
+        stacked(Witness()),
+        stacked(search(after_a_transform(calibrated(Witness())))),
+        search(stacked(Witness())),
+        VotingClassifier([("inner", calibrated(Witness()))], voting="soft"),
     ],
-    ids=range(11),
+    ids=range(17),
 )
 def test_groups_reach_every_inner_split(estimator):
     groups = np.tile(np.arange(16.0), 3)
@@ -112,13 +132,119 @@ def test_groups_reach_every_inner_split(estimator):
     assert TESTED and not any(TESTED)
     stored = pickle.dumps(estimator)
     assert b"Smith" not in stored and X.tobytes() not in stored
+    assert b"_grouping" not in stored
+    estimator.fit(X, y)  # and it no longer insists on groups
 
 
-def test_a_split_that_groups_cannot_reach_is_an_error():
-    groups = np.tile(np.arange(2.0, 18), 3)
-    hidden = StackingClassifier([("s", search(after_a_transform(calibrated(Witness()))))], cv=2)
+class Spy(Witness):
+    """The first column of X is the patient. It records whether its groups say the same."""
+
+    def fit(self, X, y, groups=None):
+        FITS.append(
+            groups is not None and (pd.factorize(X[:, 0])[0] == pd.factorize(groups)[0]).all()
+        )
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        StackingClassifier([("spy", Spy()), ("other", GaussianNB())], cv=2),
+        search(stacked(Spy())),
+        GridSearchCV(make_pipeline(Witness()), {"witness": [Witness(), Spy()]}, cv=2),
+        GridSearchCV(make_pipeline(Spy()), {"spy": [Witness(), Spy()]}, cv=2, error_score="raise"),
+    ],
+    ids=range(4),
+)
+def test_groups_reach_stacked_estimators_and_candidates(estimator):
+    groups = np.tile(np.arange(12), 3)
+    FITS.clear()
+    fit_with_groups(estimator, np.c_[groups, groups], groups % 2, groups=groups)
+    assert len(FITS) >= 2 and all(FITS)
+    assert not get_config()["enable_metadata_routing"]
+
+
+def test_equal_rows_of_different_patients_stay_different_groups():
+    class Counter(GaussianNB):
+        def fit(self, X, y, groups=None):
+            FITS.append(len(set(groups)))
+            return super().fit(X, y)
+
+    groups = np.tile(np.arange(10), 4)
+    FITS.clear()
+    fit_with_groups(stacked(Counter()), groups[:, None] % 3, groups % 2, groups=groups)
+    assert FITS[0] == sum(FITS[1:]) == 10
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        RidgeClassifierCV(),
+        LogisticRegressionCV(Cs=2),
+        RFECV(LogisticRegression(), cv=2),
+        calibrated(FrozenEstimator(GaussianNB().fit(np.eye(2), [0, 1]))),
+        stacked(FrozenEstimator(GaussianNB().fit(np.eye(2), [0, 1]))),
+        search(stacked(OrdinalClassifier())).set_params(n_jobs=2),
+    ],
+    ids=range(6),
+)
+def test_other_splitting_estimators_and_worker_processes(estimator):
+    groups = np.tile(np.arange(16), 3)
+    X, y = np.c_[groups % 2, groups / 16], groups % 2
+    fit_with_groups(estimator, X, y, groups=groups)
+    assert isinstance(estimator.cv, PatientFolds) and estimator.score(X, y) > 0.9
+    assert b"_grouping" not in pickle.dumps(estimator)
+
+
+def test_a_target_encoder_splits_by_groups():
+    groups = np.tile(np.arange(16), 3)
+    model = make_pipeline(TargetEncoder(smooth=0, cv=2), GaussianNB(var_smoothing=1))
+    fit_with_groups(model, groups[:, None], groups % 2, groups=groups)
+    # Each patient is encoded by the others, who say nothing of her grade.
+    np.testing.assert_allclose(model[-1].theta_, 0.5)
+
+
+class Hiding(Witness):
+    def __init__(self, estimator=None):
+        self.estimator = estimator
+
+    def fit(self, X, y, groups=None):
+        self.estimator.fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        AdaBoostClassifier(calibrated(Witness())),
+        AdaBoostClassifier(Spy()),
+        Hiding(search(Witness())),
+    ],
+)
+def test_a_split_that_groups_cannot_reach_is_an_error(estimator):
+    groups = np.tile(np.arange(16), 3)
     with pytest.raises(ValueError, match="cannot reach an inner split"):
-        fit_with_groups(hidden, np.c_[groups, groups], groups % 2, groups=groups)
+        fit_with_groups(estimator, np.c_[groups, groups], groups % 2, groups=groups)
+
+
+@pytest.mark.parametrize(
+    "estimator", [GradeClassifier(), GardnerClassifier(), AbstainingClassifier(GradeClassifier())]
+)
+def test_gardner_grades_that_were_renumbered_are_an_error(estimator):
+    X, y = np.arange(24.0)[:, None], np.tile(["4AA", "3BB", "3BC"], 8)
+    assert set(cross_val_predict(estimator, X, y, cv=2)) <= set(estimator.fit(X, y).classes_)
+    with pytest.raises(ValueError, match="renumbers y"):
+        cross_val_predict(estimator, X, y, cv=2, method="predict_proba")
+
+
+@pytest.mark.parametrize("grades", [[1, 2, 3], [-1, 0, 1], [0, 2, 4], ["A", "B", "C"], [0, 1, 2]])
+def test_votes_beside_renumbered_grades_are_an_error(grades):
+    rng = np.random.default_rng(0)
+    X, y, votes = rng.random((24, 2)), np.tile(grades, 8), rng.choice(grades, (24, 3))
+    is_renumbered = grades != [0, 1, 2]
+    with pytest.raises(ValueError, match="renumbers y") if is_renumbered else nullcontext():
+        options = {"method": "predict_proba", "params": {"votes": votes}}
+        cross_val_predict(OrdinalClassifier(), X, y, cv=2, **options)
 
 
 @pytest.mark.parametrize(
