@@ -51,7 +51,7 @@ def glcm(size):
     return race(features.GLCMFeatures(), size, {"scikit-image": skimage_glcm})
 
 
-@case("`GLCMFeatures`, Haralick's 14", PIXELS)
+@case("`GLCMFeatures`, Haralick's 14", PIXELS, target=None)
 def haralick(size):
     def peer(image, mask):
         levels = ((image >> 5) + 1) * mask
@@ -92,17 +92,25 @@ def lbp(size):
     return race(features.LBPFeatures(), size, {"scikit-image": peer})
 
 
+@case("`ZernikeFeatures`", PIXELS, target=None)
+def zernike(size):
+    def peer(image, mask):
+        return mahotas.features.zernike_moments(image * mask, max(mask.shape) / 2)
+
+    return race(features.ZernikeFeatures(), size, {"mahotas, at full size": peer})
+
+
 def numpy_intensity(image, mask):
     greys = image[mask]
     return greys.mean(), greys.std(), np.percentile(greys, PERCENTILES), np.bincount(greys).argmax()
 
 
-@case("`IntensityFeatures`", PIXELS)
+@case("`IntensityFeatures`", PIXELS, target=None)
 def intensity(size):
     return race(features.IntensityFeatures(), size, {"NumPy": numpy_intensity})
 
 
-@case("`IntensityFeatures`, 4 rings", PIXELS)
+@case("`IntensityFeatures`, 4 rings", PIXELS, target=None)
 def rings(size):
     def peer(image, mask):
         depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]

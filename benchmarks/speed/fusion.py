@@ -194,12 +194,12 @@ def against_planes(size, metric, name, peer):
     return Race(partial(metric, *images), {name: partial(peer, *images)})
 
 
-@case("`rmse`, a thin call of `cv2.norm`", PIXELS)
+@case("`rmse`", PIXELS, target=None)
 def rmse(size):
     return against_truth(size, metrics.rmse, {"scikit-image": mean_squared_error})
 
 
-@case("`psnr`, a thin call of `cv2.norm`", PIXELS)
+@case("`psnr`", PIXELS, target=None)
 def psnr(size):
     return against_truth(size, metrics.psnr, {"scikit-image": peak_signal_noise_ratio})
 
@@ -209,7 +209,7 @@ def numpy_sam(x, y):
     return np.arccos(x @ y / np.sqrt((x @ x) * (y @ y)))
 
 
-@case("`sam`", PIXELS)
+@case("`sam`", PIXELS, target=None)
 def sam(size):
     return against_truth(size, metrics.sam, {"NumPy": numpy_sam})
 
@@ -236,17 +236,17 @@ def opencv_ms_ssim(x, y):
     return score * opencv_ssim(*pair)[0] ** 0.1333
 
 
-@case("`ssim`", PIXELS)
+@case("`ssim`", PIXELS, target=None)
 def ssim(size):
     return against_truth(size, metrics.ssim, {"OpenCV": opencv_ssim})
 
 
-@case("`ms_ssim`", PIXELS)
+@case("`ms_ssim`", PIXELS, target=None)
 def ms_ssim(size):
     return against_truth(size, metrics.ms_ssim, {"OpenCV": opencv_ms_ssim})
 
 
-@case("`uqi`", PIXELS)
+@case("`uqi`", PIXELS, target=None)
 def uqi(size):
     return against_truth(size, metrics.uqi, {"OpenCV": opencv_uqi})
 
@@ -266,7 +266,7 @@ def opencv_q_abf(stack, fused):
     return 0.9994 * 0.9879 * kept / total
 
 
-@case("`q_abf`", PIXELS)
+@case("`q_abf`", PIXELS, target=None)
 def q_abf(size):
     return against_planes(size, metrics.q_abf, "OpenCV", opencv_q_abf)
 
@@ -282,7 +282,7 @@ def q_mi(size):
     return against_planes(size, metrics.q_mi, "`cv2.calcHist`, SciPy", opencv_q_mi)
 
 
-@case("`spatial_frequency`", PIXELS)
+@case("`spatial_frequency`", PIXELS, target=None)
 def spatial_frequency(size):
     image = simulated(SIDES[size])[1]
 

@@ -66,7 +66,7 @@ def masks_case(name, peers):
         calls = {label: partial(peer, *pair) for label, peer in peers.items()}
         return Race(partial(getattr(metrics, name), *pair), calls, per=len(truth))
 
-    return case(f"`{name}`", PIXELS)(prepare)
+    return case(f"`{name}`", PIXELS, target=None)(prepare)
 
 
 def with_overlaps(f1, truth, found):
@@ -158,7 +158,7 @@ def grading(size):
     return Race(partial(evaluation.grading_scores, truth, p, [0, 1, 2]), peers)
 
 
-@case("`bootstrap_intervals`, of ten means", SAMPLES)
+@case("`bootstrap_intervals`, of ten means", SAMPLES, target=None)
 def intervals(size):
     n = N_SAMPLES[size]
     values = np.random.default_rng(SEED).random((10, n))

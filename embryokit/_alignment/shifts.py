@@ -10,10 +10,11 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._imaging.stacks import as_native
+from .._public import public
 from .._validation import check_option
 from ..exceptions import UnusableImageError
 from .landmarks import Landmarks, find_landmarks, find_overlay, has_detail
-from .subpixel import polish_shift
+from .subpixel import refine_shift
 
 _ECC_MODELS = {"euclidean": cv2.MOTION_EUCLIDEAN, "affine": cv2.MOTION_AFFINE}
 _ECC_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-5)
@@ -28,6 +29,7 @@ _NEARBY = 0.05  # of the shorter side
 _SURE_CORRELATION = 0.8
 
 
+@public("embryokit.fusion")
 @dataclass(frozen=True, eq=False)
 class Alignment:
     """Where the planes of a stack lie, relative to the middle one.
@@ -41,8 +43,6 @@ class Alignment:
     failed : bool ndarray of shape (planes,)
         The planes that matched no neighbour. They stay where they are.
     """
-
-    __module__ = "embryokit.fusion"
 
     warps: np.ndarray
     shifts: np.ndarray
@@ -142,10 +142,10 @@ class _Matcher:
         y, x, covariance = _find_peak(cv2.idft(cross, flags=cv2.DFT_SCALE))
         detail, texture, trust, factor = self.landmarks
         if self.motion == "translation":
-            y, x = polish_shift(detail[anchor], detail[plane], trust[anchor], y, x)
+            y, x = refine_shift(detail[anchor], detail[plane], trust[anchor], y, x)
         warp, correlation = np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]), covariance / norm
         if self.motion != "translation":
-            warp, correlation = self._refine(anchor, plane, warp)
+            warp, correlation = self._run_ecc(anchor, plane, warp)
         area = texture[0].size * float(np.square(trust[[anchor, plane]]).mean())
         is_nearby = math.hypot(y, x) < _NEARBY * min(texture.shape[1:])
         by_chance = (_MIN_NEARBY_SCORE if is_nearby else _MIN_SCORE) / math.sqrt(area or 1)
@@ -154,7 +154,7 @@ class _Matcher:
         warp[:2, 2] *= factor
         return warp
 
-    def _refine(self, anchor: int, plane: int, warp: np.ndarray) -> tuple[np.ndarray, float]:
+    def _run_ecc(self, anchor: int, plane: int, warp: np.ndarray) -> tuple[np.ndarray, float]:
         pair, model = self.landmarks.texture[[anchor, plane]], _ECC_MODELS[self.motion]
         try:
             correlation, warp[:2] = cv2.findTransformECC(

@@ -1,4 +1,4 @@
-"""The last fraction of a pixel in the shift between two focal planes.
+"""Refining the shift between two focal planes to a fraction of a pixel.
 
 Where things at several depths overlap, a change of focus looks like a move, and correlation is
 off by up to a tenth of a pixel. Here each patch may grow sharper or softer as well as move, and
@@ -12,49 +12,53 @@ from .._compiling import compiled
 
 _BLOCK = 4
 # The slopes down and across, the difference between the planes, and the curvature.
-_DOWN, _ACROSS, _CHANGE, _BEND = range(4)
+_DOWN, _ACROSS, _CHANGE, _CURVATURE = range(4)
 # No patch counts for much more than a usual one, however well it fits.
 _MIN_MISFIT = 0.1
+# Patches with less trust than this are skipped.
+_MIN_WEIGHT = 0.01
 # Central differences understate the slope of fine detail.
 _DAMPING = 0.9
 _TINY = 1e-12
 
 
 @compiled(fastmath=True, error_model="numpy")
-def polish_shift(
+def refine_shift(
     anchor: np.ndarray, plane: np.ndarray, trust: np.ndarray, y: float, x: float
 ) -> tuple[float, float]:
-    """Improve a shift by one step of weighted least squares.
+    """Improve a shift by one step of weighted min_misfit squares.
 
     The planes must fade to 0 at their borders. ``trust`` has a weight for each block of 4×4.
     """
-    blocks = _products(_resample(anchor, 0.0, 0.0), _resample(plane, y, x))
+    blocks = _block_products(_resample(anchor, 0.0, 0.0), _resample(plane, y, x))
     rows, columns = blocks.shape[0] - 1, blocks.shape[1] - 1
     patches, sums = np.zeros((rows * columns, 7)), np.empty((4, 4))
     count, total, level = 0, _TINY, 0.0
     for row in range(rows):
         for column in range(columns):
             weight = min(trust[row, column], trust[row + 1, column + 1])
-            if weight < 0.01:
+            if weight < _MIN_WEIGHT:
                 continue
             for i in range(4):
                 for j in range(i + 1):
                     sums[i, j] = blocks[row, column, i, j] + blocks[row, column + 1, i, j]
                     sums[i, j] += blocks[row + 1, column, i, j] + blocks[row + 1, column + 1, i, j]
             # What a change of focus explains is taken out of the rest.
-            k, per_bend = 0, 1 / (sums[_BEND, _BEND] + _TINY)
+            k, inverse = 0, 1 / (sums[_CURVATURE, _CURVATURE] + _TINY)
             for i in range(3):
                 for j in range(i + 1):
-                    patches[count, k] = sums[i, j] - sums[_BEND, i] * sums[_BEND, j] * per_bend
+                    patches[count, k] = (
+                        sums[i, j] - sums[_CURVATURE, i] * sums[_CURVATURE, j] * inverse
+                    )
                     k += 1
             patches[count, 6] = weight
             level += weight * np.log(max(patches[count, 5], _TINY))
             count, total = count + 1, total + weight
 
-    least = _MIN_MISFIT * np.exp(level / total)
+    min_misfit = _MIN_MISFIT * np.exp(level / total)
     yy = xy = xx = ry = rx = 0.0
     for patch in patches[:count]:
-        weight = patch[6] / (max(patch[5], 0) + least)
+        weight = patch[6] / (max(patch[5], 0) + min_misfit)
         yy, xy, xx = yy + weight * patch[0], xy + weight * patch[1], xx + weight * patch[2]
         ry, rx = ry + weight * patch[3], rx + weight * patch[4]
     scale = _DAMPING / (yy * xx - xy * xy + _TINY)
@@ -96,8 +100,8 @@ def _taps(t: float) -> tuple[np.float32, ...]:
 
 
 @register_jitable(fastmath=True, error_model="numpy")
-def _products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """For each block, the sums of the products of the four terms, as a lower triangle."""
+def _block_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Sum the products of the four terms over each block, into a lower triangle."""
     height, width = a.shape
     blocks = np.empty((height // _BLOCK, width // _BLOCK, 4, 4), np.float32)
     terms, line = np.zeros((4, _BLOCK, width), np.float32), np.empty(width, np.float32)
@@ -114,7 +118,7 @@ def _products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
                 terms[_CHANGE, k, x] = np.float32(4) * (a[y, x + 1] - b[y, x + 1])
             for x in range(width - 2):
                 around = below[x + 1] + above[x + 1] + level[x + 2] + level[x]
-                terms[_BEND, k, x] = around - np.float32(4) * level[x + 1]
+                terms[_CURVATURE, k, x] = around - np.float32(4) * level[x + 1]
         for i in range(4):
             for j in range(i + 1):
                 u, v = terms[i], terms[j]

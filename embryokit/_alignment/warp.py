@@ -8,6 +8,7 @@ from .._compiling import compiled
 from .._imaging.stacks import as_native, restore_type, rounding_offset
 from .shifts import Alignment, outwards
 
+# The width in pixels over which an uncovered border fades.
 _FEATHER = 8
 
 
@@ -49,8 +50,8 @@ def _deform(plane: np.ndarray, warp: np.ndarray, backdrop: np.ndarray) -> np.nda
     moved = resample(plane, cv2.INTER_CUBIC).clip(low, high)
     inner = np.pad(np.ones(np.subtract(plane.shape, 2), np.uint8), 1)
     covered = resample(inner, cv2.INTER_NEAREST)
-    share = (cv2.distanceTransform(covered, cv2.DIST_L1, 3) / _FEATHER).clip(max=1)
-    return share * moved + (1 - share) * backdrop
+    coverage = (cv2.distanceTransform(covered, cv2.DIST_L1, 3) / _FEATHER).clip(max=1)
+    return coverage * moved + (1 - coverage) * backdrop
 
 
 @compiled(fastmath=True)
@@ -63,8 +64,8 @@ def _shift(
     out: np.ndarray,
 ) -> None:
     height, width = plane.shape
-    top, row_taps, row_share = _plan_axis(height, down)
-    left, column_taps, column_share = _plan_axis(width, right)
+    top, row_taps, row_coverage = _plan_axis(height, down)
+    left, column_taps, column_coverage = _plan_axis(width, right)
     margin = abs(left) + 3
     border = min(margin + _FEATHER, width)
     uncovered = range(border) if right < 0 else range(width - border, width)
@@ -80,14 +81,17 @@ def _shift(
         for x in range(width):
             value = _cubic(window[x], window[x + 1], window[x + 2], window[x + 3], column_taps)
             out[y, x] = value + rounding
-        for x in range(width) if row_share[y] < 1 else uncovered:
-            value, missing = np.float32(out[y, x]), np.float32(1) - row_share[y] * column_share[x]
+        for x in range(width) if row_coverage[y] < 1 else uncovered:
+            value, missing = (
+                np.float32(out[y, x]),
+                np.float32(1) - row_coverage[y] * column_coverage[x],
+            )
             out[y, x] = value + missing * (np.float32(backdrop[y, x]) - value) + rounding
 
 
 @register_jitable
 def _plan_axis(length: int, shift: float) -> tuple[int, tuple[np.float32, ...], np.ndarray]:
-    """The offset and the Catmull-Rom weights of four taps, and how far each pixel is covered."""
+    """Return the offset and Catmull-Rom weights of four taps, and each pixel's coverage."""
     whole = int(np.floor(shift))
     t = shift - whole
     taps = (
@@ -96,11 +100,11 @@ def _plan_axis(length: int, shift: float) -> tuple[int, tuple[np.float32, ...], 
         np.float32(t * (0.5 + t * (2 - 1.5 * t))),
         np.float32(-0.5 * t * t * (1 - t)),
     )
-    share = np.empty(length, np.float32)
+    coverage = np.empty(length, np.float32)
     for i in range(length):
         inside = min(i + shift, length - 1 - i - shift)
-        share[i] = min(max((inside + 1) / (min(abs(shift), _FEATHER) + 1), 0), 1)
-    return whole - 1, taps, share
+        coverage[i] = min(max((inside + 1) / (min(abs(shift), _FEATHER) + 1), 0), 1)
+    return whole - 1, taps, coverage
 
 
 @register_jitable(fastmath=True)

@@ -1,19 +1,22 @@
-"""Ranking grey levels, and stretching them as MATLAB's stretchlim and imadjust do."""
+"""Quantiles of grey levels, and stretching them as MATLAB's stretchlim and imadjust do."""
 
 import cv2
 import numpy as np
 
 from .._pixels import as_uint8, full_scale
 
+# A deep image that spans less of its range would keep fewer than 32 levels in 8 bits.
+_MIN_RANGE = 1 / 8
 
-def quantile(values: np.ndarray, share: float) -> float:
-    """The value that ``share`` of the others lie below, without np.quantile's overhead."""
-    rank = int(share * values.size)
+
+def quantile(values: np.ndarray, q: float) -> float:
+    """Return ``kernels.quantile`` of any array, which stays as it is. np.quantile is slower."""
+    rank = int(q * values.size)
     return float(np.partition(values, rank, axis=None)[rank])
 
 
 def stretch_limits(image: np.ndarray, saturation: float = 0.01) -> tuple[float, float]:
-    """The grey levels that leave the share ``saturation`` of the pixels in each tail."""
+    """Return the grey levels that leave the fraction ``saturation`` of pixels in each tail."""
     if image.dtype == np.uint8:
         rows = np.ascontiguousarray(image).reshape(-1, image.shape[-1])
         counts = cv2.calcHist([rows], [0], None, [256], [0, 256]).ravel().astype(np.int64)
@@ -45,14 +48,14 @@ def stretch(image: np.ndarray, saturation: float = 0.01, floor: int = 0) -> np.n
 
 
 def to_8_bits(image: np.ndarray) -> np.ndarray:
-    """As uint8, stretched only if a deep image would otherwise keep few levels, or lose some."""
+    """Convert to uint8, and stretch a deep image that is faint or has negative values."""
     if image.dtype == np.uint8:
         return image
     low, high = float(image.min()), float(image.max())
-    is_faint = high - low < full_scale(image) / 8
+    is_faint = high - low < _MIN_RANGE * full_scale(image)
     return rescale_levels(image, low, high) if is_faint or low < 0 else as_uint8(image)
 
 
 def magnitude(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """As ``cv2.magnitude``, whose last digit depends on where in memory the arrays lie."""
+    """Return the vectors' length. ``cv2.magnitude``'s last digit depends on memory alignment."""
     return np.sqrt(x * x + y * y)

@@ -14,7 +14,7 @@ SIGMA_PER_WAVELENGTH = 3 / np.pi * np.sqrt(np.log(2) / 2)
 def gabor_amplitudes(
     pixels: np.ndarray, inside: np.ndarray, wavelength: float, n_angles: int
 ) -> np.ndarray:
-    """The local amplitude of stripes, in grey levels, of shape (n_angles, H, W).
+    """Return the local amplitude of stripes in grey levels, of shape (n_angles, H, W).
 
     Wave ``i`` runs ``i / n_angles`` of a half turn anticlockwise from the x axis. The filters
     see the region less its local mean, and their answers are divided by the share of the envelope
@@ -37,7 +37,7 @@ def gabor_amplitudes(
     amplitudes = np.empty((n_angles, *pixels.shape), np.float32)
     for index in range(n_angles // 2 + 1):
         angle = np.pi * index / n_angles
-        along_x, along_y = (_taps(wavelength, share(angle)) for share in (np.cos, np.sin))
+        along_x, along_y = (_taps(wavelength, project(angle)) for project in (np.cos, np.sin))
         _filter_pair(
             padded.ravel(), along_x, along_y, per_cover, amplitudes[index], amplitudes[-index]
         )
@@ -45,15 +45,15 @@ def gabor_amplitudes(
 
 
 @lru_cache(maxsize=256)
-def _taps(wavelength: float, share: float) -> np.ndarray:
-    """The cosine and sine factors along an axis that has ``share`` of the wave's frequency.
+def _taps(wavelength: float, fraction: float) -> np.ndarray:
+    """Return the cosine and sine taps along an axis with ``fraction`` of the wave's frequency.
 
     They run from the centre outwards, with a zero if that completes a pair.
     """
     sigma = SIGMA_PER_WAVELENGTH * wavelength
     offsets = np.arange(-np.ceil(3 * sigma), np.ceil(3 * sigma) + 1)
     envelope = np.exp(-0.5 * (offsets / sigma) ** 2)
-    wave = envelope / envelope.sum() * np.exp(2j * np.pi * share * offsets / wavelength)
+    wave = envelope / envelope.sum() * np.exp(2j * np.pi * fraction * offsets / wavelength)
     reach = len(wave) // 2
     half = np.pad(wave[reach:], (0, reach % 2))
     return np.array([half.real, half.imag], np.float32)
@@ -61,7 +61,7 @@ def _taps(wavelength: float, share: float) -> np.ndarray:
 
 @compiled(fastmath=True)
 def _blur(padded: np.ndarray, envelope: np.ndarray, out: np.ndarray) -> None:
-    """As ``cv2.sepFilter2D``, which is slower for long filters."""
+    """Blur as ``cv2.sepFilter2D`` does, which is slower for long filters."""
     height, width = out.shape
     reach = envelope.shape[1] - 1
     row, unused = np.zeros(width + 2 * reach, np.float32), np.zeros(width, np.float32)

@@ -20,7 +20,7 @@ class Box(NamedTuple):
     width: int
 
     def cut(self, image: np.ndarray, beyond: Literal["edge", "constant"] = "edge") -> np.ndarray:
-        """The box's content: a view, unless it has to be padded."""
+        """Return the box's content: a view, unless it has to be padded."""
         top, left, height, width = self
         inside = image[..., max(top, 0) : top + height, max(left, 0) : left + width]
         if inside.shape[-2:] == (height, width):
@@ -32,7 +32,7 @@ class Box(NamedTuple):
         return np.pad(inside, [(0, 0)] * (image.ndim - 2) + padding, mode=beyond)
 
     def cut_mask(self, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-        """The box's content in an integer mask, resized to ``shape``. Beyond the frame it is 0."""
+        """Cut the box out of an integer mask, with 0 beyond the frame, and resize it."""
         content = self.cut(mask, "constant")
         known = content if mask.dtype == np.uint8 else content.astype(np.int32)
         resized = cv2.resize(known, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
@@ -42,11 +42,11 @@ class Box(NamedTuple):
 def cut(specimen: Specimen, top: int, left: int, height: int, width: int) -> Specimen:
     """Cut out a box. Beyond the frame, edge pixels repeat and regions are background."""
     box = Box(top, left, height, width)
-    return with_view(specimen, box.cut(specimen.image).copy(), box)
+    return replace_image(specimen, box.cut(specimen.image).copy(), box)
 
 
-def with_view(specimen: Specimen, image: np.ndarray, box: Box) -> Specimen:
-    """The specimen with ``image``, which shows ``box`` of its own at any size."""
+def replace_image(specimen: Specimen, image: np.ndarray, box: Box) -> Specimen:
+    """Give a specimen ``image``, which shows ``box`` at any size. Its regions and scale follow."""
     shape = image.shape[-2:]
     if box == (0, 0, *shape) and shape == specimen.image.shape[-2:]:
         return replace(specimen, image=image)
@@ -69,16 +69,16 @@ def scale_to(image: np.ndarray, size: int) -> np.ndarray:
     return planes[0] if image.ndim == 2 else np.stack(planes)
 
 
-def checked_image(image: np.ndarray) -> np.ndarray:
-    """A caller's image or stack as an array, checked as an estimator's input is."""
+def check_image(image: np.ndarray) -> np.ndarray:
+    """Return an image or stack as an array, checked as an estimator's input is."""
     image = np.asarray(image)
     check_grey(image)
     check_finite(image)
     return image
 
 
-def checked_mask(mask: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """A caller's mask of ``image`` as bools."""
+def check_mask(mask: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Return a mask as bools, after checking its shape against ``image``."""
     if np.shape(mask) != image.shape[-2:]:
         raise ValueError(f"mask has shape {np.shape(mask)}, but the image {image.shape[-2:]}.")
     return np.ascontiguousarray(mask, bool)

@@ -1,59 +1,40 @@
-"""How the default grader's loops are compiled, and the filters and statistics that they share."""
+"""How the default grader's loops are compiled, and the filters and statistics that they q."""
 
-import zlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import cv2
 import numpy as np
 
 from .._compiling import compiled
 
-# Numba's cache misses a change in a kernel that is called from another file, so the source of the
-# files that hold such kernels is made part of every cached name.
-_CALLED_ELSEWHERE = ("kernels.py", "polar.py", "rays.py", "votes.py")
-_STAMP = zlib.crc32(b"".join(Path(__file__).with_name(n).read_bytes() for n in _CALLED_ELSEWHERE))
-
 SMOOTH, SLOPE, CURVATURE = np.array([[1, 2, 1], [-1, 0, 1], [1, -2, 1]], np.float32)
 # Python's own bools would have Numba compile a copy of the function for each.
 YES, NO = np.True_, np.False_
 
-
-def _compiler(nogil: bool) -> Callable[[Callable[..., Any]], Any]:
-    def decorate(function: Callable[..., Any]) -> Any:
-        function.__qualname__ += f"_{_STAMP:x}"
-        return compiled(
-            nogil=nogil,
-            error_model="numpy",
-            fastmath={"reassoc", "contract", "nsz"},
-            no_cfunc_wrapper=True,
-        )(function)
-
-    return decorate
-
-
-kernel = _compiler(nogil=True)
+_compiled = partial(
+    compiled, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}, no_cfunc_wrapper=True
+)
+kernel = _compiled(nogil=True)
 # For a few microseconds of work, handing the GIL over costs more than it frees.
-brief_kernel = _compiler(nogil=False)
+brief_kernel = _compiled(nogil=False)
 
 
 def gaussian_taps(size: int, sigma: float) -> np.ndarray:
-    return _in_threes(cv2.getGaussianKernel(size, sigma, cv2.CV_32F).ravel())
+    return _pad_to_threes(cv2.getGaussianKernel(size, sigma, cv2.CV_32F).ravel())
 
 
 def box_taps(size: int) -> np.ndarray:
-    return _in_threes(np.full(size, 1 / size, np.float32))
+    return _pad_to_threes(np.full(size, 1 / size, np.float32))
 
 
-def _in_threes(taps: np.ndarray) -> np.ndarray:
-    spare = -len(taps) % 3
-    return np.pad(taps, (spare - spare // 2, spare // 2))
+def _pad_to_threes(taps: np.ndarray) -> np.ndarray:
+    n_missing = -len(taps) % 3
+    return np.pad(taps, (n_missing - n_missing // 2, n_missing // 2))
 
 
 @kernel
 def filtered(image: np.ndarray, down: np.ndarray, across: np.ndarray, is_ring: bool) -> np.ndarray:
-    """As ``cv2.sepFilter2D``, which a kernel cannot call. The taps come in threes.
+    """Filter as ``cv2.sepFilter2D`` does, which a kernel cannot call. The taps come in threes.
 
     The image is mirrored at its borders, unless its rows form a ring, whose ends repeat.
     """
@@ -66,8 +47,13 @@ def filtered(image: np.ndarray, down: np.ndarray, across: np.ndarray, is_ring: b
             line[x] = 0
         for tap in range(0, len(down), 3):
             row = y + tap - len(down) // 2
-            i, j = _row(row, height, is_ring), _row(row + 1, height, is_ring)
-            k, a, b, c = _row(row + 2, height, is_ring), down[tap], down[tap + 1], down[tap + 2]
+            i, j = _row_within(row, height, is_ring), _row_within(row + 1, height, is_ring)
+            k, a, b, c = (
+                _row_within(row + 2, height, is_ring),
+                down[tap],
+                down[tap + 1],
+                down[tap + 2],
+            )
             for x in range(width):
                 line[np.uint64(reach + x)] += a * image[i, x] + b * image[j, x] + c * image[k, x]
         for x in range(reach):
@@ -85,7 +71,7 @@ def filtered(image: np.ndarray, down: np.ndarray, across: np.ndarray, is_ring: b
 
 
 @kernel
-def _row(row: int, height: int, is_ring: bool) -> np.uint64:
+def _row_within(row: int, height: int, is_ring: bool) -> np.uint64:
     if not 0 <= row < height:
         row = row % height if is_ring else max(height - 1 - abs(height - 1 - abs(row)), 0)
     return np.uint64(row)
@@ -100,9 +86,9 @@ def mean(values: np.ndarray) -> float:
 
 
 @kernel
-def quantile(values: np.ndarray, share: float) -> float:
-    """The value that ``share`` of the others lie below. ``values``, 1-D, is overwritten."""
-    count, rank = len(values), int(share * len(values))
+def quantile(values: np.ndarray, q: float) -> float:
+    """Return the quantile ``q`` of a 1-D array, without interpolating. The array is overwritten."""
+    count, rank = len(values), int(q * len(values))
     while count > 0:
         pivot = values[1_000_003 % count]
         below = above = 0

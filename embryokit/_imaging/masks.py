@@ -6,13 +6,13 @@ from .kernels import kernel
 
 
 def crop_mask(mask: np.ndarray) -> tuple[tuple[slice, slice], np.ndarray]:
-    """As :func:`box_of`, but the content is a copy, of zeros and ones."""
+    """Return a mask's bounding box, and a uint8 copy of its content as zeros and ones."""
     box, inside = box_of(np.asarray(mask, bool))
     return box, (inside > 0).view(np.uint8)
 
 
 def box_of(mask: np.ndarray) -> tuple[tuple[slice, slice], np.ndarray]:
-    """The bounding box of all that is not 0, at least one pixel, and its content as uint8."""
+    """Return the bounding box of the nonzero pixels, never empty, and its content as uint8."""
     labels = np.ascontiguousarray(mask.view(np.uint8) if mask.dtype == bool else mask, np.uint8)
     top, bottom, left, right = _extent(labels, np.zeros(labels.shape[1], np.uint8))
     box = np.s_[top : bottom + 1, left : right + 1]

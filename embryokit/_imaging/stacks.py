@@ -8,7 +8,7 @@ NATIVE_TYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32))
 
 
 def check_stack(stack: np.ndarray) -> np.ndarray:
-    """An array (planes, H, W) of finite grey pixels. A single image becomes one plane."""
+    """Return finite grey pixels as an array (planes, H, W). A single image becomes one plane."""
     stack = np.asarray(stack)
     check_grey(stack)
     check_finite(stack)
@@ -16,7 +16,7 @@ def check_stack(stack: np.ndarray) -> np.ndarray:
 
 
 def as_native(pixels: np.ndarray) -> np.ndarray:
-    """A contiguous, read-only uint8, uint16 or float32 array, copied only if it must be."""
+    """Return a contiguous, read-only uint8, uint16 or float32 array, copied only if need be."""
     dtype = pixels.dtype if pixels.dtype in NATIVE_TYPES else np.float32
     view = np.ascontiguousarray(pixels, dtype).view()
     # Numba compiles read-only and writable arguments separately.
@@ -25,7 +25,7 @@ def as_native(pixels: np.ndarray) -> np.ndarray:
 
 
 def restore_type(pixels: np.ndarray, stack: np.ndarray) -> np.ndarray:
-    """Moved or fused planes back in the type of ``stack``, and within its range."""
+    """Convert moved or fused planes back to the type of ``stack``, clipped to its range."""
     if pixels.dtype == stack.dtype:
         return pixels
     whole = pixels if stack.dtype.kind == "f" else np.rint(pixels)
@@ -34,12 +34,12 @@ def restore_type(pixels: np.ndarray, stack: np.ndarray) -> np.ndarray:
 
 
 def rounding_offset(pixels: np.ndarray) -> np.float32:
-    """What to add to a value so that storing it in ``pixels`` rounds it to the nearest."""
+    """Return what to add to a value so that storing it in ``pixels`` rounds it to the nearest."""
     return np.float32(0 if pixels.dtype.kind == "f" else 0.5)
 
 
 def mean_plane(stack: np.ndarray) -> np.ndarray:
-    """The average of the planes, in their type."""
+    """Return the average of the planes, in their type."""
     if stack.dtype not in NATIVE_TYPES:
         return restore_type(stack.mean(axis=0, dtype=np.float64), stack)
     return (stack.mean(axis=0, dtype=np.float32) + rounding_offset(stack)).astype(stack.dtype)

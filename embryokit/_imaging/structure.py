@@ -10,7 +10,7 @@ UNIT_ENERGY = 4 * 3.2**2
 
 @compiled(fastmath=True)
 def gradient_products(image: np.ndarray) -> np.ndarray:
-    """dx², dy² and dx·dy by Scharr's operator, summed over blocks of 2×2 pixels."""
+    """Return dx², dy² and dx·dy by Scharr's operator, summed over blocks of 2×2 pixels."""
     height, width = image.shape
     products = np.zeros((3, height // 2, width // 2), np.float32)
     dx, dy = np.zeros(width, np.float32), np.zeros(width, np.float32)

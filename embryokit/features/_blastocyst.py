@@ -22,7 +22,7 @@ from ._regions import labels_of
 from ._texture.haralick import STATISTICS
 
 _TEXTURE = STATISTICS["matlab"]
-_GREYS = ("deviation", "mean_grey", "mode", "dark", "mean_count", "bright")
+_GREY_MEASURES = ("deviation", "mean_grey", "mode", "dark", "mean_count", "bright")
 # Dark and light circles: their radii, and whether they are bright.
 _SPOTS = {
     "dc1": ((4, 8), False),
@@ -34,11 +34,13 @@ _NAMES = (
     *(f"{name}_{region}" for region in ("rr", "te") for name in _TEXTURE),
     *(f"{prefix}{spot}" for spot in _SPOTS for prefix in ("", "mean_")),
     *("radius_er", "sum_er", "mean_grey_er"),
-    *(f"{name}_{region}" for region in ("rr", "te") for name in _GREYS),
+    *(f"{name}_{region}" for region in ("rr", "te") for name in _GREY_MEASURES),
     *("wsn", "area_icm", "convex_icm", "eccen_icm", "mean_icm"),
 )
 
+# The `Sensitivity` of MATLAB's imfindcircles.
 _SPOT_SENSITIVITY = 0.935
+# In pixels: ER is this much wider than the circle, and RR this much narrower than ER.
 _EXPANSION = 5
 _TE_WIDTH = 45
 
@@ -76,11 +78,11 @@ def blastocyst_features(
     image = as_pixels(image, embryo)
     if not embryo.any():
         return dict.fromkeys(_NAMES, 0.0)
-    found = _on_regions(image, regions) if mask_only else _as_published(image, embryo)
+    found = _measure_regions(image, regions) if mask_only else _measure_as_published(image, embryo)
     return {name: float(found[name]) for name in _NAMES}
 
 
-def _as_published(image: np.ndarray, embryo: np.ndarray) -> dict[str, Any]:
+def _measure_as_published(image: np.ndarray, embryo: np.ndarray) -> dict[str, Any]:
     image, circle, zoom = published_circle(image, embryo)
     radius = round(circle.radius) + _EXPANSION
     er = _disc(image.shape, circle._replace(radius=radius))
@@ -108,7 +110,7 @@ def _as_published(image: np.ndarray, embryo: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _on_regions(image: np.ndarray, regions: RegionMap) -> dict[str, Any]:
+def _measure_regions(image: np.ndarray, regions: RegionMap) -> dict[str, Any]:
     embryo, te, cavity, icm = map(regions.region, ("embryo", "te", "cavity", "icm"))
     inner = cut_patch(image, cavity | icm)
     greys = image[embryo]
@@ -220,6 +222,6 @@ class BlastocystFeatures(FeatureExtractor):
 
     def _measure(self, specimen: Specimen) -> np.ndarray:
         if self.mask_only:
-            specimen.region("te")  # without labels, this raises the error that names the mend
+            specimen.region("te")  # without labels, this raises the error that says what to do
         found = blastocyst_features(specimen.image, labels_of(specimen), mask_only=self.mask_only)
         return np.array(list(found.values()))

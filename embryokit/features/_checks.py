@@ -6,7 +6,7 @@ import numpy as np
 
 
 def as_scales(values: Any, name: str, *, whole: bool) -> list[Any]:
-    """One distance in pixels, or several different ones, as a list."""
+    """Check one distance in pixels, or several different ones, and return a list."""
     scales = np.atleast_1d(np.array(values, dtype=object)).tolist()
     types = (int, np.integer) if whole else (int, np.integer, float, np.floating)
     are_valid = all(isinstance(s, types) and 1 <= s < np.inf for s in scales)

@@ -128,6 +128,6 @@ class KerasEmbeddingFeatures(NetworkMixin, FeatureExtractor):
         return [f"encoder_{index}" for index in range(self.encoder.encoder_width_)]
 
     def __sklearn_clone__(self) -> Self:
-        twin = super().__sklearn_clone__()
-        twin.encoder = self.encoder
-        return twin
+        cloned = super().__sklearn_clone__()
+        cloned.encoder = self.encoder
+        return cloned

@@ -14,10 +14,10 @@ from ._checks import as_scales
 from ._patch import Patch, Recipe, Rings
 from ._regions import Region, RegionFeatures
 
-_SHORTEST_WAVE = 2
-_LONGEST_WAVE = 1024
+_MIN_WAVELENGTH = 2
+_MAX_WAVELENGTH = 1024
 # In grey levels. Below this an amplitude is rounding error, which has no direction.
-_FAINTEST = 0.01
+_MIN_AMPLITUDE = 0.01
 
 
 def gabor_features(
@@ -64,7 +64,7 @@ def _recipe(
     scales = as_scales(wavelengths, "wavelengths", whole=False)
     for scale in scales:
         check_scalar(
-            float(scale), "wavelengths", float, min_val=_SHORTEST_WAVE, max_val=_LONGEST_WAVE
+            float(scale), "wavelengths", float, min_val=_MIN_WAVELENGTH, max_val=_MAX_WAVELENGTH
         )
     check_scalar(n_angles, "n_angles", Integral, min_val=1, max_val=180)
     degrees = [180 * index / n_angles for index in range(n_angles)]
@@ -83,7 +83,7 @@ def _recipe(
 
 
 def _by_angle(amplitudes: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:
-    return np.hstack([_moments(amplitude, zones) for amplitude in amplitudes])
+    return np.hstack([_mean_and_std(amplitude, zones) for amplitude in amplitudes])
 
 
 def _over_angles(amplitudes: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:
@@ -92,12 +92,12 @@ def _over_angles(amplitudes: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:
         np.array([cv2.norm(extreme, cv2.NORM_L1, zone) for zone in zones])
         for extreme in (amplitudes.min(axis=0), amplitudes.max(axis=0))
     )
-    is_clear = strongest > _FAINTEST * np.array([*map(cv2.countNonZero, zones)])
-    moments = _moments(amplitudes.sum(axis=0), zones) / len(amplitudes)
-    return np.column_stack([moments, divide_or_zero(strongest - weakest, strongest) * is_clear])
+    has_direction = strongest > _MIN_AMPLITUDE * np.array([*map(cv2.countNonZero, zones)])
+    means = _mean_and_std(amplitudes.sum(axis=0), zones) / len(amplitudes)
+    return np.column_stack([means, divide_or_zero(strongest - weakest, strongest) * has_direction])
 
 
-def _moments(values: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:
+def _mean_and_std(values: np.ndarray, zones: list[np.ndarray]) -> np.ndarray:
     return np.array([cv2.meanStdDev(values, mask=zone) for zone in zones]).reshape(-1, 2)
 
 

@@ -76,7 +76,7 @@ def _measure(inside: np.ndarray, pixel: float) -> np.ndarray:
 
 
 def _crofton_perimeter(inside: np.ndarray) -> float:
-    """From how often lines in four directions cross the edge; a staircase would be too long."""
+    """Estimate the perimeter from how often lines in four directions cross the edge."""
     straight = np.count_nonzero(inside[1:] != inside[:-1])
     straight += np.count_nonzero(inside[:, 1:] != inside[:, :-1])
     diagonal = np.count_nonzero(inside[1:, 1:] != inside[:-1, :-1])

@@ -72,7 +72,7 @@ def _recipe(
     ]
 
     def measure(patch: Patch) -> np.ndarray:
-        counts = patch.with_whole(count_pairs(patch, levels, steps)).take(chosen, axis=2)
+        counts = patch.prepend_total(count_pairs(patch, levels, steps)).take(chosen, axis=2)
         values = summarize(counts.reshape(-1, levels, levels), statistics)
         if not average_angles:
             return values

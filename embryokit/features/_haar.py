@@ -63,7 +63,9 @@ def _recipe(levels: int, wavelet: str | pywt.Wavelet, average_angles: bool, ring
         # For each zone and level: the sums of squares of A, H, V and D, and how many were summed.
         sums = np.zeros((patch.n_zones, levels, 5))
         _sum_squares(patch.pixels, patch.zones, low, high, sums)
-        return np.array([_energies(row, average_angles) for row in patch.with_whole(sums).tolist()])
+        return np.array(
+            [_energies(row, average_angles) for row in patch.prepend_total(sums).tolist()]
+        )
 
     return Recipe(names, measure, rings)
 

@@ -22,6 +22,8 @@ _SHAPE_NAMES = (
 )
 _NAMES = (*_SHAPE_NAMES, *MASS_NAMES, *ZONE_NAMES, *WALL_NAMES)
 _COLUMNS = tuple(f"morphology_{name}" for name in _NAMES)
+# Keeps the logarithm of a perfect oval's roughness finite.
+_ROUGHNESS_FLOOR = 0.002
 
 
 def morphology_features(image: np.ndarray, regions: RegionMap) -> dict[str, float]:
@@ -87,13 +89,13 @@ def _morphology(specimen: Specimen) -> np.ndarray:
 
 
 def _shapes(view: View) -> list[float]:
-    """The values of ``_SHAPE_NAMES``."""
+    """Return the values of ``_SHAPE_NAMES``."""
     icm = view.regions["icm"].view(np.uint8)
     areas = [np.count_nonzero(view.regions[name]) for name in ("cavity", "te", "icm")]
     return [
-        *_mean_and_spread(view.zona_thickness),
-        _mean_and_spread(view.surface.smoothed(2).radii)[1] / RADIUS,
-        math.log(view.surface.roughness + 0.002),
+        *_mean_and_std(view.zona_thickness),
+        _mean_and_std(view.surface.smoothed(2).radii)[1] / RADIUS,
+        math.log(view.surface.roughness + _ROUGHNESS_FLOOR),
         *(area / (math.pi * RADIUS**2) for area in areas),
         view.within_icm.max(),
         cv2.mean(view.depth, icm)[0],
@@ -101,6 +103,6 @@ def _shapes(view: View) -> list[float]:
     ]
 
 
-def _mean_and_spread(values: np.ndarray) -> tuple[float, float]:
+def _mean_and_std(values: np.ndarray) -> tuple[float, float]:
     mean, spread = cv2.meanStdDev(values)
     return mean.item(), spread.item()

@@ -23,7 +23,7 @@ _TEXTURE = (*(f"haar_{band}" for band in _BANDS), "grey_mean", "grey_variance", 
 
 
 def oocyte_features(image: np.ndarray, regions: RegionMap) -> dict[str, float]:
-    """The 11 geometric and 13 texture features of one oocyte. See :class:`OocyteFeatures`.
+    """Measure one oocyte's 11 geometric and 13 texture features. See :class:`OocyteFeatures`.
 
     Examples
     --------
@@ -73,7 +73,7 @@ def oocyte_maturity(regions: RegionMap) -> str:
     knows_vesicles = "germinal_vesicle" in regions.names
     if knows_vesicles:
         vesicle = regions.region("germinal_vesicle") & (oocyte.cytoplasm > 0)
-        if np.count_nonzero(vesicle) >= oocyte.least_area:
+        if np.count_nonzero(vesicle) >= oocyte.min_area:
             return "GV"
     if oocyte.polar_bodies():
         return "MII"

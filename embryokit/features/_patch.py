@@ -33,15 +33,15 @@ class Patch:
         return max(self.n_rings, 1)
 
     def interior(self, side: int) -> np.ndarray:
-        """``zones``, but 0 wherever the square centred on a pixel leaves the region."""
+        """Return ``zones`` with 0 wherever the square centred on a pixel leaves the region."""
         # An even square has no centre pixel: OpenCV takes the one after the middle.
-        least = cv2.erode(
+        eroded = cv2.erode(
             self.zones,
             np.ones((side, side), np.uint8),
             borderType=cv2.BORDER_CONSTANT,
             borderValue=0,
         )
-        return self.zones * (least > 0) if self.n_rings else least
+        return self.zones * (eroded > 0) if self.n_rings else eroded
 
     def histograms(self, values: np.ndarray, n_bins: int, zones: np.ndarray) -> np.ndarray:
         """Count uint8 values in the whole region and then in each ring, one row for each."""
@@ -50,9 +50,9 @@ class Patch:
             counts = cv2.calcHist([zones, values], [0, 1], None, shape, ranges)
         else:
             counts = cv2.calcHist([values], [0], zones, [n_bins], [0, n_bins])
-        return self.with_whole(counts.reshape(-1, n_bins).astype(np.float64))
+        return self.prepend_total(counts.reshape(-1, n_bins).astype(np.float64))
 
-    def with_whole(self, sums: np.ndarray) -> np.ndarray:
+    def prepend_total(self, sums: np.ndarray) -> np.ndarray:
         """Turn sums by zone into sums for the whole region and then for each ring."""
         return np.concatenate([sums.sum(axis=0, keepdims=True), sums]) if self.n_rings else sums
 

@@ -15,19 +15,19 @@ Region = str | Sequence[str | None] | None
 
 
 def region_mask(specimen: Specimen, name: str | None) -> np.ndarray | None:
-    """An array that is 0 outside a region. Only the embryo can be found without a segmenter."""
+    """Return an array that is 0 outside a region. Only the embryo needs no segmenter."""
     if name is None:
         return None
     return labels_of(specimen).mask if name == "embryo" else specimen.region(name)
 
 
 def labels_of(specimen: Specimen) -> RegionMap:
-    """The predicted regions, or without a segmenter the embryo's outline alone."""
+    """Return the predicted regions, or without a segmenter the embryo's outline alone."""
     return specimen.labels or RegionMap(embryo_mask(specimen.image), ("background", "embryo"))
 
 
 class RegionFeatures(FeatureExtractor):
-    """Follows one recipe on each region. A subclass sets ``_kind`` and implements ``_recipe``."""
+    """Apply one recipe to each region. A subclass sets ``_kind`` and implements ``_recipe``."""
 
     region: Region
     _kind: ClassVar[str]

@@ -8,12 +8,14 @@ from sklearn.utils import check_scalar
 
 from .._alignment.shifts import Alignment, check_planes_match, find_alignment
 from .._alignment.warp import warp_stack
+from .._public import public
 from .._specimen import Specimen
 from .._typing import Images, Targets
 from ..base import ImageStage, like_input
 from ._scoring import fusion_scorer, holds_images
 
 
+@public("embryokit.fusion")
 @dataclass(frozen=True, eq=False, repr=False)
 class Fusion:
     """A fused image, and how it came about.
@@ -28,8 +30,6 @@ class Fusion:
     alignment : Alignment or None
         Each plane's ``shifts``, and whether its alignment ``failed``. None if not aligned.
     """
-
-    __module__ = "embryokit.fusion"
 
     image: np.ndarray
     planes: np.ndarray

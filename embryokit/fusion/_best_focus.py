@@ -49,13 +49,15 @@ class BestFocusSelector(Fuser):
 
     def _combine(self, planes: np.ndarray) -> np.ndarray:
         # A view would keep the whole stack in memory.
-        return planes[_choose(planes)].copy()
+        return planes[_sharpest_in_embryo(planes)].copy()
 
     def _plane_map(self, planes: np.ndarray) -> np.ndarray:
-        return np.full(planes.shape[1:], _choose(planes), np.min_scalar_type(len(planes) - 1))
+        return np.full(
+            planes.shape[1:], _sharpest_in_embryo(planes), np.min_scalar_type(len(planes) - 1)
+        )
 
 
-def _choose(planes: np.ndarray) -> int:
+def _sharpest_in_embryo(planes: np.ndarray) -> int:
     try:
         mask = embryo_mask(planes[len(planes) // 2])
     except UnusableImageError:

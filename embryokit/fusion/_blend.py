@@ -11,10 +11,10 @@ from numba.extending import register_jitable
 from .._compiling import compiled
 
 # These allocate nothing, and counting references to their many slices would take a tenth more.
-_on_rows = register_jitable(fastmath=True, error_model="numpy", _nrt=False)
+_row_kernel = register_jitable(fastmath=True, error_model="numpy", _nrt=False)
 # Keeps the powers of the weights clear of denormal numbers, which are slow.
 _MIN_RATIO = np.float32(1e-3)
-_STEP = 32
+_VECTOR_STEP = 32
 
 
 @compiled(fastmath=True, error_model="numpy")
@@ -22,19 +22,19 @@ def blend_level(
     fine: np.ndarray,
     coarse: np.ndarray,
     fused_coarse: np.ndarray,
-    decisive: bool,
+    high_power: bool,
     rounding: np.float32,
     out: np.ndarray,
 ) -> None:
     """Fill ``out`` with ``fused_coarse``, enlarged, plus the planes' detail at this level.
 
     A plane's detail is ``fine`` less ``coarse`` enlarged. Its weight is its energy over 6×6
-    pixels to the power 4, or 8 if ``decisive``. The result stays within the range of ``fine``.
+    pixels to the power 4, or 8 if ``high_power``. The result stays within the range of ``fine``.
     """
     n_planes, height, _ = fine.shape
     _, rows, columns = coarse.shape
     # The last few steps of a loop would take as long as all that fill the vector registers.
-    padded = -(-columns // _STEP) * _STEP
+    padded = -(-columns // _VECTOR_STEP) * _VECTOR_STEP
     details = np.empty((2, n_planes, 4, padded), np.float32)
     energies = np.empty((3, n_planes, padded), np.float32)
     weights = np.empty((n_planes, padded), np.float32)
@@ -50,7 +50,7 @@ def blend_level(
             continue
         row = ahead - 1
         above, below = energies[max(row - 1, 0) % 3], energies[min(ahead, rows - 1) % 3]
-        _weigh(above, energies[row % 3], below, decisive, scratch, weights)
+        _plane_weights(above, energies[row % 3], below, high_power, scratch, weights)
         _enlarge(fused_coarse, row, scratch, fused)
         _add_weighted(details[row % 2], weights, fused)
         for half in range(min(2, height - 2 * row)):
@@ -59,7 +59,7 @@ def blend_level(
             _store(fused[2 * half], fused[2 * half + 1], limits, rounding, line, out[y])
 
 
-@_on_rows
+@_row_kernel
 def _find_details(
     fine: np.ndarray,
     coarse: np.ndarray,
@@ -74,12 +74,12 @@ def _find_details(
         for half in range(2):
             line = fine[plane, min(2 * row + half, fine.shape[1] - 1)]
             _subtract_from(line, detail[2 * half], detail[2 * half + 1])
-        _measure(detail, coarse.shape[2], scratch[0], energies[plane])
+        _sum_energy(detail, coarse.shape[2], scratch[0], energies[plane])
 
 
-@_on_rows
+@_row_kernel
 def _enlarge(image: np.ndarray, row: int, scratch: np.ndarray, phases: np.ndarray) -> None:
-    """The two rows that ``row`` becomes at twice the size, by the binomial kernel."""
+    """Write the two rows that ``row`` becomes at twice the size, by the binomial kernel."""
     rows, columns = image.shape
     above, level, below = image[max(row - 1, 0)], image[row], image[min(row + 1, rows - 1)]
     upper, lower = scratch[0], scratch[1]
@@ -96,14 +96,14 @@ def _enlarge(image: np.ndarray, row: int, scratch: np.ndarray, phases: np.ndarra
             odd[x] = np.float32(4) * (b + c)
 
 
-@_on_rows
+@_row_kernel
 def _repeat_ends(line: np.ndarray, columns: int) -> None:
     """Fill the padding around the values ``line[1 : columns + 1]``."""
     line[0] = line[1]
     line[columns + 1 :] = line[columns]
 
 
-@_on_rows
+@_row_kernel
 def _subtract_from(line: np.ndarray, even: np.ndarray, odd: np.ndarray) -> None:
     pairs = len(line) // 2
     for x in range(pairs):
@@ -113,9 +113,9 @@ def _subtract_from(line: np.ndarray, even: np.ndarray, odd: np.ndarray) -> None:
         even[pairs] = odd[pairs] = np.float32(line[2 * pairs]) - even[pairs]
 
 
-@_on_rows
-def _measure(detail: np.ndarray, columns: int, blocks: np.ndarray, energy: np.ndarray) -> None:
-    """The sum of squares over each 2×2 block and its neighbours in the row."""
+@_row_kernel
+def _sum_energy(detail: np.ndarray, columns: int, blocks: np.ndarray, energy: np.ndarray) -> None:
+    """Sum the squares over each 2×2 block and its neighbours in the row."""
     for x in range(len(energy)):
         a, b, c, d = detail[0, x], detail[1, x], detail[2, x], detail[3, x]
         blocks[x + 1] = a * a + b * b + c * c + d * d
@@ -124,16 +124,16 @@ def _measure(detail: np.ndarray, columns: int, blocks: np.ndarray, energy: np.nd
         energy[x] = blocks[x] + blocks[x + 1] + blocks[x + 2]
 
 
-@_on_rows
-def _weigh(
+@_row_kernel
+def _plane_weights(
     above: np.ndarray,
     level: np.ndarray,
     below: np.ndarray,
-    decisive: bool,
+    high_power: bool,
     scratch: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    """Weights that sum to 1 over the planes, from three rows of energy."""
+    """Turn three rows of energy into weights that sum to 1 over the planes."""
     n_planes, columns = weights.shape
     peak, total = scratch[0], scratch[1]
     for x in range(columns):
@@ -148,7 +148,7 @@ def _weigh(
         for x in range(columns):
             ratio = max(weights[plane, x] * peak[x], _MIN_RATIO)
             weight = (ratio * ratio) * (ratio * ratio)
-            weight = weight * weight if decisive else weight
+            weight = weight * weight if high_power else weight
             weights[plane, x] = weight
             total[x] += weight
     for x in range(columns):
@@ -158,7 +158,7 @@ def _weigh(
             weights[plane, x] *= total[x]
 
 
-@_on_rows
+@_row_kernel
 def _add_weighted(details: np.ndarray, weights: np.ndarray, fused: np.ndarray) -> None:
     n_planes, columns = weights.shape
     for plane in range(n_planes):
@@ -167,7 +167,7 @@ def _add_weighted(details: np.ndarray, weights: np.ndarray, fused: np.ndarray) -
                 fused[phase, x] += weights[plane, x] * details[plane, phase, x]
 
 
-@_on_rows
+@_row_kernel
 def _find_limits(planes: np.ndarray, y: int, low: np.ndarray, high: np.ndarray) -> None:
     for x in range(len(low)):
         low[x] = high[x] = planes[0, y, x]
@@ -178,7 +178,7 @@ def _find_limits(planes: np.ndarray, y: int, low: np.ndarray, high: np.ndarray) 
             low[x], high[x] = min(low[x], value), max(high[x], value)
 
 
-@_on_rows
+@_row_kernel
 def _store(
     even: np.ndarray,
     odd: np.ndarray,

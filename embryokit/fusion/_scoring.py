@@ -12,6 +12,7 @@ from .. import metrics
 from .._alignment.shifts import find_alignment
 from .._alignment.warp import warp_stack
 from .._imaging.stacks import check_stack
+from .._public import public
 from .._typing import Images, Targets
 from .._validation import check_option
 from ..base import as_samples, as_specimens, load_sample, reusable
@@ -62,7 +63,7 @@ def fusion_scorer(metric: str = "q_abf_strongest") -> Callable[..., float]:
 
 
 def holds_images(y: Targets) -> bool:
-    """Whether y is pictures or their files, rather than grades or nothing."""
+    """Return whether y holds images or their files, rather than grades or nothing."""
     if isinstance(y, pd.DataFrame):
         y = y.iloc[:, 0]
     first: Any = None if y is None else next(iter(y), None)
@@ -71,11 +72,10 @@ def holds_images(y: Targets) -> bool:
     return np.ndim(getattr(first, "image", first)) >= 2
 
 
+@public("embryokit.fusion")
 @dataclass(frozen=True)
 class FusionScorer:
-    """What :func:`fusion_scorer` returns. It is public because a stored search names it."""
-
-    __module__ = "embryokit.fusion"
+    """The scorer that :func:`fusion_scorer` returns. A stored search names this class."""
 
     metric: str
 

@@ -8,7 +8,7 @@ from .._imaging.stacks import check_stack
 
 
 def sharpest_plane_map(stack: np.ndarray) -> np.ndarray:
-    """The plane with the most fine detail around each pixel.
+    """Find the plane with the most fine detail around each pixel.
 
     Parameters
     ----------
@@ -34,7 +34,7 @@ def sharpest_plane_map(stack: np.ndarray) -> np.ndarray:
 
 
 def sharpest_plane(stack: np.ndarray, mask: np.ndarray | None = None) -> int:
-    """The number of the plane with the most fine detail.
+    """Return the index of the plane with the most fine detail.
 
     Parameters
     ----------

@@ -26,7 +26,7 @@ from ..base import as_samples, as_specimens, map_specimens
 from ..exceptions import SampleError, UnusableImageError
 from ._base import Fuser
 from ._laplacian import LaplacianPyramidFuser
-from ._networks.examples import Example, draw_batches, grey_scale, standardize
+from ._networks.examples import Example, draw_batches, mean_and_scale, standardize
 from ._networks.paper import PaperUNet
 from ._networks.slim import SlimUNet
 from ._scoring import holds_images
@@ -188,7 +188,7 @@ class KerasUNetFuser(NetworkMixin, Fuser):
             raise TypeError(f"teacher must be a fuser, such as ECCFuser(); got {self.teacher!r}.")
 
     def _read_examples(self, X: Images, y: Targets, seed: int) -> dict[int, Example]:
-        """The stacks to learn from, by their position in X."""
+        """Read the stacks to learn from, keyed by their position in X."""
         samples = as_samples(X)
         truths = as_samples(y) if holds_images(y) else None
         if not samples:
@@ -203,10 +203,12 @@ class KerasUNetFuser(NetworkMixin, Fuser):
         if not stacks:
             return {}
         with _errors_at([*stacks], "its target: "):
-            given = [truths[p] for p in stacks] if truths else self._teach([*stacks.values()])
+            given = (
+                [truths[p] for p in stacks] if truths else self._teacher_targets([*stacks.values()])
+            )
             images = [specimen.image for specimen in as_specimens(given, n_jobs=self.n_jobs)]
         targets = dict(zip(stacks, images, strict=True))
-        _refuse(
+        _raise_if_any(
             {
                 position: f"its target has shape {targets[position].shape}, not {planes.shape[1:]}"
                 for position, planes in stacks.items()
@@ -219,7 +221,7 @@ class KerasUNetFuser(NetworkMixin, Fuser):
         planes = check_stack(specimen.image)
         return warp_stack(planes, self._find_alignment(planes)) if self.align else planes
 
-    def _teach(self, stacks: list[np.ndarray]) -> Any:
+    def _teacher_targets(self, stacks: list[np.ndarray]) -> Any:
         teacher = LaplacianPyramidFuser() if self.teacher is None else clone(self.teacher)
         # The network cannot move planes, so its targets must not either.
         if isinstance(teacher, Fuser):
@@ -230,10 +232,10 @@ class KerasUNetFuser(NetworkMixin, Fuser):
         if not self.weights_:
             raise UnusableImageError("a stack, but the fuser was fitted on single images only")
         if self.n_planes_ not in (None, len(planes)):
-            raise UnusableImageError(_wrong_plane_count(len(planes), self.n_planes_))
+            raise UnusableImageError(_plane_count_message(len(planes), self.n_planes_))
         design = _ARCHITECTURES[self.architecture_](self.filters_)
         _, height, width = planes.shape
-        mean, deviation = grey_scale(planes)
+        mean, deviation = mean_and_scale(planes)
         padded = pad_to(planes, round_up(height, design.multiple), round_up(width, design.multiple))
         inputs = design.prepare(standardize(padded, mean, deviation)[None])
         output = self._run(inputs)
@@ -254,11 +256,13 @@ class KerasUNetFuser(NetworkMixin, Fuser):
 def _shared_plane_count(examples: dict[int, Example]) -> int | None:
     counts = {position: len(example.planes) for position, example in examples.items()}
     usual = mode(counts.values()) if counts else None
-    _refuse({p: _wrong_plane_count(count, usual) for p, count in counts.items() if count != usual})
+    _raise_if_any(
+        {p: _plane_count_message(count, usual) for p, count in counts.items() if count != usual}
+    )
     return usual
 
 
-def _wrong_plane_count(count: int, expected: int | None) -> str:
+def _plane_count_message(count: int, expected: int | None) -> str:
     return f'{count} planes, but this network takes {expected}; architecture="slim" takes any'
 
 
@@ -272,6 +276,6 @@ def _errors_at(positions: list[int], prefix: str = "") -> Iterator[None]:
         raise SampleError(failed, [prefix + reason for reason in error.reasons]) from None
 
 
-def _refuse(reasons: dict[int, str]) -> None:
+def _raise_if_any(reasons: dict[int, str]) -> None:
     if reasons:
         raise SampleError(reasons.keys(), reasons.values())

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._arithmetic import mean_of_defined
+from .._public import public
 from .._specimen import RegionMap
 from .._validation import check_option
 from ._boundaries import boundary_f1_by_value
@@ -17,6 +18,7 @@ from ._matching import Match, match_regions
 BACKGROUND_RULES = ("exclude", "include", "ignore")
 
 
+@public("embryokit.metrics")
 @dataclass(frozen=True, eq=False)
 class SegmentationScores:
     """What :func:`segmentation_scores` returns.
@@ -39,8 +41,6 @@ class SegmentationScores:
     confusion : DataFrame
         Pixel counts, with a row for each true region and a column for each predicted one.
     """
-
-    __module__ = "embryokit.metrics"
 
     global_accuracy: float
     mean_accuracy: float

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import pandas as pd
 
+from .._output.literal import literal
 from ._canvas import axes_or_new, figure_or_new
-from ._literal import literal
 
 
 class ImportanceDisplay:

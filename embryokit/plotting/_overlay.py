@@ -37,7 +37,7 @@ _TINT = 0.12
 
 
 def region_colours(regions: RegionMap) -> dict[str, tuple[int, int, int]]:
-    """The RGB colour that :func:`draw_overlay` gives each region.
+    """Return the RGB colour that :func:`draw_overlay` gives each region.
 
     A region of a known scheme always has the same one; the others take those that are left.
 

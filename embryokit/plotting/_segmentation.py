@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._imaging.contrast import stretch
+from .._output.literal import literal
 from .._pixels import single_plane
 from .._specimen import RegionMap, Specimen
 from .._typing import Images, Targets
@@ -15,10 +16,9 @@ from ..base import load_sample, segment_with_truth, truth_and_prediction
 from ..metrics import match_regions, pixel_confusion_matrix
 from ..regions import UNLABELLED
 from ._canvas import axes_or_new, figure_or_new
-from ._literal import literal
 from ._overlay import region_colours
 
-_TINT = 0.45
+_TINT, _ERROR_TINT = 0.45, 0.85
 _ERRORS = {"missed": (0, 60, 255), "extra": (255, 110, 0), "wrong region": (255, 0, 140)}
 
 
@@ -105,7 +105,7 @@ class SegmentationDisplay:
             colours |= {UNLABELLED: (128, 128, 128), **_ERRORS}
         grey = np.dstack([stretch(image, 0.002)] * 3)
         pictures = {"Image": grey} | {
-            title: _tinted(grey, regions, colours, 0.85 if title == "Differences" else _TINT)
+            title: _tinted(grey, regions, colours, _ERROR_TINT if title == "Differences" else _TINT)
             for title, regions in shown.items()
         }
         present = {r.names[value] for r in shown.values() for value in np.unique(r.mask)}

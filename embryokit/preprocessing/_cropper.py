@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._detection.embryo.outline import embryo_mask
-from .._imaging.geometry import Box, checked_image, checked_mask, scale_to, with_view
+from .._imaging.geometry import Box, check_image, check_mask, replace_image, scale_to
 from .._specimen import Specimen
 from .._typing import Cache
 from ..base import ImageStage
@@ -33,8 +33,8 @@ def crop_embryo(
         If the image is blank or shows no embryo.
     """
     _check_settings(size, margin, isolate)
-    image = checked_image(image)
-    mask = _find(image) if mask is None else checked_mask(mask, image)
+    image = check_image(image)
+    mask = _find_embryo(image) if mask is None else check_mask(mask, image)
     return _crop(image, mask, _square_around(mask, margin), size, isolate)
 
 
@@ -56,7 +56,7 @@ def _check_settings(size: int | None, margin: float, isolate: bool) -> None:
         check_scalar(size, "size", Integral, min_val=8)
 
 
-def _find(image: np.ndarray) -> np.ndarray:
+def _find_embryo(image: np.ndarray) -> np.ndarray:
     return embryo_mask(image if image.ndim == 2 else image[len(image) // 2])
 
 
@@ -117,6 +117,6 @@ class EmbryoCropper(ImageStage):
 
     def _transform_one(self, specimen: Specimen) -> Specimen:
         image = specimen.image
-        mask = _find(image) if specimen.labels is None else specimen.region("embryo")
+        mask = _find_embryo(image) if specimen.labels is None else specimen.region("embryo")
         box = _square_around(mask, self.margin)
-        return with_view(specimen, _crop(image, mask, box, self.size, self.isolate), box)
+        return replace_image(specimen, _crop(image, mask, box, self.size, self.isolate), box)

@@ -7,11 +7,14 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._imaging.contrast import rescale_levels, stretch_limits, to_8_bits
-from .._imaging.geometry import Box, checked_image, checked_mask, scale_to, with_view
+from .._imaging.geometry import Box, check_image, check_mask, replace_image, scale_to
 from .._specimen import Specimen, check_not_blank
 from .._typing import Cache
 from ..base import ImageStage
 from ..exceptions import UnusableImageError
+
+# A frame that would lose more of its rows to `aspect` has another format, and stays whole.
+_MAX_DROPPED = 1 / 10
 
 
 def standardize_image(
@@ -25,7 +28,7 @@ def standardize_image(
 ) -> np.ndarray:
     """Resize one image or stack, and stretch its contrast onto 8 bits.
 
-    The contrast is judged within the bool ``mask``, if there is one. See
+    The contrast is reference within the bool ``mask``, if there is one. See
     :class:`ImageStandardizer` for the other parameters.
 
     Raises
@@ -34,7 +37,7 @@ def standardize_image(
         If the image is blank, or the mask empty.
     """
     _check_settings(size, saturation, floor, aspect)
-    image = checked_image(image)
+    image = check_image(image)
     check_not_blank(image)
     box = _kept_rows(image, aspect)
     result = box.cut(image) if saturation is not None else to_8_bits(box.cut(image))
@@ -42,13 +45,13 @@ def standardize_image(
         result = scale_to(result, size)
     if saturation is None:
         return rescale_levels(result, 0, 255, floor) if floor else result
-    judged = result
+    reference = result
     if mask is not None:
-        within = box.cut_mask(checked_mask(mask, image).view(np.uint8), result.shape[-2:])
-        judged = result[..., within.view(bool)]
-        if judged.size == 0:
+        within = box.cut_mask(check_mask(mask, image).view(np.uint8), result.shape[-2:])
+        reference = result[..., within.view(bool)]
+        if reference.size == 0:
             raise UnusableImageError("the region that sets the contrast is empty")
-    return rescale_levels(result, *stretch_limits(judged, saturation), floor)
+    return rescale_levels(result, *stretch_limits(reference, saturation), floor)
 
 
 def _check_settings(
@@ -66,7 +69,7 @@ def _check_settings(
 def _kept_rows(image: np.ndarray, aspect: float | None) -> Box:
     height, width = image.shape[-2:]
     surplus = height - round(width / aspect) if aspect else 0
-    top = surplus if 0 < surplus <= height / 10 else 0
+    top = surplus if 0 < surplus <= _MAX_DROPPED * height else 0
     return Box(top, 0, height - top, width)
 
 
@@ -148,4 +151,4 @@ class ImageStandardizer(ImageStage):
             mask=mask,
         )
         specimen = replace(specimen, um_per_pixel=specimen.um_per_pixel or self.um_per_pixel)
-        return with_view(specimen, image, _kept_rows(specimen.image, self.aspect))
+        return replace_image(specimen, image, _kept_rows(specimen.image, self.aspect))

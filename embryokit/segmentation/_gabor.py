@@ -20,7 +20,11 @@ from ..base import Segmenter
 _WAVELENGTH = 3
 _GREY_LEVELS = 32
 _NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))
-_CORE = 0.15
+# Depths, from 0 at the cells' surface to 1 in the middle: the ICM begins at the first, and the
+# usual grain of cells and of the cavity is taken below the next two. The TE's reaches the last.
+_MIN_ICM_DEPTH, _CORE, _CAVITY_DEPTH, _TE_DEPTH = 0.04, 0.15, 0.3, 0.4
+# A place belongs to the ICM if it has this fraction of the peak's evidence.
+_MIN_EVIDENCE = 0.45
 _CAVITY_SCALES = np.arange(0.55, 0.97, 0.0125, dtype=np.float32)
 # The strongest edge is the bright line just within the TE's face.
 _FACE_OFFSET = 0.0125
@@ -68,7 +72,7 @@ def segment_by_gabor(image: np.ndarray) -> RegionMap:
 
 
 def _grain(cells: _Cells) -> np.ndarray:
-    """High in cells that are in focus.
+    """Return a map of graininess, which is high in cells that are in focus.
 
     Each measure takes its smoothest direction, so that the cavity's straight edges do not count.
     """
@@ -76,29 +80,31 @@ def _grain(cells: _Cells) -> np.ndarray:
     amplitudes = gabor_amplitudes(cells.pixels, inside, _WAVELENGTH, 4)
     floor = 0.05 * amplitudes.mean(axis=0)[core].mean() + 1e-3
 
-    low, high = (quantile(cells.pixels[inside], share) for share in (0.01, 0.99))
+    low, high = (quantile(cells.pixels[inside], q) for q in (0.01, 0.99))
     levels = np.floor((cells.pixels - low) * (_GREY_LEVELS / max(high - low, 1)))
     # The homogeneity of the co-occurrence matrix of a window around each pixel.
     alike = [1 / (1 + np.abs(levels - np.roll(levels, step, (0, 1)))) for step in _NEIGHBOURS]
     gabor, *homogeneity = cells.local_means([np.log(amplitudes.min(axis=0) + floor), *alike], 2)
-    return _above_usual(0.5 * gabor - 1.5 * np.log(np.max(homogeneity, axis=0) + 1e-3), core)
+    return _above_lower_quartile(
+        0.5 * gabor - 1.5 * np.log(np.max(homogeneity, axis=0) + 1e-3), core
+    )
 
 
 def _trace_icm(cells: _Cells, grain: np.ndarray) -> Outline:
-    """The grainy, dark watershed basins around the place where they are densest."""
+    """Outline the grainy, dark watershed basins around the place where they are densest."""
     depth, core = cells.depth, cells.depth > _CORE
     (shade,) = cells.local_means([cells.pixels], 3)
-    density = _above_usual(-np.log(shade + 10), core)
+    density = _above_lower_quartile(-np.log(shade + 10), core)
     # The TE is grainy too, and lies at the surface.
-    evidence = grain + 2 * density - 2 * np.maximum(1 - depth / 0.4, 0) - 0.3 * (1 - depth)
+    evidence = grain + 2 * density - 2 * np.maximum(1 - depth / _TE_DEPTH, 0) - 0.3 * (1 - depth)
     evidence[depth == 0] = -0.5
     pooled = cv2.blur(cv2.blur(evidence, (63, 63)), (63, 63))
     _, peak, _, seed = cv2.minMaxLoc(pooled, core.view(np.uint8))
 
     y, x = np.ogrid[: depth.shape[0], : depth.shape[1]]
     distance = np.sqrt((x - seed[0]) ** 2 + (y - seed[1]) ** 2) / WORKING_RADIUS
-    belongs = np.clip(evidence / max(peak, 0.1) - 0.45, -0.5, 0.5) + 0.25 - distance
-    belongs[depth < 0.04] = -0.5
+    belongs = np.clip(evidence / max(peak, 0.1) - _MIN_EVIDENCE, -0.5, 0.5) + 0.25 - distance
+    belongs[depth < _MIN_ICM_DEPTH] = -0.5
     votes = _blur(_mean_by_basin(belongs, cells), 5)
     # Where no basin is convincing, the best place still stands for the ICM.
     chosen = votes > min(0, votes.max() - 0.1)
@@ -119,15 +125,15 @@ def _mean_by_basin(values: np.ndarray, cells: _Cells) -> np.ndarray:
 
 
 def _trace_cavity(cells: _Cells, grain: np.ndarray, surface: Outline) -> Outline:
-    """The TE's inner face: the closed edge within which the grain ends."""
+    """Trace the TE's inner face: the closed edge within which the grain ends."""
     polar, grains = (surface.unroll(values, _CAVITY_SCALES) for values in (cells.pixels, grain))
-    in_cavity = quantile(grain[cells.depth > 0.3], 0.25)
+    in_cavity = quantile(grain[cells.depth > _CAVITY_DEPTH], 0.25)
     reward = cavity_reward(edge_strength(polar), grains, in_cavity, _CAVITY_SCALES, 0.2, 0.4)
     path = best_closed_path(reward, stiffness=0.13, reach=2)
     return surface.with_radii(surface.radii * (_CAVITY_SCALES[path] + _FACE_OFFSET)).smoothed(24)
 
 
-def _above_usual(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+def _above_lower_quartile(values: np.ndarray, where: np.ndarray) -> np.ndarray:
     return values - quantile(values[where], 0.25)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from .._public import public
 from .._typing import Images, Targets
 from .._validation import check_option
 from ..base import truth_and_prediction
@@ -54,11 +55,10 @@ def segmentation_scorer(
     return SegmentationScorer(metric, region, background)
 
 
+@public("embryokit.segmentation")
 @dataclass(frozen=True)
 class SegmentationScorer:
-    """What :func:`segmentation_scorer` returns. It is public because a stored search names it."""
-
-    __module__ = "embryokit.segmentation"
+    """The scorer that :func:`segmentation_scorer` returns. A stored search names this class."""
 
     metric: str
     region: str | None

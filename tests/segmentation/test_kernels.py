@@ -1,17 +1,12 @@
 """The finder's compiled routines, against the libraries that they stand in for."""
 
 import itertools
-import re
-from importlib import import_module
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
 
-import embryokit
-from embryokit._imaging import kernels as _kernels
 from embryokit._imaging.kernels import SLOPE, SMOOTH, filtered, gaussian_taps, quantile
 from embryokit._imaging.polar import Outline, best_closed_path, directions
 
@@ -73,17 +68,3 @@ def test_the_closed_path_is_the_best_one(reach):
     totals = reward[np.arange(6), paths].sum(axis=1) - 0.3 * jumps.sum(axis=1)
     best = paths[np.where(jumps.max(axis=1) <= reach, totals, -np.inf).argmax()]
     np.testing.assert_array_equal(best_closed_path(reward, 0.3, reach), best)
-
-
-def test_a_change_in_a_shared_kernel_renews_its_callers_cache():
-    root = Path(embryokit.__file__).parent
-    for path in root.rglob("*.py"):
-        if not re.search(r"^@(brief_)?kernel$", path.read_text("utf-8"), re.MULTILINE):
-            continue
-        name = ".".join(path.relative_to(root.parent).with_suffix("").parts)
-        found = vars(import_module(name))
-        kernels = {k: v.py_func for k, v in found.items() if hasattr(v, "py_func")}
-        for caller in kernels.values():
-            called = {kernels[k].__module__ for k in caller.__code__.co_names if k in kernels}
-            files = {f"{module.rpartition('.')[2]}.py" for module in called - {caller.__module__}}
-            assert files <= set(_kernels._CALLED_ELSEWHERE), caller

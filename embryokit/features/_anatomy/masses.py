@@ -28,20 +28,23 @@ _SPECK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _N_RINGS = 8
 _FIRST_DEPTH, _RING_WIDTH = 0.025, 0.05
 _RING_SCALES = (1 - _FIRST_DEPTH - _RING_WIDTH * np.arange(_N_RINGS)).astype(np.float32)
-# The depths at which the part that is searched, the part where borders count, and the middle begin.
+# Depths, in radii. Masses are sought below the first, and their borders count below the second.
 _BODY, _INTERIOR, _MIDDLE = np.float32(0.06), np.float32(0.14), np.float32(0.4)
+# The quantiles that stand for the darkest grey and the cavity's, for clear tissue in a ring and in
+# the middle, for the greatest excess of darkness, and for the weakest edge.
+_Q_DARKEST, _Q_CAVITY, _Q_RING, _Q_MIDDLE, _Q_EXCESS, _Q_EDGE = 0.02, 0.75, 0.65, 0.7, 0.98, 0.2
 
 
 def mass_measures(view: View) -> np.ndarray:
-    """The values of ``MASS_NAMES``. The masks are worked on together, as one tall picture."""
+    """Return the values of ``MASS_NAMES``. The masks are processed together, as one tall image."""
     shade = blur(view.image, 1)
     rings = view.surface.unroll(shade, _RING_SCALES).T.copy()
     (rows, columns), cells = box_of(view.cells)
     height, width = cells.shape
     masks = np.zeros((2, len(_MASKS), height, width), np.uint8)
     dark, mass = masks.reshape(2, -1, width)
-    spare = np.empty((6, SIDE * SIDE), np.float32)
-    _threshold(shade, view.depth, rows.start, columns.start, rings, masks[0], spare)
+    scratch = np.empty((6, SIDE * SIDE), np.float32)
+    _draw_masks(shade, view.depth, rows.start, columns.start, rings, masks[0], scratch)
 
     solid = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _SPECK).reshape(-1, height, width)
     contours, shapes = largest_pieces(solid)
@@ -58,24 +61,24 @@ def mass_measures(view: View) -> np.ndarray:
     products = sobel_products(shade)[rows, columns]
     squares = (products[..., 0] + products[..., 1]).ravel()
     is_edge = np.zeros(len(squares), np.uint8)
-    _describe(masks.ravel(), width, is_interior, squares, is_edge, spare[0], found)
+    _measure_areas_and_edges(masks.ravel(), width, is_interior, squares, is_edge, scratch[0], found)
     return found
 
 
 @kernel
-def _threshold(
+def _draw_masks(
     shade: np.ndarray,
     depth: np.ndarray,
     top: int,
     left: int,
     rings: np.ndarray,
     dark: np.ndarray,
-    spare: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Draw the masks of a box on ``dark``, leaving its frame empty."""
     _, height, width = dark.shape
-    greys, middle, excess, usual = spare[0], spare[1], spare[2], spare[3]
-    copy, other_copy = spare[4], spare[5]  # for quantile to overwrite
+    greys, middle, excess, ring_greys = scratch[0], scratch[1], scratch[2], scratch[3]
+    copy, other_copy = scratch[4], scratch[5]  # for quantile to overwrite
     # List the body, with its depths in excess for now. A thin embryo's middle is its deepest part.
     n = n_middle = 0
     deepest = np.float32(0)
@@ -88,19 +91,19 @@ def _threshold(
                     deepest, n_middle = min(depth[y, x], _MIDDLE), 0
                 if depth[y, x] >= deepest:
                     middle[n_middle], n_middle = shade[y, x], n_middle + 1
-    darkest, clear = quantile(copy[:n], 0.02), quantile(other_copy[:n], 0.75)
+    darkest, clear = quantile(copy[:n], _Q_DARKEST), quantile(other_copy[:n], _Q_CAVITY)
 
     # The wall is dark all round, and would join every mass that lies against it. So the excess is
     # over the grey of the clearer part of the tissue at the same depth.
     for ring in range(_N_RINGS):
-        usual[ring] = quantile(rings[ring], 0.65)
-    usual[_N_RINGS] = usual[_N_RINGS + 1] = quantile(middle[:n_middle], 0.7)
+        ring_greys[ring] = quantile(rings[ring], _Q_RING)
+    ring_greys[_N_RINGS] = ring_greys[_N_RINGS + 1] = quantile(middle[:n_middle], _Q_MIDDLE)
     for i in range(n):
         place = min((excess[i] - _FIRST_DEPTH) * (1 / _RING_WIDTH), _N_RINGS)
         ring = int(place)
-        here = usual[ring] + (place - ring) * (usual[ring + 1] - usual[ring])
+        here = ring_greys[ring] + (place - ring) * (ring_greys[ring + 1] - ring_greys[ring])
         excess[i] = copy[i] = here - greys[i]
-    most = quantile(copy[:n], 0.98)
+    max_excess = quantile(copy[:n], _Q_EXCESS)
 
     n = 0
     for y in range(1, height - 1):
@@ -110,11 +113,11 @@ def _threshold(
                 for k in range(len(_LEVELS)):
                     dark[k, y, x] = grey < darkest + _LEVELS[k] / 100 * (clear - darkest)
                 for k in range(len(_EXCESS_LEVELS)):
-                    dark[len(_LEVELS) + k, y, x] = over > (1 - _EXCESS_LEVELS[k] / 100) * most
+                    dark[len(_LEVELS) + k, y, x] = over > (1 - _EXCESS_LEVELS[k] / 100) * max_excess
 
 
 @kernel
-def _describe(
+def _measure_areas_and_edges(
     masks: np.ndarray,
     width: int,
     is_interior: np.ndarray,
@@ -145,5 +148,5 @@ def _describe(
         found[k, 0], found[k, 1] = math.sqrt(n_dark / disc), math.sqrt(n_mass / disc)
         found[k, 2] = n_mass / max(int(n_dark), 1)
         found[k, 6] = math.log(total / max(n_edge, 1) + 0.1)
-        found[k, 7] = math.log((quantile(edge[:n_edge], 0.2) if n_edge else 0.0) + 0.1)
+        found[k, 7] = math.log((quantile(edge[:n_edge], _Q_EDGE) if n_edge else 0.0) + 0.1)
         found[k, 8] = math.sqrt(n_border / RADIUS)

@@ -11,16 +11,21 @@ from ..._specimen import RegionMap
 from ...exceptions import UnusableImageError
 from ...regions import OOCYTE_REGIONS, PARENTS
 
+# The paper's crop, and in its pixels the area of a usual cytoplasm and of the smallest polar body.
 _PAPER_SHAPE, _PAPER_CYTOPLASM, _MIN_POLAR_BODY = (416, 416), 45_000, 500
+# In pixels. A smaller region is a speck.
 _MIN_CYTOPLASM = 100
 # A polar body more radii than this from the centre is a neighbour's.
-_REACH = 1.6
+_MAX_BODY_DISTANCE = 1.6
 # A zona that strays from its ellipse by this share has a neighbour's joined to it.
 _MIN_BULGE = 0.1
+# The first fit takes the points within this multiple of the lower quartile of their distances.
+# Each later one takes those within a tolerance of the ellipse before. An ellipse needs five.
+_NEAR_FACE, _TOLERANCES, _MIN_POINTS = 1.15, (0.12, 0.06, 0.04), 5
 
 
 class OocyteParts:
-    """The one oocyte that regions show, rid of specks and of the parts of its neighbours."""
+    """The regions of one oocyte, without specks or the parts of its neighbours."""
 
     def __init__(self, regions: RegionMap) -> None:
         self.regions, self.parents = regions, [PARENTS.get(name, name) for name in regions.names]
@@ -36,19 +41,19 @@ class OocyteParts:
         if self.area < _MIN_CYTOPLASM:
             raise UnusableImageError("no cytoplasm found")
         scale = 1 if regions.mask.shape == _PAPER_SHAPE else self.area / _PAPER_CYTOPLASM
-        self.least_area = _MIN_POLAR_BODY * scale
+        self.min_area = _MIN_POLAR_BODY * scale
         self.centre = self.border[:, 0].mean(axis=0)
         self.radius = math.sqrt(self.area / math.pi)
 
     def region(self, *names: str) -> np.ndarray:
-        """Coarse regions, as uint8 zeros and ones."""
+        """Return the union of coarse regions, as uint8 zeros and ones."""
         mask, is_wanted = self.regions.mask, np.isin(self.parents, names).view(np.uint8)
         if mask.dtype == np.uint8 and len(is_wanted) <= 256:
             return cv2.LUT(mask, np.resize(is_wanted, 256))
         return is_wanted[mask]
 
     def zona(self) -> tuple[np.ndarray, np.ndarray]:
-        """All within the zona's outer face, and the points of that face."""
+        """Return the mask of all within the zona's outer face, and the points of that face."""
         if "zona" not in self.parents:
             raise ValueError(f"Oocyte features need a zona; got {', '.join(self.regions.names)}.")
         body = self.region("zona", "cytoplasm", "polar_body")
@@ -59,21 +64,23 @@ class OocyteParts:
         return self._filled(outline), outline
 
     def polar_bodies(self) -> list[int]:
-        """The area of each that is large enough to count."""
+        """Return the area of each polar body that is large and near enough to count."""
         box, found = crop_mask(self.region("polar_body"))
         _, _, stats, centres = cv2.connectedComponentsWithStats(found)
-        is_near = self._distances(centres + np.array([box[1].start, box[0].start])) < _REACH
+        is_near = (
+            self._distances(centres + np.array([box[1].start, box[0].start])) < _MAX_BODY_DISTANCE
+        )
         areas = stats[1:, cv2.CC_STAT_AREA][is_near[1:]]
-        return areas[areas >= self.least_area].tolist()
+        return areas[areas >= self.min_area].tolist()
 
     def _without_neighbours(self, outline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Zonas that touch are one component: keep to the ellipse that most of the face follows."""
+        """Cut off touching zonas, by the ellipse that most of the outline follows."""
         distances = self._distances(outline[:, 0])
-        face = outline[distances <= 1.15 * np.quantile(distances, 0.25)]
-        face = face if len(face) >= 5 else outline
-        for tolerance in (0.12, 0.06, 0.04):
+        face = outline[distances <= _NEAR_FACE * np.quantile(distances, 0.25)]
+        face = face if len(face) >= _MIN_POINTS else outline
+        for tolerance in _TOLERANCES:
             is_on = np.abs(fit_ellipse(face).scale_at(outline[:, 0]) - 1) < tolerance
-            face = outline[is_on] if is_on.sum() >= 5 else face
+            face = outline[is_on] if is_on.sum() >= _MIN_POINTS else face
         within = fit_ellipse(face).paint(np.zeros_like(self.cytoplasm), margin=1.01)
         return (self._filled(outline) & within) | self.cytoplasm, face
 
@@ -99,7 +106,7 @@ class Ellipse(NamedTuple):
         return [(minor + major) / 2, eccentricity, math.pi * minor * major / area]
 
     def scale_at(self, points: np.ndarray) -> np.ndarray:
-        """The factor by which the ellipse would have to grow to pass through each point."""
+        """Return the factor by which the ellipse would have to grow to pass through each point."""
         turned = (points - self.centre) @ [1, 1j] * np.exp(-1j * math.radians(self.degrees))
         return np.hypot(turned.real / self.semi_axes[0], turned.imag / self.semi_axes[1])
 

@@ -8,11 +8,12 @@ from ..._imaging.contrast import rescale_levels, stretch_limits
 from ..._imaging.masks import box_of
 from ..._imaging.resize import resize
 
+# The paper's frame width and radii in pixels, its edge threshold, and the Hough sensitivity.
 _FRAME_SIDE = 640
 _RADIUS_RANGES = ((100, 150), (150, 200))
-_EDGE_ABOVE = 128
+_MIN_SLOPE, _SENSITIVITY = 128, 0.98
 # Other sizes are brought to the nearer of these: at a range's very end, the phase wraps round.
-_SMALLEST, _LARGEST = 110, 190
+_MIN_RADIUS, _MAX_RADIUS = 110, 190
 # In radii of the outline: how far to look, and how far from it the circle may be.
 _WINDOW = 1.5
 _MAX_SHIFT = 0.25
@@ -27,13 +28,13 @@ def published_circle(image: np.ndarray, embryo: np.ndarray) -> tuple[np.ndarray,
     Returns the embryo's surroundings at the paper's scale, the circle in them, and the further
     zoom that an unusually small or large embryo needed.
     """
-    outline = _equal_circle(embryo)
+    outline = _circle_of_equal_area(embryo)
     frame_scale = _FRAME_SIDE / max(image.shape)
     radius = outline.radius * frame_scale
-    zoom = min(max(radius, _SMALLEST), _LARGEST) / radius
+    zoom = min(max(radius, _MIN_RADIUS), _MAX_RADIUS) / radius
     window, guess = _surroundings(image, outline, frame_scale * zoom)
     slope = sobel(rescale_levels(window, *stretch_limits(image), floor=10))[2]
-    edges, reach = find_edges(slope > _EDGE_ABOVE), _VOTE_REACH * guess.radius
+    edges, reach = find_edges(slope > _MIN_SLOPE), _VOTE_REACH * guess.radius
     rows, columns = (
         slice(max(int(middle - reach), 0), min(int(middle + reach), side))
         for middle, side in zip(guess[:2], window.shape, strict=True)
@@ -41,7 +42,7 @@ def published_circle(image: np.ndarray, embryo: np.ndarray) -> tuple[np.ndarray,
     near = [
         circle
         for radii in _RADIUS_RANGES
-        for circle in find_circles(edges, (rows, columns), radii, sensitivity=0.98)
+        for circle in find_circles(edges, (rows, columns), radii, sensitivity=_SENSITIVITY)
         if np.hypot(circle.row - guess.row, circle.column - guess.column)
         < _MAX_SHIFT * guess.radius
         and abs(circle.radius / guess.radius - 1) < _MAX_STRETCH
@@ -49,7 +50,7 @@ def published_circle(image: np.ndarray, embryo: np.ndarray) -> tuple[np.ndarray,
     return window, max(near, key=lambda circle: circle.strength, default=guess), zoom
 
 
-def _equal_circle(mask: np.ndarray) -> Circle:
+def _circle_of_equal_area(mask: np.ndarray) -> Circle:
     (rows, columns), inside = box_of(mask)
     moments = cv2.moments(inside, binaryImage=True)
     area = moments["m00"]

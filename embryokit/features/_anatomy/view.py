@@ -21,9 +21,11 @@ RADIUS = 40  # of the cells, in all maps but the fine ones
 SIDE = 112
 SHAPE = (SIDE, SIDE)
 N_ANGLES = 128
-# In radii of the cells. What is wider is a sliver, or a zona with next to nothing in it.
-_WIDEST = 10
-_JUST_INSIDE = np.array([0.98], np.float32)
+# In radii of the cells. A wider region is a sliver or a nearly empty zona, and no embryo.
+_MAX_WIDTH = 10
+# In grey levels squared, so that flat cells do not have their noise amplified.
+_MIN_VARIANCE = 0.25
+_RIM_SCALE = np.array([0.98], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,20 +48,20 @@ def standard_view(image: np.ndarray, regions: RegionMap) -> View:
     box, labels = box_of(regions.mask)
     embryo = cells = hull_of(labels)
     if "zona" in regions.names:
-        # 0 in the background and in the zona alone.
+        # 0 in the background and in the zona isolated.
         cells = hull_of(np.minimum(labels, labels ^ regions.names.index("zona")))
-    if max(cv2.boundingRect(embryo.border)[2:]) - 1 > _WIDEST * cells.radius:
+    if max(cv2.boundingRect(embryo.border)[2:]) - 1 > _MAX_WIDTH * cells.radius:
         raise UnusableImageError("no embryo found")
     factor = 2 * RADIUS / cells.radius
     surface, outside = (Outline.through(h.border, cells.centre, N_ANGLES) for h in (cells, embryo))
 
-    alone, medium = _isolate(as_uint8(image), box, embryo.border, outside)
+    isolated, medium = _isolate(as_uint8(image), box, embryo.border, outside)
     shift = np.rint(SIDE - (cells.centre + 0.5) * factor)
     in_view = surface.resized(factor / 2).shifted(shift / 2)
     right, down = map(int, shift.tolist())
     fine = np.empty((2 * SIDE, 2 * SIDE), np.float32)
     inside = in_view.resized(2).mask(fine.shape)
-    _standardize(shrink_quickly(alone, factor), medium, right, down, inside, fine)
+    _standardize(shrink_quickly(isolated, factor), medium, right, down, inside, fine)
 
     scale, corner = factor / 2, factor / 4 - 0.5
     to_view = np.array([[scale, 0, corner + right / 2], [0, scale, corner + down / 2]])
@@ -82,12 +84,12 @@ def standard_view(image: np.ndarray, regions: RegionMap) -> View:
 def _isolate(
     image: np.ndarray, box: tuple[slice, slice], border: np.ndarray, outline: Outline
 ) -> tuple[np.ndarray, int]:
-    """The box, with the median grey of the embryo's rim all round the embryo, and that grey."""
-    rim = outline.shifted(np.array([box[1].start, box[0].start])).unroll(image, _JUST_INSIDE)
+    """Cut out the box and paint around the embryo in its rim's median grey. Return both."""
+    rim = outline.shifted(np.array([box[1].start, box[0].start])).unroll(image, _RIM_SCALE)
     medium = int(statistics.median(rim.ravel().tolist()))
     pixels = image[box]
-    alone = np.full(pixels.shape, medium, np.uint8)
-    return cv2.copyTo(pixels, filled(border, pixels.shape), alone), medium
+    isolated = np.full(pixels.shape, medium, np.uint8)
+    return cv2.copyTo(pixels, filled(border, pixels.shape), isolated), medium
 
 
 def _split(labels: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -100,7 +102,7 @@ def _split(labels: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
 def _standardize(
     pixels: np.ndarray, medium: int, right: int, down: int, cells: np.ndarray, out: np.ndarray
 ) -> None:
-    """Move the pixels onto a ground of ``medium``, and give the cells mean 0 and spread 1."""
+    """Shift the pixels onto a background of ``medium``; give the cells mean 0 and variance 1."""
     count = total = squares = 0.0
     for y in range(2 * SIDE):
         for x in range(2 * SIDE):
@@ -112,14 +114,14 @@ def _standardize(
             grey = out[y, x] * cells[y, x]
             count, total, squares = count + cells[y, x], total + grey, squares + grey * grey
     mean = total / count
-    gain = 1 / math.sqrt(max(squares / count - mean * mean, 0.25))
+    gain = 1 / math.sqrt(max(squares / count - mean * mean, _MIN_VARIANCE))
     for y in range(2 * SIDE):
         for x in range(2 * SIDE):
             out[y, x] = (out[y, x] - mean) * gain
 
 
 def distance_within(mask: np.ndarray) -> np.ndarray:
-    """From each pixel of a bool mask to its edge, as a share of the cells' radius."""
+    """Return each pixel's distance to the edge of a bool mask, in radii of the cells."""
     return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5) / RADIUS
 
 

@@ -25,7 +25,7 @@ _MEAN_OF_BAND = np.eye(len(_BANDS), dtype=np.float32).repeat(3, axis=0) / 3
 
 
 def wall_measures(view: View) -> np.ndarray:
-    """The values of ``WALL_NAMES``."""
+    """Return the values of ``WALL_NAMES``."""
     surface = view.surface.resized(2)
     grain = cv2.log(blur(cv2.absdiff(view.fine, view.denoised), 3) + 0.01)
     columns = []

@@ -11,10 +11,10 @@ from ..._imaging.resize import halve
 from .view import SHAPE, SIDE, View, blur, distance_within, sobel_products
 
 _ZONES = ("zona", "surface", "te", "lining", "cavity", "icm", "icm_edge", "near_icm", "polar_te")
-_OF_BANDS = ("texture", "coarseness", "sparseness", "polarity")
+_BAND_MEASURES = ("texture", "coarseness", "sparseness", "polarity")
 _MEASURES = (
     *("shade", "blotchiness", "texture1", "sparseness1", "polarity1"),
-    *(f"{measure}{scale}" for scale in (2, 3, 4) for measure in _OF_BANDS),
+    *(f"{measure}{scale}" for scale in (2, 3, 4) for measure in _BAND_MEASURES),
     *("linearity1", "linearity3"),
 )
 ZONE_NAMES = tuple(f"{zone}_{measure}" for measure in _MEASURES for zone in _ZONES)
@@ -26,7 +26,7 @@ _TINY = float32(1e-6)
 
 
 def zone_measures(view: View) -> np.ndarray:
-    """The values of ``ZONE_NAMES``."""
+    """Return the values of ``ZONE_NAMES``."""
     smooth = np.empty((4, *SHAPE), float32)
     smooth[0] = halve(view.denoised)
     for sigma, out in zip((0.8, 1.6, 3.2), smooth[1:], strict=True):
@@ -36,10 +36,10 @@ def zone_measures(view: View) -> np.ndarray:
     blur(sobel_products(smooth[2]), 3, tensors[1])
     from_icm = distance_within(~view.regions["icm"]) - view.within_icm
     weights = np.empty((len(_ZONES) + 1, SIDE, SIDE), float32)
-    _weigh(view.regions["zona"], view.depth, from_icm, weights)
+    _zone_weights(view.regions["zona"], view.depth, from_icm, weights)
     maps = view.image, blur(view.image, 1.5), view.fine, view.denoised, smooth, tensors
     sums = np.zeros((_N_SUMS, len(weights)))
-    _pool(weights, *maps, np.empty((_N_SUMS, SIDE), float32), sums)
+    _sum_over_zones(weights, *maps, np.empty((_N_SUMS, SIDE), float32), sums)
     # An empty zone stands for the cells as a whole.
     sums = sums[:, :-1] + _TINY * sums[:, -1:]
     return _summarize(sums / sums[_WEIGHT])
@@ -56,21 +56,23 @@ def _summarize(means: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _weigh(zona: np.ndarray, depths: np.ndarray, icm: np.ndarray, weights: np.ndarray) -> None:
-    """How far each pixel belongs to each of ``_ZONES``, and then to the cells."""
+def _zone_weights(
+    zona: np.ndarray, depths: np.ndarray, icm: np.ndarray, weights: np.ndarray
+) -> None:
+    """Write how much each pixel belongs to each of ``_ZONES``, and last to the cells."""
     for y in range(SIDE):
         for x in range(SIDE):
             depth, from_icm = depths[y, x], icm[y, x]
             clear_of_icm = _ramp(from_icm, 0.1, 0.4)
             weights[0, y, x] = zona[y, x]
-            weights[1, y, x] = _peak(depth, 0.0, 0.08) * (depth > 0)
-            weights[2, y, x] = _peak(depth, 0.1, 0.08) * clear_of_icm
-            weights[3, y, x] = _peak(depth, 0.24, 0.14) * clear_of_icm
+            weights[1, y, x] = _triangle(depth, 0.0, 0.08) * (depth > 0)
+            weights[2, y, x] = _triangle(depth, 0.1, 0.08) * clear_of_icm
+            weights[3, y, x] = _triangle(depth, 0.24, 0.14) * clear_of_icm
             weights[4, y, x] = _ramp(depth, 0.25, 0.45) * clear_of_icm
             weights[5, y, x] = _ramp(from_icm, 0.0, -0.08)
-            weights[6, y, x] = _peak(from_icm, 0.0, 0.07) * (depth > float32(0.12))
-            weights[7, y, x] = _peak(from_icm, 0.18, 0.14) * (depth > float32(0.15))
-            weights[8, y, x] = _peak(from_icm, 0.12, 0.2) * _peak(depth, 0.1, 0.1)
+            weights[6, y, x] = _triangle(from_icm, 0.0, 0.07) * (depth > float32(0.12))
+            weights[7, y, x] = _triangle(from_icm, 0.18, 0.14) * (depth > float32(0.15))
+            weights[8, y, x] = _triangle(from_icm, 0.12, 0.2) * _triangle(depth, 0.1, 0.1)
             weights[9, y, x] = depth > 0
 
 
@@ -80,12 +82,12 @@ def _ramp(value: float32, start: float, end: float) -> float32:
 
 
 @register_jitable(fastmath=True, error_model="numpy")
-def _peak(value: float32, middle: float, reach: float) -> float32:
+def _triangle(value: float32, middle: float, reach: float) -> float32:
     return max(float32(1) - abs(value - float32(middle)) / float32(reach), float32(0))
 
 
 @kernel
-def _pool(
+def _sum_over_zones(
     weights: np.ndarray,
     image: np.ndarray,
     shade: np.ndarray,

@@ -74,7 +74,7 @@ def check_levels(levels: int) -> None:
 def count_pairs(
     patch: Patch, levels: int, distances: Sequence[int], limits: tuple[float, float] = (0, 255)
 ) -> np.ndarray:
-    """Counts by zone, distance, angle and the two levels. A pair belongs to its outer zone."""
+    """Count pairs by zone, distance, angle and both levels. A pair belongs to its outer zone."""
     grey = _quantize(patch.pixels, int(levels), *limits)
     counts = np.zeros((len(distances), patch.n_zones + 1, len(ANGLES), levels, levels), np.int64)
     for pairs, step in zip(counts, map(int, distances), strict=True):
@@ -101,7 +101,7 @@ def _count(grey: np.ndarray, zone: np.ndarray, step: int, pairs: np.ndarray) -> 
     height, width = grey.shape[0] - step, grey.shape[1] - step
     n_zones, _, levels, _ = pairs.shape
     by_squares = n_zones * levels**4 <= _MAX_SQUARES
-    squares = np.zeros((n_zones * levels**4 * by_squares, _N_TALLIES), np.uint32)
+    squares = np.zeros((n_zones * levels**4 if by_squares else 0, _N_TALLIES), np.uint32)
     codes = np.empty(width, np.uint16)
     for y in range(height):
         a, b, c, d = grey[y], grey[y, step:], grey[y + step], grey[y + step, step:]

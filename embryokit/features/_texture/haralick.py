@@ -55,12 +55,12 @@ def summarize(counts: np.ndarray, statistics: str) -> np.ndarray:
     if statistics == "haralick":
         return _haralick(counts)
     found = np.zeros((len(counts), 4))
-    _matlab(counts.astype(np.float64, order="C"), found)
+    _graycoprops(counts.astype(np.float64, order="C"), found)
     return found
 
 
 @compiled(nogil=False)
-def _matlab(counts: np.ndarray, found: np.ndarray) -> None:
+def _graycoprops(counts: np.ndarray, found: np.ndarray) -> None:
     for k in range(len(counts)):
         total = sum_i = sum_j = ii = jj = ij = contrast = energy = homogeneity = 0.0
         for i in range(counts.shape[1]):

@@ -12,11 +12,11 @@ from ..._pixels import full_scale
 _AUGMENTER = Augmenter(rotate=True, mirror=True)
 
 
-def grey_scale(planes: np.ndarray) -> tuple[np.float32, np.float32]:
-    """A stack's mean and standard deviation, which remove its depth and exposure."""
+def mean_and_scale(planes: np.ndarray) -> tuple[np.float32, np.float32]:
+    """Return a stack's mean and standard deviation, which remove its depth and exposure."""
     # Every third pixel is enough, and is out of step with JPEG's blocks.
-    some = planes[:, ::3, ::3].astype(np.float64)
-    return np.float32(some.mean()), np.float32(some.std() or 1)
+    sample = planes[:, ::3, ::3].astype(np.float64)
+    return np.float32(sample.mean()), np.float32(sample.std() or 1)
 
 
 def standardize(pixels: np.ndarray, mean: np.float32, deviation: np.float32) -> np.ndarray:
@@ -31,10 +31,10 @@ class Example:
     def __init__(self, planes: np.ndarray, target: np.ndarray) -> None:
         if target.dtype != planes.dtype:
             target = target * np.float32(full_scale(planes) / full_scale(target))
-        self.planes, self.target, self.scale = planes, target, grey_scale(planes)
+        self.planes, self.target, self.scale = planes, target, mean_and_scale(planes)
 
     def crop(self, side: int, rng: np.random.Generator) -> np.ndarray:
-        """A random square of the planes and, last, of the target, turned and mirrored at random."""
+        """Cut a random square from the planes and the target, turned and mirrored at random."""
         crop = _AUGMENTER.crop([self.planes, self.target[None]], side, rng)
         return standardize(crop, *self.scale)
 
@@ -42,14 +42,14 @@ class Example:
 def draw_batches(
     examples: Sequence[Example], batch_size: int, crop_size: int, multiple: int, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Endless stacks (batch, planes, side, side) with their targets (batch, side, side, 1)."""
+    """Yield stacks (batch, planes, side, side) and targets (batch, side, side, 1) without end."""
     rng = np.random.default_rng(seed)
     side = round_up(min(crop_size, max(max(e.target.shape) for e in examples)), multiple)
     by_planes = defaultdict(list)
     for example in examples:
         by_planes[len(example.planes)].append(example)
     while True:
-        alike = by_planes[len(examples[int(rng.integers(len(examples)))].planes)]
-        chosen = rng.integers(len(alike), size=batch_size)
-        crops = np.stack([alike[index].crop(side, rng) for index in chosen])
+        candidates = by_planes[len(examples[int(rng.integers(len(examples)))].planes)]
+        chosen = rng.integers(len(candidates), size=batch_size)
+        crops = np.stack([candidates[index].crop(side, rng) for index in chosen])
         yield crops[:, :-1], crops[:, -1, ..., None]

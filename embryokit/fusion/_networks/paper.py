@@ -19,15 +19,15 @@ class PaperUNet:
 
     @property
     def multiple(self) -> int:
-        """What the sides of an input must be divisible by."""
+        """The number that the sides of an input must be divisible by."""
         return 2 ** (len(self.filters) - 1)
 
     def prepare(self, stacks: np.ndarray) -> np.ndarray:
-        """The network's input for standardized stacks (batch, planes, H, W)."""
+        """Turn standardized stacks (batch, planes, H, W) into the network's input."""
         return np.ascontiguousarray(np.moveaxis(stacks, 1, -1))
 
     def build(self, n_planes: int | None, seed: int) -> Any:
-        """A Keras model that gives images (batch, H, W, 1)."""
+        """Build a Keras model that gives images (batch, H, W, 1)."""
         layers = Layers(seed)
 
         def convolve_twice(x: Any, filters: int) -> Any:

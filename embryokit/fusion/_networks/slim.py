@@ -29,11 +29,11 @@ class SlimUNet:
 
     @property
     def multiple(self) -> int:
-        """What the sides of an input must be divisible by."""
+        """The number that the sides of an input must be divisible by."""
         return _PATCH * 2 ** (len(self.filters) - 1)
 
     def prepare(self, stacks: np.ndarray) -> list[np.ndarray]:
-        """The bands of standardized stacks (batch, planes, H, W), then their mean base."""
+        """Split standardized stacks (batch, planes, H, W) into bands and their mean base."""
         bands = []
         for _ in self.filters:
             *leading, height, width = stacks.shape
@@ -47,7 +47,7 @@ class SlimUNet:
         return [*bands, stacks.mean(axis=1)[..., None]]
 
     def build(self, n_planes: int | None, seed: int) -> Any:
-        """A Keras model that gives images (batch, H, W, 1)."""
+        """Build a Keras model that gives images (batch, H, W, 1)."""
         layers = Layers(seed)
         bands = [layers.input(None, None, None) for _ in self.filters]
         fused = base = layers.input(None, None, 1)
@@ -67,14 +67,16 @@ class SlimUNet:
             if x is not None:
                 skip = layers.concatenate(skip, layers.enlarge(layers.conv(x, filters, 1)))
             x = layers.conv(skip, filters)
-            weights = layers.apply(_share_out, layers.head(x, 1), band, shape=(None, None, 1))
+            weights = layers.apply(
+                _softmax_over_planes, layers.head(x, 1), band, shape=(None, None, 1)
+            )
             weights = layers.enlarge(weights, _PATCH, "bilinear")
             fused = layers.apply(_add_band, fused, band, weights, shape=(None, None, 1))
         return layers.keras.Model([*bands, base], fused)
 
 
 def _relative_patches(ops: Any, band: Any) -> Any:
-    """Patches (batch × planes, h, w, pixels), in units of all planes' detail nearby."""
+    """Cut patches (batch × planes, h, w, pixels), in units of all planes' detail nearby."""
     _, n_planes, height, width = ops.shape(band)
     rows, columns = height // _PATCH, width // _PATCH
     patches = ops.transpose(ops.reshape(band, (-1, _PATCH, columns, _PATCH)), (0, 2, 1, 3))
@@ -85,8 +87,8 @@ def _relative_patches(ops: Any, band: Any) -> Any:
     return ops.reshape(patches, (-1, rows, columns, _PATCH**2))
 
 
-def _share_out(ops: Any, ratings: Any, band: Any) -> Any:
-    """Weights that sum to 1 over the planes of each stack."""
+def _softmax_over_planes(ops: Any, ratings: Any, band: Any) -> Any:
+    """Turn ratings into weights that sum to 1 over the planes of each stack."""
     _, rows, columns, _ = ops.shape(ratings)
     by_stack = ops.reshape(ratings, (-1, ops.shape(band)[1], rows * columns))
     odds = ops.exp(by_stack - ops.stop_gradient(ops.max(by_stack, axis=1, keepdims=True)))
@@ -102,7 +104,7 @@ def _add_band(ops: Any, coarse: Any, band: Any, weights: Any) -> Any:
 
 
 def _double_rows(ops: Any, images: Any) -> Any:
-    """One axis of ``cv2.pyrUp``, borders included, in a form that has a gradient."""
+    """Enlarge one axis as ``cv2.pyrUp`` does, borders included, in a form that has a gradient."""
     _, height, width = ops.shape(images)
     above = ops.concatenate([images[:, 1:2], images[:, :-1]], axis=1)
     below = ops.concatenate([images[:, 1:], images[:, -1:]], axis=1)

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
 
+from ..._output.literal import literal
 from ..._output.pages import data_uri
 from ...evaluation import Scale
 from ...plotting import ImportanceDisplay, ReliabilityDisplay
-from ...plotting._literal import literal
 
 _MAX_LEGEND_ENTRIES = 10  # matplotlib's colours repeat after ten
 _MAX_LABEL_LENGTH = 20
