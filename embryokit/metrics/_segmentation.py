@@ -79,6 +79,7 @@ def segmentation_scores(
 
     Examples
     --------
+    >>> from embryokit import RegionMap
     >>> truth = RegionMap([[0, 1, 1, 2]], ["background", "te", "icm"])
     >>> found = RegionMap([[0, 0, 2, 1]], ["background", "icm", "te"])
     >>> scores = segmentation_scores([truth], [found])
@@ -119,6 +120,7 @@ def pixel_confusion_matrix(
 
     Examples
     --------
+    >>> from embryokit import RegionMap
     >>> truth = RegionMap([[0, 1, 1]], ["background", "icm"])
     >>> found = RegionMap([[1, 1, 2]], ["background", "zona", "icm"])
     >>> pixel_confusion_matrix([truth], [found]).loc["icm"].to_dict()
@@ -142,6 +144,7 @@ def boundary_f1(
 
     Examples
     --------
+    >>> from embryokit import RegionMap
     >>> truth = RegionMap([[1, 0, 0, 0]], ["background", "icm"])
     >>> found = RegionMap([[0, 0, 1, 0]], ["background", "icm"])
     >>> boundary_f1([truth], [found], tolerance=2), boundary_f1([truth], [found], tolerance=2.1)
@@ -159,6 +162,7 @@ def iou_by_region(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) ->
 
     Examples
     --------
+    >>> from embryokit import RegionMap
     >>> truth = RegionMap([[0, 1, 1, 2]], ["background", "te", "icm"])
     >>> found = RegionMap([[0, 0, 2, 1]], ["background", "icm", "te"])
     >>> iou_by_region([truth], [found])

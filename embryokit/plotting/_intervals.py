@@ -23,6 +23,7 @@ class ImportanceDisplay:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> row = {"feature": "area", "n_features": 1, "importance": 0.2, "low": 0.1, "high": 0.3}
     >>> ImportanceDisplay(pd.DataFrame([row])).plot().ax_.get_yticklabels()[0].get_text()
     'area'
@@ -61,6 +62,7 @@ class ComparisonDisplay:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> ends = [f"{k}{end}" for k in ("score", "difference") for end in ("", "_low", "_high")]
     >>> row = {"pipeline": "a", "ms_per_image": 20, "model_kb": 30} | dict.fromkeys(ends, 0.5)
     >>> len(ComparisonDisplay(pd.DataFrame([row])).plot().axes_)

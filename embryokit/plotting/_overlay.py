@@ -43,6 +43,7 @@ def region_colours(regions: RegionMap) -> dict[str, tuple[int, int, int]]:
 
     Examples
     --------
+    >>> from embryokit import RegionMap
     >>> region_colours(RegionMap([[1]], ["background", "icm"]))
     {'icm': (240, 228, 66)}
     """

@@ -147,6 +147,7 @@ class PixelConfusionDisplay:
 
     Examples
     --------
+    >>> from embryokit import RegionMap
     >>> truth = RegionMap([[0, 1, 1]], ["background", "icm"])
     >>> found = RegionMap([[0, 0, 1]], ["background", "icm"])
     >>> PixelConfusionDisplay.from_predictions([truth], [found]).im_.get_array().tolist()

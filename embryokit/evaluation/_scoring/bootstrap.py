@@ -39,6 +39,7 @@ def bootstrap_intervals(
 
     Examples
     --------
+    >>> import numpy as np
     >>> is_right = np.array([1, 1, 0, 0])
     >>> bootstrap_intervals(lambda w: {"accuracy": w @ is_right / w.sum(axis=1)}, list("aabb"))
     {'accuracy': (0.5, 0.0, 1.0)}
