@@ -3,8 +3,10 @@ from ._exports.index import index_export as index_export
 from ._exports.index import nearest_frames as nearest_frames
 from ._exports.index import to_stacks as to_stacks
 from ._files import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from ._files import MASK_SUFFIXES as MASK_SUFFIXES
 from ._files import list_images as list_images
 from ._image import decode_image as decode_image
+from ._image import read_image as read_image
 from ._image import to_grey as to_grey
 from ._limits import MAX_PLANES as MAX_PLANES
 from ._masks.annotated import AnnotatedImages as AnnotatedImages
@@ -21,7 +23,6 @@ from ._sheets.table import read_labels as read_labels
 from ._sources import PackedImage as PackedImage
 from ._sources import Stack as Stack
 from ._sources import Upload as Upload
-from ._stack import read_image as read_image
 from ._stack import read_stack as read_stack
 from ._writing import write_bytes as write_bytes
 from ._writing import write_image as write_image

@@ -2,19 +2,23 @@
 
 import os
 import re
+import warnings
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
 from .._typing import PathLike
-from ._image import count_pages
+from ._formats import FORMATS, find_format, open_file, unread_status
 from ._sources import File, Upload
 
-IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+_FORMAT_OF_SUFFIX = {f".{name.lower()}": name for name in FORMATS} | {
+    ".jpg": "JPEG",
+    ".tif": "TIFF",
+}
+IMAGE_SUFFIXES = tuple(sorted(_FORMAT_OF_SUFFIX))
 MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".roi", ".zip")
-TIFF_SUFFIXES = (".tif", ".tiff")
-
 
 _DIGITS = re.compile(r"0*(\d+)")
 
@@ -23,18 +27,23 @@ def list_images(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     """List the images in one or more folders and their subfolders, numbers in order.
 
     A file counts if its extension or its content is an image's; hidden files and folders are
-    passed over. A path that is not a folder is listed as it is, so that a fault in it gets
-    reported.
+    passed over, and with a warning so are images in a format that is not read. A path that is not a
+    folder is listed as it is, so that a fault in it gets reported.
     """
-    return [
-        image
-        for path in as_paths(paths)
-        for image in (map(Path, images_among(visible_files(path))) if path.is_dir() else [path])
-    ]
-
-
-def images_among(files: Iterable[str]) -> list[str]:
-    return sorted(filter(counts_as_image, files), key=natural_key)
+    images, unread = [], []
+    for path in as_paths(paths):
+        if not path.is_dir():
+            images.append(path)
+            continue
+        for file in sorted(visible_files(path), key=natural_key):
+            format = likely_format(file)
+            if format in FORMATS:
+                images.append(Path(file))
+            elif format is not None:
+                unread.append(f"{file}: {unread_status(format)}")
+    if unread:
+        warnings.warn(f"Passed over {len(unread)} images, such as {unread[0]}", stacklevel=2)
+    return images
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -47,7 +56,7 @@ def as_files(files: PathLike | Iterable[PathLike | Upload]) -> list[Path | Uploa
 
 
 def visible_files(folder: PathLike, excluded: Container[str] = ()) -> Iterator[str]:
-    """Every file below ``folder`` that is not hidden, and each folder that was not entered.
+    """Yield every file below ``folder`` that is not hidden, and each folder that was not entered.
 
     Unlike ``os.walk``, this holds no listing in memory. ``excluded`` holds real paths of folders.
     """
@@ -69,24 +78,31 @@ def visible_files(folder: PathLike, excluded: Container[str] = ()) -> Iterator[s
 
 
 def natural_key(text: str) -> str:
-    """A sort key that puts RUN9 before RUN10. It is text, so that SQLite can sort by it too."""
+    """Return a sort key that puts RUN9 before RUN10. It is text, so that SQLite can use it too."""
     folder, separator, name = text.rpartition(os.sep)
     return f"{_folder_key(folder)}{separator}{_with_lengths(name)}\0{text}"
 
 
 def common_start(sequences: Sequence[Sequence[str]]) -> int:
-    """How many leading items all of the sequences share."""
+    """Count the leading items that all of the sequences share."""
     columns = zip(*sequences, strict=False)
     return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
 
 
-def counts_as_image(file: File) -> bool:
-    if str(file).lower().endswith(IMAGE_SUFFIXES):
-        return True
-    return (isinstance(file, Upload) or os.path.isfile(file)) and count_pages(file) > 0
+def likely_format(file: File) -> str | None:
+    """Return an image's format, or None for another file. A usual extension spares opening it."""
+    name = str(file)
+    if format := _FORMAT_OF_SUFFIX.get(name[name.rfind(".") :].lower()):
+        return format
+    # A pipe would block.
+    if isinstance(file, Upload) or os.path.isfile(file):
+        with suppress(OSError), open_file(file) as stream:
+            return find_format(stream, name)
+    return None
 
 
 def _with_lengths(text: str) -> str:
+    """Put its length before each number, so that numbers sort as text."""
     pieces = _DIGITS.split(text.casefold())
     for i in range(1, len(pieces), 2):
         pieces[i] = f"\1{chr(len(pieces[i]))}{pieces[i]}"

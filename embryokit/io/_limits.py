@@ -1,4 +1,4 @@
-"""The most that is read. Each limit is checked on a file's size or header, before decoding."""
+"""Limits on what is read. Each is checked on a file's size or header, before decoding."""
 
 import os
 
@@ -19,16 +19,16 @@ MAX_SHEET_CELLS = 20_000_000
 class TooLargeError(UnusableImageError):
     """Past a limit. Of an image it is a status; of a mask or a sheet it ends the work."""
 
-    def __init__(self, most: int, things: str) -> None:
-        super().__init__(most, things)
+    def __init__(self, limit: int, things: str) -> None:
+        super().__init__(limit, things)
 
     def __str__(self) -> str:
         return "unreadable: more than {:,} {}".format(*self.args)
 
 
-def check_limit(count: float, most: int, things: str) -> None:
-    if count > most:
-        raise TooLargeError(most, things)
+def check_limit(count: float, limit: int, things: str) -> None:
+    if count > limit:
+        raise TooLargeError(limit, things)
 
 
 def check_size(side: int, other_side: int, n_planes: int = 1) -> None:
@@ -38,7 +38,7 @@ def check_size(side: int, other_side: int, n_planes: int = 1) -> None:
     check_limit(side * other_side * n_planes, MAX_STACK_PIXELS, "pixels in all planes")
 
 
-def read_at_most(path: PathLike, most: int) -> bytes:
+def read_at_most(path: PathLike, limit: int) -> bytes:
     with open(path, "rb") as file:
-        check_limit(os.fstat(file.fileno()).st_size, most, "bytes")
+        check_limit(os.fstat(file.fileno()).st_size, limit, "bytes")
         return file.read()

@@ -14,7 +14,7 @@ from .._typing import PathLike
 from ._exports.export import DOUBTFUL, Export, index_of
 from ._exports.index import TOLERANCE_HOURS, nearest_frames, to_stacks
 from ._exports.scan import is_container
-from ._files import as_files, as_paths, counts_as_image
+from ._files import as_files, as_paths, likely_format
 from ._sources import File, PackedImage, Source, Stack, Upload, file_of, is_page
 from ._stack import sort_by_numbers
 
@@ -77,7 +77,7 @@ def find_samples(
 
     Examples
     --------
-    >>> names = ["a.png", "e1_-15_A.png", "e1_0_A.png", "e1_15_A.png"]
+    >>> names = ["a.png", "e1_-15.png", "e1_0.png", "e1_15.png"]
     >>> find_samples([Upload(name, b"") for name in names])["image"].tolist()
     [Upload(name='a.png'), Stack('e1', planes=3)]
     """
@@ -165,9 +165,9 @@ def _unplaced_samples(
     unplaced = [stack for stack in stacks if stack.embryo is None]
     for stack in unplaced:
         file = file_of(stack.sources[0])
-        if is_container(file) and stack.status.startswith(UNREADABLE):
+        if is_container(file) and (file in named or stack.status.startswith(UNREADABLE)):
             yield _Sample(stack, stack)
-        elif file in named or counts_as_image(file):
+        elif file in named or likely_format(file):
             yield _Sample(file, stack)
         else:
             warn(f"Passed over {file}: {stack.status}")
@@ -196,7 +196,7 @@ def _drop_stray_videos(
 
 
 def _as_one_stack(files: list[File]) -> list[_Sample]:
-    images = tuple(sort_by_numbers([file for file in files if counts_as_image(file)]))
+    images = tuple(sort_by_numbers([file for file in files if likely_format(file)]))
     stack = Stack(None, None, None, tuple(range(len(images))), images)
     return [_Sample(stack if len(images) > 1 else images[0], stack)] if images else []
 

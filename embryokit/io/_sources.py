@@ -1,11 +1,13 @@
 """References to pixels that have not been decoded."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, Self, TypeGuard
 
+from .._public import public
 from .._status import INCOMPLETE, OK
 
 
+@public("embryokit.io")
 @dataclass(frozen=True, slots=True, eq=False)
 class Upload:
     """A file that exists only in memory. It stands wherever the path of an image does.
@@ -17,8 +19,6 @@ class Upload:
     data : bytes
     """
 
-    __module__ = "embryokit.io"
-
     name: str
     data: bytes = field(repr=False)
 
@@ -29,6 +29,7 @@ class Upload:
 File = str | Upload
 
 
+@public("embryokit.io")
 @dataclass(frozen=True, slots=True)
 class PackedImage:
     """One image in a file that holds many. It is a sample of X, as a path is.
@@ -42,8 +43,6 @@ class PackedImage:
         Pages and frames count from 0; a row is named by its ``rowid``.
     """
 
-    __module__ = "embryokit.io"
-
     path: File
     part: Literal["page", "row", "frame"]
     number: int
@@ -55,6 +54,7 @@ class PackedImage:
 Source = File | PackedImage
 
 
+@public("embryokit.io")
 @dataclass(frozen=True, slots=True, repr=False)
 class Stack:
     """The planes of one embryo at one time. It is a sample of X, read when a stage needs it.
@@ -73,8 +73,6 @@ class Stack:
     status : str
         ``"ok"``, or the reason that reading the stack will give for refusing it.
     """
-
-    __module__ = "embryokit.io"
 
     embryo: str | None
     time: float | None
@@ -112,5 +110,5 @@ def file_of(source: Source) -> File:
     return source.path if isinstance(source, PackedImage) else source
 
 
-def is_page(source: Source) -> bool:
+def is_page(source: object) -> TypeGuard[PackedImage]:
     return isinstance(source, PackedImage) and source.part == "page"

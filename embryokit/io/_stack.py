@@ -1,4 +1,4 @@
-"""Reading one image, or the focal planes of one embryo, from any kind of source."""
+"""Reading the focal planes of one embryo."""
 
 import os
 import re
@@ -10,37 +10,17 @@ import numpy as np
 from .._status import OK
 from .._typing import PathLike
 from ..exceptions import UnusableImageError
-from ._exports.database import read_row
+from ._decoding import check_stack_width
 from ._exports.planes import completeness
-from ._exports.video import read_frame
 from ._files import common_start, list_images
-from ._image import read_plane, stack_planes
+from ._image import AnyImage, read_images
+from ._image import read_image as read_image
 from ._limits import MAX_PLANES, check_limit
 from ._sources import File, PackedImage, Stack, Upload
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 # After a letter or a digit, a hyphen that every name has is no minus sign.
 _START_OF_NUMBER = re.compile(r"((?<![^\W_])(?<!-)[+-])?(\d+\.?\d*)?$")
-
-
-_Image = PathLike | Upload | PackedImage
-
-
-def read_image(path: PathLike | Upload | PackedImage) -> np.ndarray:
-    """Read a JPEG, PNG, BMP, TIFF or WebP file as grey pixels, whatever its extension.
-
-    The depth is kept and EXIF rotation is applied.
-
-    Returns
-    -------
-    ndarray of shape (H, W), or (planes, H, W) for a TIFF of focal planes
-
-    Raises
-    ------
-    UnusableImageError
-        If the file is missing, cut short, too large or not an image.
-    """
-    return _read_sources([path])[0]
 
 
 def read_stack(stack: PathLike | Stack | Iterable[PathLike | Upload | PackedImage]) -> np.ndarray:
@@ -77,28 +57,19 @@ def read_stack(stack: PathLike | Stack | Iterable[PathLike | Upload | PackedImag
     if not sources:
         raise UnusableImageError("no image given")
     check_limit(len(sources), MAX_PLANES, "planes")
-    return join_files(_read_sources(sources))
-
-
-def join_files(planes: list[np.ndarray]) -> np.ndarray:
-    """One stack from what each of its files holds."""
-    if len(planes) == 1:
-        return planes[0] if planes[0].ndim > 2 else stack_planes(planes)
+    planes = read_images(sources)
+    if len(planes) == 1 and planes[0].ndim > 2:
+        return planes[0]
     if any(plane.ndim > 2 for plane in planes):
         raise UnusableImageError("unreadable: the file of one plane holds several pages")
     if len({(plane.shape, plane.dtype) for plane in planes}) != 1:
         raise UnusableImageError("unreadable: the planes differ in size or depth")
-    return stack_planes(planes)
-
-
-def start_of_difference(names: list[str]) -> int:
-    """Where the names begin to differ, or the number in which they do begins."""
-    return len(_START_OF_NUMBER.sub("", names[0][: common_start(names)]))
+    return check_stack_width(np.stack(planes))
 
 
 def sort_by_numbers(files: list[File]) -> list[File]:
     """Sort files by the signed numbers in their names."""
-    start = start_of_difference(list(map(str, files))) if files else 0
+    start = _start_of_difference(list(map(str, files))) if files else 0
 
     def key(file: File) -> list[str | float]:
         pieces = re.split(r"((?:(?<!\d)[+-])?\d+(?:\.\d+)?)", str(file)[start:].casefold())
@@ -107,26 +78,12 @@ def sort_by_numbers(files: list[File]) -> list[File]:
     return sorted(files, key=key)
 
 
-def _read_sources(sources: list[_Image]) -> list[np.ndarray]:
-    tiffs: dict[File, np.ndarray] = {}
-    images = []
-    for source in sources:
-        if not isinstance(source, PackedImage):
-            images.append(read_plane(source, len(sources)))
-        elif source.part == "row":
-            images.append(read_row(str(source.path), source.number, len(sources)))
-        elif source.part == "frame":
-            images.append(read_frame(str(source.path), source.number, len(sources)))
-        else:
-            if source.path not in tiffs:
-                tiffs[source.path] = read_stack([source.path])
-            if source.number >= len(tiffs[source.path]):
-                raise UnusableImageError(f"unreadable: no page {source.number}")
-            images.append(tiffs[source.path][source.number].copy())
-    return images
+def _start_of_difference(names: list[str]) -> int:
+    """Return where the names begin to differ, or where the number in which they do begins."""
+    return len(_START_OF_NUMBER.sub("", names[0][: common_start(names)]))
 
 
-def _sources_of(stack: PathLike | Stack | Iterable[_Image]) -> list[_Image]:
+def _sources_of(stack: PathLike | Stack | Iterable[AnyImage]) -> list[AnyImage]:
     if isinstance(stack, Stack):
         if stack.status != OK:
             raise UnusableImageError(stack.status)
@@ -141,7 +98,7 @@ def _sorted_planes(folder: Path) -> list[Path]:
     if len(files) < 2:
         return files
     names = [str(file.relative_to(folder).with_suffix("")) for file in files]
-    start = start_of_difference(names)
+    start = _start_of_difference(names)
     backwards = [name[::-1] for name in names]
     end = len(backwards[0][: common_start(backwards)].rstrip("0123456789"))
     by_plane: dict[float, Path] = {}

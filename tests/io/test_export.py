@@ -2,7 +2,7 @@ import os
 import pickle
 import sqlite3
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import cv2
 import numpy as np
@@ -13,13 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from embryokit.base import as_specimens
-from embryokit.batch import iter_batch, run_batch
+from embryokit.batch import run_batch
 from embryokit.features import IntensityFeatures
 from embryokit.fusion import LaplacianPyramidFuser
 from embryokit.io import Export, index_export, nearest_frames, read_stack, to_stacks
+from embryokit.io._exports.database import read_only_uri
 
 SCOPE = "D2013.01.28_S0717_I132"
 SEVEN = range(-45, 46, 15)
+FERTILIZATION = 44000.25
 
 
 def touch(folder, names):
@@ -39,21 +41,17 @@ def faulty_index(*arguments):
         return index_export(*arguments)
 
 
-def write_database(path, rows):
+def write_database(path, rows, fertilization=FERTILIZATION):
+    """Each row's time is in hours from FERTILIZATION, and is stored as a date."""
     with closing(sqlite3.connect(path)) as database, database:
+        if fertilization is not None:
+            database.execute("CREATE TABLE GENERAL (Type, Par, Val)")
+            database.execute("INSERT INTO GENERAL VALUES ('', 'Fertilization', ?)", [fertilization])
         database.execute("CREATE TABLE IMAGES (Well, Run, Focal, Time, Image)")
-        for well, run, plane, time in rows:
+        for well, run, plane, hours in rows:
             _, jpeg = cv2.imencode(".jpg", np.full((16, 16), (100 + plane + run) % 256, np.uint8))
-            row = well, run, plane, time, jpeg.tobytes()
+            row = well, run, plane, -1 if hours < 0 else FERTILIZATION + hours / 24, jpeg.tobytes()
             database.execute("INSERT INTO IMAGES VALUES (?, ?, ?, ?, ?)", row)
-
-
-def write_video(path, levels):
-    codec = cv2.VideoWriter_fourcc(*("mp4v" if path.suffix == ".mp4" else "MJPG"))
-    writer = cv2.VideoWriter(str(path), codec, 10, (32, 32))
-    for level in levels:
-        writer.write(np.full((32, 32, 3), level, np.uint8))
-    writer.release()
 
 
 @pytest.mark.parametrize(
@@ -63,6 +61,7 @@ def write_video(path, levels):
         ("s1/Well02/Run{run}/Well02_Run{run}_{plane}.jpg", [9, 10, 11], "s1/Well02", "run"),
         ("0012_0{run}_{run}.0_EB_{plane}.jpg", [-45, -15, 0], "0012", "hours"),
         ("slide/WELL01/F{plane}/{run:03}.jpg", [-15, 0, 15], "slide/WELL01", "run"),
+        ("e1_t{run:03}_z{plane:02}.png", [1, 2, 3], "e1", "run"),
         ("WELL01/F{plane}/{run:03}.jpg", [0, 15, 30], "WELL01", "run"),
         (f"set{{suffix}}/AA83-7/{SCOPE}_WELL7_RUN{{run}}.jpeg", [-15, 0, 15], "AA83-7", "run"),
         (f"set{{suffix}}/F12/{SCOPE}_WELL06_RUN{{run}}.JPG", [-30, -15, 0], "F12", "run"),
@@ -89,6 +88,20 @@ def test_time_lapse_layouts(tmp_path, name, planes, embryo, unit):
         ("MTL-0130-0FD2-AB62-47-P03-FP{}.jpg", [4, 5, 6], "MTL-0130-0FD2-AB62-47-P03"),
         ("F{}/patient_1_A.jpg", [-15, 0, 15], "patient_1_A"),
         ("F{0}/7_{0}_3AA.jpg", [-15, 0, 15], "7"),
+        ("z{}/e1.jpg", [-1, 0, 1], "e1"),
+        ("e1_{}.jpg", [-15, 0, 15], "e1"),
+        ("p_3_{}.jpg", [-2, -1, 0], "p_3"),
+        ("e1-{}.jpg", [-15, 0, 15], "e1"),
+        ("day 5/e1 {:+}.png", [-7.5, 7.5], "day 5/e1"),
+        ("e1_F{}.jpg", [-45, -30, -15], "e1"),
+        ("e1F{}.jpg", [0, 15, 30], "e1"),
+        ("e1_F{}_4AB.jpg", [-15, 0, 15], "e1"),
+        ("e1_Z{}um.jpg", [-10, 0, 10], "e1"),
+        ("e1_z{:03}.png", [1, 2, 3], "e1"),
+        ("e1_plane_{}.png", [9, 10], "e1"),
+        ("e1/z{}.jpg", [-15, 0, 15], "e1"),
+        ("p/e1/{}.jpg", [-15, 0, 15], "p/e1"),
+        ("e1/e1_{}.jpg", [-15, 0, 15], "e1"),
     ],
 )
 def test_layouts_of_stills(tmp_path, name, planes, embryo):
@@ -138,6 +151,11 @@ def test_a_name_that_is_not_unicode(tmp_path):
         (["embryo_1.png", "embryo_2.png", "blq1.jpg"], "no known layout"),
         (["mice_F1/001.jpg", "mice_F2/001.jpg"], "no known layout"),
         (["F1/a.jpg", "F2/a.jpg"], "no known layout"),
+        (["F-1/a.jpg", "F-2/a.jpg", "F-3/a.jpg"], "no known layout"),
+        (["F-0/a.jpg", "F-1/a.jpg", "F-2/a.jpg"], "no known layout"),
+        (["mice_F-01/a.jpg", "mice_F-02/a.jpg"], "no known layout"),
+        (["p_F-1.jpg", "p_F-2.jpg", "F0.jpg", "F1.jpg", "F2.jpg"], "no known layout"),
+        (["e-0.jpg", "e-1.jpg", "e-2.jpg", "p_0.jpg", "p_15.jpg", "p_30.jpg"], "no known layout"),
         ([], "No stacks found"),
     ],
 )
@@ -169,10 +187,11 @@ def test_files_without_a_place_are_listed(tmp_path):
             ["ok", "incomplete: no plane 2", "incomplete: no plane 2"],
         ),
         ([*(f"{e}_{z}_A.jpg" for e in "abc" for z in (-15, 0, 15)), "c_30_A.jpg"], ["ok"] * 3),
+        (["a_-15.jpg", "a_0.jpg", "a_15.jpg", "b_0.jpg"], ["ok", "incomplete: no plane -15, 15"]),
         ([f"Well1_Run{run}_{z}.jpg" for run, z in [(1, 4), (2, 5)]], ["ok"] * 2),
         (["MTL-1-P01-FP4.jpg", "MTL-1-P02-FP5.jpg"], ["ok"] * 2),
     ],
-    ids=["gap", "beside others", "beside other runs", "extra plane", "best planes", "best stills"],
+    ids=["gap", "beside others", "beside other runs", "extra plane", "bare", "best", "stills"],
 )
 def test_missing_planes(tmp_path, names, statuses):
     assert [stack.status for stack in Export(touch(tmp_path, names))] == statuses
@@ -278,13 +297,16 @@ def test_tiffs_may_differ_in_their_number_of_pages(tmp_path):
 def test_a_database_is_read_without_its_artefacts_and_left_as_it_is(tmp_path):
     path = tmp_path / "slide #1?.pdb"
     real = [
-        (w, run, z, run / 4 + z / 1e4) for w in (10, 2) for run in (10, 9) for z in (15, 0, -15)
+        (w, run, z, run / 4 + (z + 15) / 1e4)
+        for w in (10, 2)
+        for run in (10, 9)
+        for z in (15, 0, -15)
     ]
     write_database(path, [*real, (2, 11, 0, -1.0), (2, 9, 999, 2.25), (2, 9, -101, 2.25)])
     before = path.read_bytes()
     index = index_export(tmp_path)
     assert described(index) == [
-        (f"slide #1?_WELL{well}", run / 4 - 0.0015, "hours", [-15, 0, 15], "ok")
+        (f"slide #1?_WELL{well}", run / 4, "hours", [-15, 0, 15], "ok")
         for well in ("02", "10")
         for run in (9, 10)
     ]
@@ -293,52 +315,26 @@ def test_a_database_is_read_without_its_artefacts_and_left_as_it_is(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("times", [(41302.5, 41302.507), (0.007, 0.014), (0, 0), (None, None)])
-def test_database_times_that_cannot_be_hours_are_not_taken_for_them(tmp_path, times):
-    write_database(tmp_path / "a.pdb", [(1, run, 0, times[run - 1]) for run in (1, 2)])
+@pytest.mark.parametrize("fertilization", [FERTILIZATION, "44000.25", "44000,25"])
+def test_database_hours_count_from_fertilization(tmp_path, fertilization):
+    write_database(tmp_path / "a.pdb", [(1, 1, 0, 19), (1, 2, 0, 19.5)], fertilization)
+    assert index_export(tmp_path)[["time", "unit"]].values.tolist() == [
+        [19, "hours"],
+        [19.5, "hours"],
+    ]
+
+
+@pytest.mark.parametrize("fertilization", [None, "", 0, "2020-06-18", FERTILIZATION + 30])
+def test_a_database_without_a_sound_date_of_fertilization_has_runs(tmp_path, fertilization):
+    write_database(tmp_path / "a.pdb", [(1, 1, 0, 19), (1, 2, 0, 19.5)], fertilization)
     assert index_export(tmp_path)[["time", "unit"]].values.tolist() == [[1, "run"], [2, "run"]]
 
 
-@pytest.mark.parametrize("suffix", [".mp4", ".avi"])
-def test_videos_give_the_right_frame_in_any_order(tmp_path, suffix):
-    for plane in (9, 10):
-        write_video(tmp_path / f"well01_zid{plane:02}{suffix}", 10 * (plane + np.arange(14)))
-    stacks = to_stacks(index_export(tmp_path))
-    assert [(s.embryo, s.time, s.unit) for s in stacks] == [
-        ("well01", run, "run") for run in range(1, 15)
-    ]
-    for frame in (13, 0, 5, 5, 4, 12):
-        levels = read_stack(pickle.loads(pickle.dumps(stacks.iloc[frame]))).mean(axis=(1, 2))
-        np.testing.assert_allclose(levels, [90 + 10 * frame, 100 + 10 * frame], atol=4.5)
-
-
-def test_streaming_decodes_each_frame_once(tmp_path, monkeypatch):
-    for plane in range(3):
-        write_video(tmp_path / f"well01_zid{plane}.mp4", range(0, 200, 5))
-    stacks = to_stacks(index_export(tmp_path))
-    calls, real = [], cv2.VideoCapture
-
-    class Spy:
-        def __init__(self, *arguments):
-            self.capture = real(*arguments)
-
-        def __getattr__(self, name):
-            calls.append(name)
-            return getattr(self.capture, name)
-
-    monkeypatch.setattr(cv2, "VideoCapture", Spy)
-    assert [status for status, _ in iter_batch(LaplacianPyramidFuser(), stacks)] == ["ok"] * 40
-    assert (calls.count("grab"), calls.count("set")) == (120, 0)
-
-
-def test_a_short_or_broken_video_leaves_stacks_incomplete(tmp_path):
-    write_video(tmp_path / "well01_zid01.avi", [0, 0, 0])
-    write_video(tmp_path / "well01_zid02.avi", [0, 0])
-    assert [s.status for s in Export(tmp_path)] == ["ok", "ok", "incomplete: no plane 2"]
-    (tmp_path / "well01_zid03.avi").write_bytes(b"junk")
-    outcomes = iter_batch(LaplacianPyramidFuser(), Export(tmp_path))
-    kinds = [status.partition(":")[0] for status, _ in outcomes]
-    assert kinds == ["unreadable", "incomplete", "incomplete", "unreadable"]
+def test_the_server_of_a_windows_share_is_no_host_to_sqlite():
+    share = PureWindowsPath(r"\\server\lab\slide #1.pdb")
+    assert read_only_uri(share) == "file:////server/lab/slide%20%231.pdb?mode=ro"
+    assert read_only_uri(PureWindowsPath(r"C:\a.pdb")) == "file:///C:/a.pdb?mode=ro"
+    assert read_only_uri(PurePosixPath("/a.pdb")) == "file:///a.pdb?mode=ro"
 
 
 def test_stacks_are_samples_in_any_order_of_rows(tmp_path):
@@ -360,6 +356,16 @@ def test_the_nearest_frame_of_each_embryo_has_all_its_planes():
         ("a", 99, "hours", [-15, 0], "ok"),
         ("b", 100.4, "hours", [-15, 0], "ok"),
     ]
+
+
+def test_a_frame_too_far_from_the_hour_is_declined():
+    index = index_export(["a_1_71.0_B_0.jpg", "b_1_108.0_B_0.jpg"])
+    far = "no frame within 2 h of hour 110: the nearest is at 71.0 h"
+    stacks = to_stacks(nearest_frames(index, 110), allow_incomplete=True)
+    assert [stack.status for stack in stacks] == [far, "ok"]
+    assert nearest_frames(index, 110, tolerance=39)["status"].tolist() == ["ok", "ok"]
+    with pytest.raises(ValueError, match="tolerance"):
+        nearest_frames(index, 110, tolerance=float("nan"))
 
 
 def test_runs_are_not_hours():

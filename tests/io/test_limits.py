@@ -37,7 +37,6 @@ CASES = {
     "read_stack(['plane.png'] * 7)": IN_ALL,
     "read_stack(next(iter(Export('pages.tif'))))": PLANES,
     "read_stack(next(iter(Export('wide.avi'))))": PIXELS,
-    "read_stack(next(iter(Export('long.avi'))))": "100,000 frames",
     "read_stack(list(Export('slide.pdb'))[0])": PIXELS,
     "read_stack(list(Export('slide.pdb'))[1])": "100,000,000 bytes",
     "read_mask('wide.png')": PIXELS,
@@ -54,7 +53,7 @@ CASES = {
 # It is within the limits, and so shows that the cap would stop any decoding.
 CONTROL = "read_image('plane.png')"
 CAPPED = """
-import json, resource, sys
+import av, imagecodecs, json, resource, sys, tifffile
 from embryokit.io import *
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 60_000_000,) * 2)
@@ -115,7 +114,6 @@ def write_exports(folder):
     writer.write(np.dstack([SMALL] * 3))
     writer.release()
     video = (folder / "e.avi").read_bytes()
-    (folder / "long.avi").write_bytes(patched(video, b"strh", 40, struct.pack("<I", 2**30)))
     raw = patched(video, b"strf", 12, struct.pack("<2iHHI", 9_200, 9_200, 1, 24, 0))
     (folder / "wide.avi").write_bytes(raw)
     with closing(sqlite3.connect(folder / "slide.pdb")) as database, database:

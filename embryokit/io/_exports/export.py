@@ -17,7 +17,7 @@ from ..._typing import PathLike
 from .._files import as_files, as_paths, natural_key
 from .._sources import File, PackedImage, Source, Stack, Upload, file_of
 from .layouts import GUESSES, TIME_LAPSE, Place
-from .planes import Planes, are_focal_offsets, completeness, usual_planes
+from .planes import Planes, completeness, has_negative, usual_planes
 from .scan import Finding, Scanner
 
 DOUBTFUL = "ambiguous: the numbers in the names may count embryos rather than planes"
@@ -94,7 +94,7 @@ class Export:
         return [self._file(position, path) for position, path in ordered]
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each image. See :func:`index_export`."""
+        """Return one row for each image. See :func:`index_export`."""
         return index_of(list(self))
 
     def check(self) -> None:
@@ -123,7 +123,7 @@ class Export:
         return _Row._make((*record[:-4], file if part is None else PackedImage(file, part, number)))
 
     def _learn_planes(self) -> None:
-        """Note, for each layout, its usual planes and those that bear a guess out."""
+        """Find the usual planes of each layout, and those that confirm a guessed layout."""
         embryos: dict[bytes, Counter[Planes]] = defaultdict(Counter)
         for layout, planes, count in self._database.execute(
             "SELECT layout, planes, count(*) FROM ("
@@ -133,7 +133,7 @@ class Export:
         ):
             embryos[layout][frozenset(map(float, planes.split(",")))] += count
         self._offsets = {
-            layout: frozenset().union(*filter(are_focal_offsets, embryos[layout]))
+            layout: frozenset().union(*filter(has_negative, embryos[layout]))
             for layout in map(os.fsencode, GUESSES)
         }
         self._usual = {
@@ -153,7 +153,7 @@ class Export:
         for layout in self._offsets.keys() & {row.layout for row in rows}:
             guessed = [row for row in rows if row.layout == layout]
             if not self._is_sure(layout, _planes_of(guessed)):
-                yield from (Stack.refused(_doubt(row), row.source) for row in guessed)
+                yield from (Stack.refused(_doubtful_status(row), row.source) for row in guessed)
                 rows = [row for row in rows if row.layout != layout]
         moments = [list(of_moment) for _, of_moment in groupby(rows, attrgetter("moment"))]
         seen = _planes_of(rows)
@@ -164,7 +164,7 @@ class Export:
             sources = tuple(row.source for row in of_moment)
             usual = self._usual.get(of_moment[0].layout, frozenset())
             expected = frozenset() if follows_focus else usual if seen <= usual else seen
-            status = _clash(of_moment) or completeness(frozenset(planes), expected)
+            status = _find_clash(of_moment) or completeness(frozenset(planes), expected)
             yield Stack(os.fsdecode(rows[0].embryo), time, unit, planes, sources, status)
 
 
@@ -204,7 +204,7 @@ def _planes_of(rows: list[_Row]) -> Planes:
 
 
 def _times(moments: list[list[_Row]]) -> list[tuple[float | None, str | None]]:
-    """Hours if they tell an embryo's runs apart and in order, or else the runs' numbers."""
+    """Return hours if they tell an embryo's runs apart and in order, or else the runs' numbers."""
     known = ([row.hours for row in rows if row.hours is not None] for rows in moments)
     hours = [min(of_planes) for of_planes in known if of_planes]
     if len(hours) == len(moments) and all(a < b for a, b in pairwise(hours)):
@@ -213,7 +213,7 @@ def _times(moments: list[list[_Row]]) -> list[tuple[float | None, str | None]]:
     return [(None, None) if run is None else (float(run), "run") for run in runs]
 
 
-def _clash(rows: list[_Row]) -> str | None:
+def _find_clash(rows: list[_Row]) -> str | None:
     for a, b in pairwise(rows):
         if a.plane == b.plane:
             return f"ambiguous: {a.source} and {b.source} are both plane {a.plane:g}"
@@ -222,6 +222,6 @@ def _clash(rows: list[_Row]) -> str | None:
     return None
 
 
-def _doubt(row: _Row) -> str:
+def _doubtful_status(row: _Row) -> str:
     pattern = os.fsdecode(row.layout) + os.path.splitext(str(row.source))[1]
     return f"{DOUBTFUL}; if they are planes, give the pattern '{pattern}' (--pattern)"

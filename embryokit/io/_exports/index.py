@@ -109,9 +109,6 @@ def to_stacks(index: pd.DataFrame, *, allow_incomplete: bool = False) -> pd.Seri
     return pd.Series(stacks, labels, dtype=object, name="stack")
 
 
-accept_incomplete = Stack.accept_incomplete
-
-
 def nearest_frames(
     index: pd.DataFrame,
     hour: float,

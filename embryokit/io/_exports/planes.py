@@ -1,7 +1,7 @@
 """Which planes a stack should have."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Set
 from functools import lru_cache
 from itertools import pairwise
 
@@ -9,15 +9,26 @@ from ..._status import INCOMPLETE, OK
 
 Planes = frozenset[float]
 
+_EMBRYOSCOPE_STEP = 15
 
-def are_focal_offsets(planes: Iterable[float]) -> bool:
-    """Whether these numbers cannot be counting embryos or patients."""
-    distinct = set(planes)
-    return len(distinct) > 1 and min(distinct) < 0
+
+def has_negative(planes: Set[float]) -> bool:
+    """Return whether numbers whose minus cannot be a hyphen are planes, rather than a count."""
+    return len(planes) > 1 and min(planes) < 0
+
+
+def are_focal_offsets(planes: Set[float]) -> bool:
+    """Return whether numbers lie as planes do. F-1, F-2 and F-3 may count embryos instead."""
+    is_centred = any(-plane in planes for plane in planes)
+    return has_negative(planes) and (is_centred or are_in_usual_steps(planes))
+
+
+def are_in_usual_steps(planes: Set[float]) -> bool:
+    return all(plane % _EMBRYOSCOPE_STEP == 0 for plane in planes)
 
 
 def usual_planes(embryos: Mapping[Planes, int]) -> Planes:
-    """The planes that half of the embryos have, given how many embryos have each set.
+    """Return the planes that half of the embryos have, given how many have each set.
 
     Offsets lie evenly about zero, so if -45 is usual, then so is 45 if any embryo has it.
     """
@@ -31,7 +42,7 @@ def usual_planes(embryos: Mapping[Planes, int]) -> Planes:
 
 @lru_cache(256)
 def completeness(present: Planes, expected: Planes) -> str:
-    """The status of a stack that has the planes ``present``."""
+    """Return the status of a stack that has the planes ``present``."""
     missing = sorted((expected | _gaps(expected)) - present)
     if not missing:
         return OK
@@ -39,7 +50,7 @@ def completeness(present: Planes, expected: Planes) -> str:
 
 
 def _gaps(planes: Planes) -> set[float]:
-    """The few holes in planes that are otherwise evenly spaced."""
+    """Return the few holes in planes that are otherwise evenly spaced."""
     ordered = sorted(planes)
     steps = [round(upper - lower, 6) for lower, upper in pairwise(ordered)]
     if not steps or (step := min(steps)) == 0 or 2 * steps.count(step) <= len(steps):

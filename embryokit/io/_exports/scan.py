@@ -5,23 +5,26 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from ...exceptions import UnusableImageError
-from .._files import TIFF_SUFFIXES, common_start, counts_as_image, visible_files
-from .._image import count_pages
-from .._limits import MAX_PLANES, check_limit
+from .._decoding import list_tiff_pages
+from .._files import common_start, likely_format, visible_files
+from .._formats import FORMATS, unread_status
 from .._sources import File, PackedImage, Source, Upload
 from .database import list_rows
 from .layouts import GUESSES, Folders, Layouts, Place
 from .pattern import Pattern
-from .video import VIDEO_SUFFIXES, count_frames
+from .video import VIDEO_SUFFIXES, list_frames
 
 _NO_LAYOUT = "matches no known layout"
 _WHOLE_FILES = "whole files"
 # Stands above the folders in uploads' names, where a path on disk has its root.
 _UPLOADS = "uploads"
+# Geri puts this video beside those of the planes. What it shows is not confirmed.
+_GERI_EXTRA = re.compile("_zid0*99$", re.IGNORECASE)
 
 # An image and its place, or a file and the reason that it has none.
 Finding = tuple[Source, Place | str]
@@ -37,20 +40,24 @@ class Scanner:
 
     def __init__(self, paths: list[Path | Upload], pattern: str | None) -> None:
         self.folder_parts = lru_cache(64)(lambda folder: Path(os.path.abspath(folder)).parts)
-        self.uploaded_folders: dict[Folders, set[str]] = defaultdict(set)
+        self.searched: set[Folders] = set()
+        # What lies in each folder, as far as the named files and the uploads show it.
+        self.named: dict[Folders, set[str]] = defaultdict(set)
         roots = set()
         for path in paths:
-            if isinstance(path, Upload):
-                folders, _ = self._split(path)
-                for i in range(1, len(folders)):
-                    self.uploaded_folders[folders[:i]].add(folders[i])
-                roots.add(folders)
-            else:
-                roots.add(self.folder_parts(str(path if os.path.isdir(path) else path.parent)))
-        self.depth = common_start(list(roots))
+            if isinstance(path, Path) and os.path.isdir(path):
+                self.searched.add(self.folder_parts(str(path)))
+                continue
+            folders, name = self._split(path if isinstance(path, Upload) else str(path))
+            self.named[folders].add(name)
+            roots.add(folders)
+        for folders in roots | self.searched:
+            for i in range(1, len(folders)):
+                self.named[folders[:i]].add(folders[i] + "/")
+        self.depth = common_start(list(roots | self.searched))
         self.has_pattern = pattern is not None
         self.layouts = (
-            Layouts(self.depth, self._subfolders)
+            Layouts(self.depth, self._list_folder)
             if pattern is None
             else Pattern(pattern, self.depth)
         )
@@ -66,14 +73,17 @@ class Scanner:
             was_named, files = True, [str(path)]
         for file in files:
             try:
-                if was_named or is_container(file) or counts_as_image(file):
-                    yield from self._examine(file)
+                format = None if is_container(file) else likely_format(file)
+                if format is not None and format not in FORMATS:
+                    yield file, unread_status(format)
+                elif format or was_named or is_container(file):
+                    yield from self._examine(file, is_tiff=format == "TIFF")
                 elif isinstance(file, str):
                     _check_holds_no_images(file)
             except UnusableImageError as error:
                 yield file, str(error)
 
-    def _examine(self, file: File) -> Iterator[Finding]:
+    def _examine(self, file: File, is_tiff: bool) -> Iterator[Finding]:
         folders, name = self._split(file)
         stem, suffix = os.path.splitext(name)
         own_name = "/".join((*folders[self.depth :], stem))
@@ -81,18 +91,27 @@ class Scanner:
             yield from _rows(str(file), slide=own_name)
             return
         place, is_video = self.layouts.place(folders, name), is_container(file)
-        n_pages = count_pages(file) if suffix.lower() in TIFF_SUFFIXES else 1
-        check_limit(n_pages, MAX_PLANES, "planes")
+        try:
+            pages = list_tiff_pages(file) if is_tiff else []
+        except UnusableImageError:
+            if place is None:
+                raise
+            pages = []  # a plane keeps its place, and reading its stack gives the reason
         is_guess = place is None or place.layout in GUESSES
-        if is_guess and not self.has_pattern and (is_video or n_pages > 1):
+        if is_guess and not self.has_pattern and (is_video or len(pages) > 1):
             place = Place(own_name, 0, _WHOLE_FILES)
-        if place is None:
+        has_planes = len({plane for *_, plane in pages}) > 1
+        if _GERI_EXTRA.search(stem):
+            yield file, "not a focal plane: Geri writes zid99 beside the planes"
+        elif place is None:
             yield file, "does not match the pattern" if self.has_pattern else _NO_LAYOUT
         elif is_video:
             yield from _frames(str(file), place)
-        elif n_pages > 1 and place.plane == 0:
-            for page in range(n_pages):
-                yield PackedImage(file, "page", page), place._replace(plane=page, layout="")
+        elif len(pages) > 1 and not (has_planes and place.plane != 0):
+            for number, time, plane in pages:
+                at = place._replace(plane=plane, layout="") if has_planes else place
+                at = at if time is None else at._replace(run=time + 1, hours=None)
+                yield PackedImage(file, "page", number), at
         else:
             yield file, place
 
@@ -104,14 +123,13 @@ class Scanner:
         folder, name = os.path.split(file)
         return self.folder_parts(folder), name
 
-    def _subfolders(self, folders: Folders) -> set[str]:
-        if folders[0] == _UPLOADS:
-            return self.uploaded_folders[folders]
-        try:
-            with os.scandir(os.path.join(*folders)) as entries:
-                return {entry.name for entry in entries if entry.is_dir()}
-        except OSError:  # a file that was named but does not exist is reported when it is read
-            return set()
+    def _list_folder(self, folders: Folders) -> Iterator[str]:
+        """Yield the names that were given or lie in a searched folder. Folders end in a slash."""
+        if self.searched.isdisjoint(folders[: i + 1] for i in range(len(folders))):
+            yield from self.named[folders]
+            return
+        with suppress(OSError), os.scandir(os.path.join(*folders)) as entries:
+            yield from (entry.name + "/" if entry.is_dir() else entry.name for entry in entries)
 
 
 def _rows(file: str, slide: str) -> Iterator[Finding]:
@@ -125,12 +143,12 @@ def _rows(file: str, slide: str) -> Iterator[Finding]:
 
 def _frames(file: str, place: Place) -> Iterator[Finding]:
     try:
-        count = count_frames(file)
+        numbers = list_frames(file)
     except UnusableImageError as error:
         yield file, str(error)
         # One frame holds the place of a plane, or the other planes would pass as whole stacks.
-        count = int(place.layout != _WHOLE_FILES)
-    for frame in range(count):
+        numbers = [] if place.layout == _WHOLE_FILES else [0]
+    for frame in numbers:
         yield PackedImage(file, "frame", frame), place._replace(run=frame + 1, hours=None)
 
 
