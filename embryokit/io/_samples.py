@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from .._status import INCOMPLETE, NO_FRAME, UNREADABLE
@@ -214,13 +215,19 @@ def _describe(samples: list[_Sample], has_options: bool, note: Callable[[str], o
 
 
 def _to_table(samples: list[_Sample]) -> pd.DataFrame:
-    rows = [
-        (
-            Path(image) if isinstance(image, str) else image,
-            tuple(stack.files) if isinstance(image, Stack) else (str(file_of(image)),),
-            *(stack.embryo, stack.time, stack.unit, plane),
-        )
-        for image, stack, plane in samples
-    ]
-    columns = ["image", "files", "embryo", "time", "unit", "plane"]
-    return pd.DataFrame(rows, columns=columns, dtype=object).astype({"time": float, "plane": float})
+    def objects(cells: Iterable[object]) -> pd.Series:
+        return pd.Series(np.fromiter(cells, object), dtype=object, copy=False)
+
+    images, stacks = [s.image for s in samples], [s.stack for s in samples]
+    return pd.DataFrame(
+        {
+            "image": objects(Path(i) if isinstance(i, str) else i for i in images),
+            "files": objects(
+                tuple(i.files) if isinstance(i, Stack) else (str(file_of(i)),) for i in images
+            ),
+            "embryo": objects(stack.embryo for stack in stacks),
+            "time": np.array([stack.time for stack in stacks], float),
+            "unit": objects(stack.unit for stack in stacks),
+            "plane": np.array([sample.plane for sample in samples], float),
+        }
+    )
