@@ -26,12 +26,12 @@ def replacing(path: PathLike, workspace: Path | None = None) -> Iterator[BinaryI
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = (workspace or path.parent) / f".{uuid.uuid4().hex}.partial"
     try:
-        with blaming(path, partial), partial.open("wb") as file:
+        with naming_in_errors(path, partial), partial.open("wb") as file:
             yield file
             if path.exists():  # or a power cut could leave neither the old file nor the new
                 file.flush()
                 os.fsync(file.fileno())
-        with blaming(path, partial):
+        with naming_in_errors(path, partial):
             os.replace(partial, path)
     except BaseException:
         partial.unlink(missing_ok=True)
@@ -39,22 +39,23 @@ def replacing(path: PathLike, workspace: Path | None = None) -> Iterator[BinaryI
 
 
 @contextmanager
-def blaming(path: PathLike, stand_in: Path | None = None) -> Iterator[None]:
+def naming_in_errors(path: PathLike, temporary: Path | None = None) -> Iterator[None]:
     """Name ``path`` in an error that names no file, as that of a full disk, or a temporary one."""
     try:
         yield
     except OSError as error:
-        if error.errno and error.filename in (None, str(stand_in)):
+        if error.errno and error.filename in (None, str(temporary)):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from error
         raise
 
 
 def encode_table(table: pd.DataFrame, header: bool = True) -> bytes:
-    safe = table.rename(columns=_as_text)
+    """Return a table as CSV, in which no text is a formula to a spreadsheet."""
+    safe = table.rename(columns=_escape_formula)
     for column in safe.select_dtypes(exclude="number"):
-        safe[column] = safe[column].astype(object).map(_as_text)
+        safe[column] = safe[column].astype(object).map(_escape_formula)
     return safe.to_csv(index=False, header=header).encode(errors="surrogateescape")
 
 
-def _as_text(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     return _FORMULA_START.sub("'", cell) if isinstance(cell, str) else cell

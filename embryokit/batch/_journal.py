@@ -10,11 +10,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .._output.writing import blaming
+from .._output.writing import naming_in_errors
 from ._flow import Outcome
 
 # These say nothing about a file's content, and may be gone by the next run.
-_PASSING_FAULTS = frozenset(f"unreadable: {os.strerror(code)}" for code in errno.errorcode)
+_TEMPORARY_FAULTS = frozenset(f"unreadable: {os.strerror(code)}" for code in errno.errorcode)
 
 
 class Journal:
@@ -31,7 +31,7 @@ class Journal:
             except (ValueError, TypeError):  # as where a kill cut the line short
                 pass
             else:
-                if status not in _PASSING_FAULTS:
+                if status not in _TEMPORARY_FAULTS:
                     self._positions[key] = position
             position += len(line)
 
@@ -61,6 +61,6 @@ class Journal:
 def journal_for(out: Path) -> Iterator[Journal]:
     """Open a hidden file beside ``out``, which is removed once the work within has succeeded."""
     path = out.with_name(f".{out.name}.progress")
-    with blaming(path), path.open("a+b") as file:
+    with naming_in_errors(path), path.open("a+b") as file:
         yield Journal(file)
     path.unlink(missing_ok=True)

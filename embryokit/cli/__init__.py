@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = build_parser().parse_args(argv)
     # Imported only now, so that help and usage errors don't wait for scikit-learn.
-    with _without_collecting() if argv is None else nullcontext():
+    with _tuning_memory() if argv is None else nullcontext():
         command = importlib.import_module(f"._{arguments.command.replace('-', '_')}", __name__)
     from ._messages import announcing_compilation
 
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.run(arguments)
     # An export is sorted in a temporary database, for which the disk may be full.
     except (ValueError, OSError, ImportError, sqlite3.OperationalError) as error:
-        print(f"embryokit {arguments.command}: error: {_plainly(error)}", file=sys.stderr)
+        print(f"embryokit {arguments.command}: error: {_describe_error(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -36,8 +36,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 @contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Searching the libraries for garbage, then and at the exit, is a third of a short run."""
+def _tuning_memory() -> Iterator[None]:
+    """Tune the memory management of the command's own process, around its imports.
+
+    Searching the libraries for garbage, then and at the exit, is a third of a short run.
+    """
+    # Freeing one large block makes glibc keep its pages between images; see M_MMAP_THRESHOLD.
+    bytes(30 << 20)
     gc.disable()
     yield
     gc.freeze()
@@ -54,7 +59,7 @@ def _cluster(address: str | None) -> AbstractContextManager:
     return dask_scheduler(address)
 
 
-def _plainly(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error)

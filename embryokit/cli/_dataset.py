@@ -7,7 +7,7 @@ from typing import Any
 from ..evaluation import Audit, audit_labels
 from ..io import match_labels
 from ._inputs import find_table
-from ._messages import in_brief, say
+from ._messages import say, shorten_findings
 from ._tables import running, with_places
 
 _EMBRYOS_AS_GROUPS = (
@@ -44,7 +44,7 @@ class Dataset:
         say(str(self.labels))
         audit = self.audit(pipelines)
         if not audit.findings.empty:
-            say(in_brief(str(audit)))
+            say(shorten_findings(str(audit)))
         for note in self.notes:
             say(note)
         return {

@@ -32,11 +32,11 @@ class _CompilationNotice(event.Listener):
 
 
 def announcing_compilation() -> AbstractContextManager:
-    """Tell whoever watches why the progress bar stands still."""
+    """Say on a terminal why the progress bar stands still."""
     return event.install_listener("numba:compile", _CompilationNotice())
 
 
-def in_brief(findings: str) -> str:
+def shorten_findings(findings: str) -> str:
     """Keep the first few of each heading's indented lines, so that no problem scrolls away."""
     kept = []
     for is_listed, group in groupby(findings.splitlines(), lambda line: line.startswith(" ")):

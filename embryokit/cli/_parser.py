@@ -17,7 +17,7 @@ MODEL_FILE = "model.joblib"
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        """A command's ten lines of usage bury the fault, and the top one names no command."""
+        """Print the fault without a command's usage, whose ten lines would bury it."""
         is_top = self.prog == "embryokit" and "COMMAND" in message
         advice = f"\n{self.format_help()}" if is_top else f"See '{self.prog} --help'.\n"
         self.exit(2, f"{self.prog}: error: {message}\n{advice}")
@@ -40,7 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
                 "images", nargs="+", type=Path, metavar=inputs, help="files or folders"
             )
         if out:
-            kind = Path if out == "DIR" else _table
+            kind = Path if out == "DIR" else _csv_file
             command.add_argument(
                 "--out", required=True, type=kind, metavar=out, help="where to write"
             )
@@ -173,7 +173,7 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _table(text: str) -> Path:
+def _csv_file(text: str) -> Path:
     path = Path(text)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json", ".parquet", ".tsv"):
         raise argparse.ArgumentTypeError(f"tables are CSV, so name it {path.with_suffix('.csv')}")
@@ -181,16 +181,16 @@ def _table(text: str) -> Path:
 
 
 def _model_file(text: str) -> Path:
-    return Path(_inside(text))
+    return Path(_model_in_folder(text))
 
 
 def _name_or_model_file(text: str) -> str:
-    """A built-in name is never taken for a folder, whose model nobody has asked to open."""
-    return text if text in (*SEGMENTERS, "bovine-iets", "unet-fuser") else _inside(text)
+    """Keep a built-in name, even beside a folder of that name, whose model may not be trusted."""
+    return text if text in (*SEGMENTERS, "bovine-iets", "unet-fuser") else _model_in_folder(text)
 
 
-def _inside(text: str) -> str:
-    """A command's --out folder stands for the model in it."""
+def _model_in_folder(text: str) -> str:
+    """Return the model file of a command's --out folder, or else the text itself."""
     return str(file) if (file := Path(text, MODEL_FILE)).is_file() else text
 
 

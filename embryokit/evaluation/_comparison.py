@@ -66,7 +66,7 @@ class Comparison:
 def vary_step(
     pipeline: Pipeline, step: str, alternatives: Mapping[str, Any] | Iterable[Any]
 ) -> dict[str, Pipeline]:
-    """Copies of a pipeline that differ in one step, for :func:`compare_pipelines`.
+    """Return copies of a pipeline that differ in one step, for :func:`compare_pipelines`.
 
     Parameters
     ----------
@@ -136,7 +136,7 @@ def compare_pipelines(
     """
     if not isinstance(pipelines, Mapping) or not pipelines:
         raise ValueError("pipelines must be a dict from names to pipelines, with at least one.")
-    metric = _checked(metric, y)
+    metric = _check_metric(metric, y)
     candidates = [clone(pipeline) for pipeline in pipelines.values()]
     study, measured = prepare_study(
         candidates,
@@ -174,8 +174,8 @@ def compare_pipelines(
     return Comparison(table, metric, with_columns(predictions, study.others), study.counts())
 
 
-def _checked(metric: str | None, y: Targets) -> str:
-    """Find out before the work which scores these grades have."""
+def _check_metric(metric: str | None, y: Targets) -> str:
+    """Return the metric to use, or raise before the work if these grades have no such score."""
     classes = as_grades(y).dropna().unique()
     if len(classes) < 2:
         raise ValueError("A comparison needs at least two grades.")

@@ -8,7 +8,7 @@ from ._training import Training
 
 
 def worst_errors(training: Training) -> pd.DataFrame:
-    """Every out-of-fold error: the furthest from the truth first, and among those the surest.
+    """List the out-of-fold errors: the furthest from the truth first, and then the surest.
 
     Returns
     -------

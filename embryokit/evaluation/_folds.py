@@ -1,6 +1,7 @@
 """Fitting the steps that learn within each fold, and grading the images held out."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,9 +10,11 @@ import pandas as pd
 from joblib import effective_n_jobs, parallel_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from .._grouping import handing_down
+from .._jobs import libraries_on_one_thread
 from .._steps import estimators_in, is_absent
 from ..features import KerasEmbeddingFeatures
 from ._stages import Measured, Steps, identity, learns
@@ -41,14 +44,32 @@ def cross_validate(
     study: Study, candidates: Sequence[tuple[Steps, Measured]], verbose: bool
 ) -> list[HeldOut]:
     """Validate each candidate. Within a fold, leading steps that they share are fitted once."""
-    results: list[list[Any]] = [[] for _ in candidates]
-    for train, test in tqdm(study.folds, desc="Validating", unit="fold", disable=not verbose):
+
+    def run_fold(train: np.ndarray, test: np.ndarray) -> list[tuple]:
         done: dict[Hashable, Any] = {}
-        for (steps, flow), own in zip(candidates, results, strict=True):
-            sides = flow.only(study.rows[train]), flow.only(study.rows[test])
-            model = fit_steps(steps, study, *sides, done)
-            own.append((model, *_grade(model, study, train, test)))
-    return [_pooled(study, *zip(*own, strict=True)) for own in results]
+        models = (
+            fit_steps(steps, study, flow.only(study.rows[train]), flow.only(study.rows[test]), done)
+            for steps, flow in candidates
+        )
+        return [(model, *_grade(model, study, train, test)) for model in models]
+
+    parts = estimators_in([steps for steps, _ in candidates])
+    n_jobs = study.n_jobs if all(map(_can_fit_in_threads, parts)) else 1
+    parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
+    with libraries_on_one_thread() if effective_n_jobs(n_jobs) > 1 else nullcontext():
+        folds = parallel(delayed(run_fold)(*fold) for fold in study.folds)
+        results = list(
+            tqdm(folds, "Validating", len(study.folds), unit="fold", disable=not verbose)
+        )
+    return [_pool_folds(study, *zip(*own, strict=True)) for own in zip(*results, strict=True)]
+
+
+def _can_fit_in_threads(estimator: Any) -> bool:
+    """Tell whether folds may share the cores, rather than the estimator's own ``n_jobs``.
+
+    Another library's estimator may keep one random generator for all threads, as libsvm does.
+    """
+    return type(estimator).__module__.startswith("embryokit.") and not hasattr(estimator, "n_jobs")
 
 
 def fit_steps(
@@ -91,7 +112,6 @@ def _fit_step(
             return getattr(step, method)(flow.data, study.grades[known], **arguments)
 
     if is_last:
-        # The folds run in turn, so a classifier of measurements may have the cores.
         n_jobs = effective_n_jobs(study.n_jobs if train.data.ndim == 2 else None)
         with parallel_config(n_jobs=n_jobs):
             return call("fit", train), train, test
@@ -128,7 +148,7 @@ def _grade(
     return pd.concat(tables), reasons, graded.seconds
 
 
-def _pooled(
+def _pool_folds(
     study: Study,
     models: Sequence[FoldModel],
     tables: Sequence[pd.DataFrame],

@@ -7,14 +7,14 @@ import pandas as pd
 
 from .._grouping import Fold, PatientFolds
 from .._typing import Seed
-from ._audit.copies import linked
+from ._audit.copies import connected_sets
 
 
 def inseparable_units(patients: pd.Series, copies: np.ndarray) -> np.ndarray:
     """Number the sets of samples that share a patient or are copies of one image."""
     codes, n = patients.factorize()[0], len(patients)
     patient = np.where(codes < 0, n + np.arange(n), codes)
-    return linked(patient, 2 * n + copies)[patient]
+    return connected_sets(patient, 2 * n + copies)[patient]
 
 
 def make_folds(cv: Any, grades: np.ndarray, units: np.ndarray, random_state: Seed) -> list[Fold]:

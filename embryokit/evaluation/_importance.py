@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from .._jobs import map_in_threads
 from .._steps import is_absent
 from ..grades import gardner_parts, split_gardner
 from ._folds import FoldModel
@@ -14,9 +15,10 @@ from ._scoring.bootstrap import bootstrap_intervals
 from ._training import Training
 
 _MAX_SINGLES = 400
-_SMALLEST_FAMILY = 3
+_MIN_FAMILY_SIZE = 3
 _ROWS_PER_CALL = 4000
-_SHUFFLED_ROWS = 1000
+# Small sets are shuffled repeatedly. In larger ones, chance averages out over the images.
+_SHUFFLED_ROWS, _MAX_REPEATS = 500, 5
 
 
 def feature_importance(training: Training, *, random_state: int = 0) -> pd.DataFrame:
@@ -53,23 +55,28 @@ def feature_importance(training: Training, *, random_state: int = 0) -> pd.DataF
     """
     study, models = training.study, training.held_out.models
     n_fixed = len(training.model.steps) - len(models[0].steps)
-    rng = np.random.default_rng(random_state)
-    falls = []
+    repeats = int(np.clip(_SHUFFLED_ROWS // len(study.rows), 1, _MAX_REPEATS))
     sizes: dict[Any, int] = {}
-    for model in models:
+
+    def shuffle_fold(number: int) -> pd.DataFrame | None:
+        model, rng = models[number], np.random.default_rng([random_state, number])
         first = next((i for i, flow in enumerate(model.inputs) if flow.data.ndim == 2), None)
         if first is None or len(model.inputs[first].rows) < 2:
-            continue
+            return None
         known = np.searchsorted(study.rows, model.inputs[first].rows)
         earlier = training.model.steps[:n_fixed] + model.steps[:first]
         columns = _columns_of(_names(earlier, model.inputs[first].data))
-        repeats = int(np.clip(_SHUFFLED_ROWS // len(study.rows), 1, 5))
-        fall = _falls(model, first, study.grades[known], list(columns.values()), repeats, rng)
-        falls.append(pd.DataFrame(fall.T, known, list(columns)))
-        sizes |= {name: len(positions) for name, positions in columns.items()}
+        sizes.update({name: len(positions) for name, positions in columns.items()})
+        drop = _probability_drops(
+            model, first, study.grades[known], list(columns.values()), repeats, rng
+        )
+        return pd.DataFrame(drop.T, known, list(columns))
+
+    by_fold = map_in_threads(shuffle_fold, range(len(models)), study.n_jobs)
+    drops = [drop for drop in by_fold if drop is not None]
     rows = []
-    if falls:
-        table = pd.concat(falls).fillna(0)
+    if drops:
+        table = pd.concat(drops).fillna(0)
         values = table.to_numpy()
         means = bootstrap_intervals(
             lambda w: dict(zip(table, (w @ values).T / w.sum(axis=1), strict=True)),
@@ -91,15 +98,15 @@ def _names(earlier: list[tuple[str, Any]], data: Any) -> list[str]:
 
 
 def _columns_of(names: list[str]) -> dict[str, np.ndarray]:
-    """The positions of each family and each single feature."""
+    """Return the positions of each family and each single feature."""
     stems = np.array(["_".join(name.split("_")[:-1][:2]) for name in names])
-    families = [stem for stem, n in Counter(stems).items() if stem and n >= _SMALLEST_FAMILY]
+    families = [stem for stem, n in Counter(stems).items() if stem and n >= _MIN_FAMILY_SIZE]
     columns = {f"{stem}_*": np.flatnonzero(stems == stem) for stem in families}
     singles = np.flatnonzero(~np.isin(stems, families) | (len(names) <= _MAX_SINGLES))
     return columns | {names[i]: np.array([i]) for i in singles}
 
 
-def _falls(
+def _probability_drops(
     model: FoldModel,
     first: int,
     grades: np.ndarray,
@@ -107,29 +114,30 @@ def _falls(
     repeats: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """For each set of columns and each sample, how much its true grade's probability falls."""
+    """Shuffle each set of columns, and return how much each true grade's probability drops."""
     rest, given = Pipeline(model.steps[first:]), model.inputs[first].data
     matrix, credit = np.asarray(given), _credit(grades, rest.classes_)
 
-    def merit(versions: np.ndarray) -> np.ndarray:
+    def true_probability(versions: np.ndarray) -> np.ndarray:
         rows = versions.reshape(-1, matrix.shape[1])
         rows = pd.DataFrame(rows, columns=given.columns) if hasattr(given, "columns") else rows
         return (rest.predict_proba(rows).reshape(len(versions), *credit.shape) * credit).sum(axis=2)
 
     trials = [some for some in columns for _ in range(repeats)]
     step = max(1, _ROWS_PER_CALL // len(matrix))
-    merits = []
+    shuffled = []
     for start in range(0, len(trials), step):
         batch = trials[start : start + step]
         versions = np.repeat(matrix[None], len(batch), axis=0)
         for version, some in zip(versions, batch, strict=True):
             version[:, some] = rng.permutation(matrix[:, some])
-        merits.append(merit(versions))
-    return merit(matrix[None]) - np.vstack(merits).reshape(len(columns), repeats, -1).mean(axis=1)
+        shuffled.append(true_probability(versions))
+    means = np.vstack(shuffled).reshape(len(columns), repeats, -1).mean(axis=1)
+    return true_probability(matrix[None]) - means
 
 
 def _credit(grades: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """How right each class would be for each sample."""
+    """Return how right each class would be for each sample."""
     if gardner_parts(classes) is None:
         return grades[:, None] == classes
     true, called = split_gardner(grades).to_numpy(), split_gardner(classes).to_numpy()

@@ -70,7 +70,7 @@ def compare_feature_subsets(
 def viable_count_errors(
     frames: Any, viable: Any, true_counts: Any, *, expert: Any = None
 ) -> dict[str, Any]:
-    """How far the number of oocytes judged viable in each frame is from the true number.
+    """Compare the number of oocytes judged viable in each frame with the true number.
 
     Parameters
     ----------

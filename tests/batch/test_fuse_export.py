@@ -215,7 +215,9 @@ def test_a_killed_run_resumes(tmp_path):
 
     assert fuse_export(stacks, out) == {"ok": count}
     assert finished.items() <= identities(out).items()
-    assert all(np.array_equal(read_image(file), expected) for file in listing(out)["output"])
+    # The other process may have compiled its kernels afresh, which can change the rounding.
+    for file in listing(out)["output"]:
+        np.testing.assert_allclose(read_image(file).astype(int), expected, atol=1)
     assert not list(out.rglob("*.partial"))
 
 

@@ -9,13 +9,14 @@ from ..._imaging.polar import Outline
 
 _SAMPLED_SIDE = 160
 _CLEARANCE = 1.25  # in radii, so that halos and debris on the zona stay out
-_BORDER = 0.1
-_MIN_SHARE = 0.1
+_BORDER = 0.1  # of each side
+_MIN_SHARE = 0.1  # of the border, which is used even if the embryo fills the frame
+_MAX_NOISE = 8  # a larger step between neighbouring pixels is an edge
 
 
 def describe_background(image: np.ndarray, embryo: Outline | None) -> np.ndarray:
-    """The light, its slope and the noise of a uint8 image, away from the embryo."""
-    y, x = _border(*image.shape)
+    """Measure the light, its slope and the noise of a uint8 image, away from the embryo."""
+    y, x = _border_pixels(*image.shape)
     centre = np.array(image.shape[::-1]) / 2 if embryo is None else embryo.centre
     radius = min(image.shape) / 2 if embryo is None else embryo.radii.max()
     distance = np.sqrt(np.square(x - centre[0]) + np.square(y - centre[1]))
@@ -27,13 +28,13 @@ def describe_background(image: np.ndarray, embryo: Outline | None) -> np.ndarray
     beside = image[y, np.minimum(x + 1, image.shape[1] - 1)]
     places = np.array([x / image.shape[1], y / image.shape[0], np.ones(len(x))])
     slope = np.linalg.lstsq(places @ places.T, places @ greys)[0][:2]
-    noise = np.minimum(np.abs(greys - beside), 8).mean()
+    noise = np.minimum(np.abs(greys - beside), _MAX_NOISE).mean()
     return np.r_[np.quantile(np.sort(greys), [0.05, 0.25, 0.5, 0.75, 0.95]), slope, noise]
 
 
 @lru_cache(4)
-def _border(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """Where to sample. Only along the frame, so that the area does not tell the embryo's size."""
+def _border_pixels(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pixels to sample: only the border's, whose area does not tell the embryo's."""
     step = max(1, min(height, width) // _SAMPLED_SIDE)
     border = np.ones((-(-height // step), -(-width // step)), bool)
     rows, columns = (int(_BORDER * side) + 1 for side in border.shape)
@@ -43,5 +44,5 @@ def _border(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def background_grader() -> ExtraTreesClassifier:
-    """Trees, since batches are clusters and need not follow any trend."""
-    return ExtraTreesClassifier(40, min_samples_leaf=3, max_features=None, random_state=0)
+    """Return trees, since batches are clusters and need not follow any trend."""
+    return ExtraTreesClassifier(40, min_samples_leaf=3, max_features=None, random_state=0, n_jobs=1)

@@ -11,12 +11,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 
-from ..._imaging.polar import Outline, directions
+from ..._detection.embryo.outline import TracedEmbryo
+from ..._imaging.polar import directions
 from ..._imaging.resize import resize
 from ..._jobs import map_in_threads
 
 _FRAME_SIDE = 64
-_FRAME_TOLERANCE = 0.04  # of the range of greys
+_FRAME_TOLERANCE = 0.04  # of the range of greys, which saving again as JPEG stays within
 _SIDE = 96
 _MIDDLE = (_SIDE - 1) / 2
 _REACH = 1.15  # of a thumbnail, in radii
@@ -26,8 +27,10 @@ _N_ANGLES = 96
 _N_HARMONICS = 12
 _N_PROPOSED = 24
 _N_VERIFIED = 4
-_ROUGH_MATCH = 0.4
-_FINE_MATCH = 0.8
+# The correlations that a copy must reach, as set on the images of benchmarks/validation.py: of
+# rings at the best turn, after the first steps of alignment, and of fine detail once aligned.
+_MIN_RING_MATCH, _MIN_EARLY_MATCH, _MIN_FINE_MATCH = 0.4, 0.5, 0.8
+_N_EARLY_STEPS, _N_LATER_STEPS = 3, 12
 _INSIDE = np.hypot(*(np.indices((_SIDE, _SIDE)) - _MIDDLE)) < 0.7 * _RADIUS
 _MASK = _INSIDE.view(np.uint8)
 _MARGIN = 16
@@ -35,34 +38,34 @@ _CORE = np.s_[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]  # a little more than the insi
 
 
 def frame_thumbnail(image: np.ndarray) -> np.ndarray:
-    """The whole of a uint8 image, at a standard size."""
+    """Return the whole of a uint8 image, at a standard size."""
     return cv2.resize(image, (_FRAME_SIDE, _FRAME_SIDE), interpolation=cv2.INTER_AREA)
 
 
-def embryo_thumbnail(image: np.ndarray, outline: Outline) -> np.ndarray:
-    """The embryo in a uint8 image, at a standard size."""
-    side = round(2 * _REACH * outline.radius)
-    centre = tuple(outline.recentred(_N_ANGLES).centre.tolist())
-    return resize(cv2.getRectSubPix(image, (side, side), centre), _SIDE, _SIDE)
+def embryo_thumbnail(embryo: TracedEmbryo) -> np.ndarray:
+    """Return the embryo at a standard size, as uint8."""
+    side = round(2 * _REACH * embryo.zona.radius)
+    centre = tuple(embryo.zona.recentred(_N_ANGLES).centre.tolist())
+    square = cv2.getRectSubPix(cv2.convertScaleAbs(embryo.patch), (side, side), centre)
+    return resize(square, _SIDE, _SIDE)
 
 
 def number_copies(
     n_images: int, frames: dict[int, np.ndarray], embryos: dict[int, np.ndarray], n_jobs: int | None
 ) -> np.ndarray:
-    """Give each image a number that it shares with its copies alone, from thumbnails."""
+    """Number the images by their thumbnails, so that only copies share a number."""
     pairs = [(one, one) for one in range(n_images)]
     for thumbnails, matcher in ((frames, _frame_matcher), (embryos, _embryo_matcher)):
         if len(thumbnails) > 1:
-            # In the order of X, whichever thread was first.
             positions = sorted(thumbnails)
             copies_of = matcher([thumbnails[position] for position in positions])
             found = map_in_threads(copies_of, range(len(positions)), n_jobs)
             for position, copies in zip(positions, found, strict=True):
                 pairs += [(position, positions[copy]) for copy in copies]
-    return linked(*np.transpose(pairs))
+    return connected_sets(*np.transpose(pairs))
 
 
-def linked(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def connected_sets(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Number the connected sets of the graph with these edges."""
     size = max(first.max(), second.max()) + 1
     edges = coo_array((np.ones(len(first)), (first, second)), shape=(size, size))
@@ -70,7 +73,10 @@ def linked(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _frame_matcher(frames: list[np.ndarray]) -> Callable[[int], np.ndarray]:
-    """Finds the frames that differ nowhere from one, so that two embryos in a well are no pair."""
+    """Return a function that gives the indices of the frames identical to a frame.
+
+    The largest difference decides, so that two embryos in the same well are no pair.
+    """
     # The mean over the symmetries repeats itself, so a quarter of it tells all.
     quarter = np.s_[:, : _FRAME_SIDE // 2 : 3, : _FRAME_SIDE // 2 : 3]
     proposed = _neighbours([_symmetries(f)[quarter].mean(axis=0) for f in frames], _N_VERIFIED)
@@ -84,7 +90,7 @@ def _frame_matcher(frames: list[np.ndarray]) -> Callable[[int], np.ndarray]:
 
 
 def _embryo_matcher(embryos: list[np.ndarray]) -> Callable[[int], np.ndarray]:
-    """Finds the embryos whose fine detail matches one's once aligned, as no look-alike's does."""
+    """Return a function that gives the indices of the embryos with an embryo's fine detail."""
     spectra = np.array([_ring_spectra(embryo) for embryo in embryos])
     proposed = _neighbours(np.sqrt(np.abs(spectra[..., :_N_HARMONICS])), _N_PROPOSED)
 
@@ -92,11 +98,11 @@ def _embryo_matcher(embryos: list[np.ndarray]) -> Callable[[int], np.ndarray]:
         others = spectra[proposed[one]]
         matches = np.fft.irfft((spectra[one] * np.stack([others.conj(), others], 1)).sum(axis=2))
         best = matches.max(axis=(1, 2))
-        ranks = np.argsort(-best)[: min(_N_VERIFIED, (best > _ROUGH_MATCH).sum())]
+        ranks = np.argsort(-best)[: min(_N_VERIFIED, (best > _MIN_RING_MATCH).sum())]
         poses = [
             (embryos[proposed[one, r]], *divmod(matches[r].argmax(), _N_ANGLES)) for r in ranks
         ]
-        return proposed[one, ranks[_fine_matches(embryos[one], poses) > _FINE_MATCH]]
+        return proposed[one, ranks[_fine_matches(embryos[one], poses) > _MIN_FINE_MATCH]]
 
     return copies_of
 
@@ -112,26 +118,28 @@ def _symmetries(square: np.ndarray) -> np.ndarray:
     return np.array([side[::down, ::across] for side, down, across in flips])
 
 
-def _band(picture: np.ndarray, fine: float, coarse: float) -> np.ndarray:
+def _band_pass(picture: np.ndarray, fine: float, coarse: float) -> np.ndarray:
     pixels = picture.astype(np.float32)
     return cv2.GaussianBlur(pixels, (0, 0), fine) - cv2.GaussianBlur(pixels, (0, 0), coarse)
 
 
 def _ring_spectra(picture: np.ndarray) -> np.ndarray:
     x, y = (_MIDDLE + directions(_N_ANGLES).T[:, None] * _RINGS[:, None]).astype(np.float32)
-    rings = cv2.remap(_band(picture, 2, 6), x, y, cv2.INTER_LINEAR)
+    rings = cv2.remap(_band_pass(picture, 2, 6), x, y, cv2.INTER_LINEAR)
     rings -= rings.mean(axis=1, keepdims=True)
     rings /= np.linalg.norm(rings, axis=1, keepdims=True) * len(rings) ** 0.5 + 1e-3
     return np.fft.rfft(rings)
 
 
 def _fine_matches(one: np.ndarray, poses: list[tuple[np.ndarray, int, int]]) -> np.ndarray:
-    """The correlation of fine detail with each (picture, mirrored, turn), laid over ``one``."""
+    """Align each (picture, mirrored, turn) with ``one``, and correlate their fine detail."""
     scores = np.zeros(len(poses))
     if not poses:
         return scores
-    template, detail = _band(one, 1.5, 5)[_CORE], _levelled(_band(one, 0.8, 1.6)[_INSIDE])
-    steps = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3)
+    template, detail = (
+        _band_pass(one, 1.5, 5)[_CORE],
+        _normalize_detail(_band_pass(one, 0.8, 1.6)[_INSIDE]),
+    )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     for number, (other, mirrored, turn) in enumerate(poses):
         other = other[::-1] if mirrored else other
@@ -139,16 +147,25 @@ def _fine_matches(one: np.ndarray, poses: list[tuple[np.ndarray, int, int]]) -> 
         warp[:, 2] += warp[:, :2].sum(axis=1) * _MARGIN
         # An error is OpenCV's way of saying that they do not converge.
         with suppress(cv2.error):
-            _, warp = cv2.findTransformECC(
-                template, _band(other, 1.5, 5), warp, cv2.MOTION_AFFINE, steps, _MASK, 1
-            )
-            laid = cv2.warpAffine(_band(other, 0.8, 1.6), warp, template.shape, flags=flags)
-            scores[number] = detail @ _levelled(laid[_INSIDE[_CORE]])
+            blurred = _band_pass(other, 1.5, 5)
+            match, warp = _align(template, blurred, warp, _N_EARLY_STEPS)
+            if match < _MIN_EARLY_MATCH:
+                continue
+            _, warp = _align(template, blurred, warp, _N_LATER_STEPS)
+            laid = cv2.warpAffine(_band_pass(other, 0.8, 1.6), warp, template.shape, flags=flags)
+            scores[number] = detail @ _normalize_detail(laid[_INSIDE[_CORE]])
     return scores
 
 
-def _levelled(detail: np.ndarray) -> np.ndarray:
-    """A unit vector in which strong edges, such as any two cells share, do not outweigh grain."""
+def _align(
+    template: np.ndarray, picture: np.ndarray, warp: np.ndarray, n_steps: int
+) -> tuple[float, np.ndarray]:
+    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, n_steps, 1e-3)
+    return cv2.findTransformECC(template, picture, warp, cv2.MOTION_AFFINE, stop, _MASK, 1)
+
+
+def _normalize_detail(detail: np.ndarray) -> np.ndarray:
+    """Scale to a unit vector, with strong edges damped, since any two cells share those."""
     typical = np.sort(np.abs(detail))[len(detail) // 2]
     clipped = np.tanh(detail / (2 * typical + 0.02))
     return clipped / (np.linalg.norm(clipped) + 1e-6)

@@ -53,7 +53,11 @@ class Audit:
         for problem, found in self.findings.groupby("problem", sort=False):
             lines.append(f"{problem.capitalize()} ({len(found)}):")
             for _, rows, files, detail in found.itertuples(index=False):
-                where = f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))}" if rows else ""
+                where = (
+                    f"{'rows' if len(rows) > 1 else 'row'} {', '.join(map(str, rows))}"
+                    if rows
+                    else ""
+                )
                 named = ", ".join(files if problem != "rare class" else ())
                 lines.append(f"  {': '.join(filter(None, (where, named, detail)))}")
         return "\n".join(lines) or "No problems found."
@@ -124,8 +128,8 @@ def audit_labels(
         files = (source_of(samples[image]) or f"image {image}" for image in images)
         findings.append((problem, tuple(rows), tuple(files), detail))
     # Frames that take their grade from one row were graded once.
-    sittings = readings.assign(image=survey.copies[readings["image"]])
-    repeats = labels.readings.set_axis(sittings["image"])[~sittings.duplicated().to_numpy()]
+    gradings = readings.assign(image=survey.copies[readings["image"]])
+    repeats = labels.readings.set_axis(gradings["image"])[~gradings.duplicated().to_numpy()]
     columns = ["problem", "rows", "files", "detail"]
     return Audit(pd.DataFrame(findings, columns=columns), status, repeats, survey)
 
@@ -160,5 +164,5 @@ def _rare_classes(grades: pd.Series) -> Iterator[Finding]:
     for name, values in ({"grade": grades} if parts is None else parts).items():
         for value, images in values.groupby(values).groups.items():
             if len(images) < _MIN_IMAGES_PER_GRADE:
-                count = f"{len(images)} image{'s' * (len(images) > 1)}"
+                count = f"{len(images)} {'images' if len(images) > 1 else 'image'}"
                 yield "rare class", images, f"{name} {value} has only {count}"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from ..._detection.embryo.outline import find_embryo
+from ..._detection.embryo.outline import trace_embryo
 from ..._imaging.contrast import to_8_bits
 from ..._imaging.reuse import reusing_results
 from ..._typing import Images
@@ -137,7 +137,8 @@ def _look_at(image: np.ndarray) -> _Look:
     image = np.ascontiguousarray(to_8_bits(image[len(image) // 2] if image.ndim > 2 else image))
     frame = frame_thumbnail(image)
     try:
-        outline = find_embryo(image)
+        embryo = trace_embryo(image)
     except UnusableImageError as error:
         return _Look(frame, None, describe_background(image, None), str(error))
-    return _Look(frame, embryo_thumbnail(image, outline), describe_background(image, outline), None)
+    background = describe_background(image, embryo.in_image(embryo.zona))
+    return _Look(frame, embryo_thumbnail(embryo), background, None)
