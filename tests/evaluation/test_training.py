@@ -11,11 +11,15 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from embryokit._imaging.reuse import shared_per_image
 from embryokit.base import FeatureExtractor, ImageStage
 from embryokit.classification import GradeClassifier
-from embryokit.evaluation import feature_importance, train_grader, worst_errors
+from embryokit.evaluation import audit_labels, feature_importance, train_grader, worst_errors
+from embryokit.evaluation._audit import survey
 from embryokit.exceptions import UnusableImageError
 from embryokit.features import IntensityFeatures
+from embryokit.grades import best_first
+from embryokit.io import match_labels, write_image
 from embryokit.pipelines import make_grader
 
 
@@ -162,3 +166,47 @@ def test_the_classifier_is_offered_the_jobs(patients, memorizer, n_jobs, expecte
     X, y, _ = patients(4)
     training = train_grader(memorizer.set_params(classifier=Counter()), X, y, cv=2, n_jobs=n_jobs)
     assert training.model[-1].n_workers_ == expected
+
+
+def test_an_audit_that_knows_the_pipeline_reads_and_searches_each_image_once(
+    blastocysts, tmp_path, monkeypatch
+):
+    @shared_per_image
+    def trace_embryo(image, original=survey.trace_embryo):
+        searched.append(image)
+        return original(image)
+
+    class Tracing(Corners):
+        def _measure(self, specimen):
+            return [trace_embryo(specimen.image).zona.radius, 0, 0]
+
+    searched, files = [], [tmp_path / f"e{i}.png" for i in range(12)]
+    monkeypatch.setattr(survey, "trace_embryo", trace_embryo)
+    for file, specimen in zip(files, blastocysts[0], strict=False):
+        write_image(file, specimen.image)
+    sheet = pd.DataFrame({"image": [file.name for file in files], "grade": [1, 2] * 6})
+    sheet.to_csv(tmp_path / "sheet.csv", index=False)
+    labels = match_labels(files, tmp_path / "sheet.csv", "grade")
+    X = pd.DataFrame({"image": files, "age": range(30, 42)})
+    pipeline = make_pipeline(Tracing(), LogisticRegression())
+
+    audit = audit_labels(X, labels, pipelines=[pipeline])
+    assert len(searched) == 12
+    other = train_grader(make_grader(), X, sheet["grade"], audit=audit, cv=2)
+    assert other.model["classifier"].n_features_in_ > 100
+    assert other.predictions["age"].tolist() == X["age"].tolist()
+    audit = audit_labels(X, labels, pipelines=[make_grader()])
+    for file in files:
+        file.unlink()
+    training = train_grader(make_grader(), X, sheet["grade"], audit=audit, cv=2, n_jobs=2)
+    np.testing.assert_allclose(training.probabilities, other.probabilities)
+
+
+@pytest.mark.parametrize(("best", "order"), [(None, []), ("3", [3, 2, 1])])
+def test_the_model_keeps_its_best_grade(blastocysts, best, order):
+    assert best_first(train_grader(make_grader(), *blastocysts, best=best, cv=2).model) == order
+
+
+def test_an_unknown_best_grade_is_refused_before_any_file_is_read():
+    with pytest.raises(ValueError, match="none of the grades"):
+        train_grader(make_grader(), ["absent.png"] * 4, [1, 1, 2, 2], best=7)
