@@ -5,7 +5,6 @@ import sys
 import lazy_loader
 
 from ._public import TopPackage
-from ._public import new_instance as new_instance
 
 # Here and in most subpackages, the names in __init__.pyi load on first use, for a quick start.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

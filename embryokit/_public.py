@@ -25,24 +25,21 @@ def public(package: str) -> Callable[[Class], Class]:
     Setting ``__module__`` would do that too, but hide the class's source from ``inspect``.
     """
 
-    def reduce(instance: Any) -> tuple:
-        _, (cls, *arguments), *state = instance.__reduce_ex__(2)
-        return new_instance, (package, cls.__name__, *arguments), *state
+    def register(cls: Any) -> Any:
+        # Stored models call this by name, and then load their state into what it returns.
+        def from_pickle(*arguments: Any) -> Any:
+            return cls.__new__(cls, *arguments)
 
-    def register(cls: Class) -> Class:
+        def reduce(instance: Any) -> tuple:
+            _, (_, *arguments), *state = instance.__reduce_ex__(2)
+            return from_pickle, tuple(arguments), *state
+
+        from_pickle.__module__, from_pickle.__qualname__ = package, f"{cls.__name__}.from_pickle"
+        cls.from_pickle = staticmethod(from_pickle)
         copyreg.pickle(cls, reduce)
         return cls
 
     return register
-
-
-def new_instance(package: str, name: str, *arguments: Any) -> Any:
-    """Create the object into which pickle loads a state. Stored models call this by name."""
-    cls = getattr(import_module(package), name)
-    return cls.__new__(cls, *arguments)
-
-
-new_instance.__module__ = "embryokit"
 
 
 class TopPackage(ModuleType):

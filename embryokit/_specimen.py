@@ -49,7 +49,7 @@ class RegionMap:
         object.__setattr__(self, "names", names)
 
     def region(self, name: str) -> np.ndarray:
-        """The bool mask of one region. ``"embryo"`` is all that is not background."""
+        """Return the bool mask of one region. ``"embryo"`` is all that is not background."""
         if name == "embryo":
             return self.mask > 0
         if name not in self.names:
@@ -109,7 +109,7 @@ class Specimen:
             raise ValueError(f"um_per_pixel must be positive; got {self.um_per_pixel}.")
 
     def region(self, name: str) -> np.ndarray:
-        """The bool mask of a predicted region. ``"embryo"`` is all that is not background."""
+        """Return the mask of a predicted region. ``"embryo"`` is all that is not background."""
         if self.labels is None:
             raise ValueError(
                 f"Region {name!r} needs labels: put a segmenter, such as "

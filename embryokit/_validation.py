@@ -1,8 +1,11 @@
-"""Checks of parameters and extras. For numeric ranges use ``sklearn.utils.check_scalar``."""
+"""Checks of parameters, groups and extras. For ranges use ``sklearn.utils.check_scalar``."""
 
 import importlib
 from collections.abc import Collection
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 
 def check_option(value: object, name: str, options: Collection[object]) -> None:
@@ -11,8 +14,21 @@ def check_option(value: object, name: str, options: Collection[object]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
 
 
+def group_codes(groups: Any, n_samples: int) -> np.ndarray:
+    """Number the groups from 0. Without groups, each sample is one."""
+    if groups is None:
+        return np.arange(n_samples)
+    labels = np.asarray(groups, dtype=object)
+    if labels.shape not in ((n_samples,), (n_samples, 1)):
+        raise ValueError(f"groups has {labels.size} values for {n_samples} samples.")
+    codes, _ = pd.factorize(labels.ravel())
+    if (codes < 0).any():
+        raise ValueError(f"groups has a missing value, first at position {codes.argmin()}.")
+    return codes
+
+
 def import_extra(module: str, extra: str = "deep") -> Any:
-    """A module of an optional extra, or an error that says how to install it."""
+    """Import a module of an optional extra, or raise an error that says how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

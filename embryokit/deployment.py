@@ -23,7 +23,7 @@ _MIN_AGREEMENT = 0.995
 
 
 def to_onnx(model: Model, X: Images = None) -> Model:
-    """A copy of a fitted stage or Pipeline in which every network runs through ONNX Runtime.
+    """Copy a fitted stage or Pipeline so that every network in it runs through ONNX Runtime.
 
     The copy is used and stored as before, and needs only the ``onnx`` extra. Converting needs the
     ``deep`` extra, with TensorFlow as the backend. Fitting the copy again gives a Keras stage.
@@ -53,13 +53,13 @@ def to_onnx(model: Model, X: Images = None) -> Model:
         if weights is None or (weights and not isinstance(weights, bytes)):
             graph = export(stage._network())
             if X is not None and isinstance(stage, KerasSegmenter):
-                graph = _fastest_faithful(graph, stage, _segmenter_inputs(model, X))
+                graph = _quantize_if_accurate(graph, stage, _segmenter_inputs(model, X))
             twin._hold(graph)
     return copy.deepcopy(model, replacements)
 
 
 def _segmenter_inputs(model: Any, X: Images) -> list[Specimen]:
-    """Some of X, as they reach the model's first segmenter."""
+    """Return some of X, as they reach the model's first segmenter."""
     samples = as_samples(X)
     if len(samples) < 2:
         raise ValueError("X needs at least two images: to set the ranges, and to check them.")
@@ -73,8 +73,10 @@ def _segmenter_inputs(model: Any, X: Images) -> list[Specimen]:
     raise TypeError(f"With X, the segmenter must be a step of the Pipeline; got {model!r}.")
 
 
-def _fastest_faithful(graph: bytes, segmenter: KerasSegmenter, specimens: list[Specimen]) -> bytes:
-    """The graph in 8 bits, set on half of the specimens, if it holds on the others."""
+def _quantize_if_accurate(
+    graph: bytes, segmenter: KerasSegmenter, specimens: list[Specimen]
+) -> bytes:
+    """Return the graph in 8 bits if, set on half of the specimens, it keeps the others' masks."""
     exact, shown = open_graph(graph), []
 
     def recording(view: np.ndarray) -> np.ndarray:

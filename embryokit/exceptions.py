@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 __all__ = ["SampleError", "UnusableImageError"]
 
-_LISTED = 5
+_MAX_LISTED = 5
 
 
 class UnusableImageError(ValueError):
@@ -28,9 +28,9 @@ class SampleError(ValueError):
         super().__init__(self.positions, self.reasons)
 
     def __str__(self) -> str:
-        pairs = zip(self.positions[:_LISTED], self.reasons, strict=False)
+        pairs = zip(self.positions[:_MAX_LISTED], self.reasons, strict=False)
         listed = "; ".join(f"position {position}: {reason}" for position, reason in pairs)
-        more = len(self.positions) - _LISTED
+        more = len(self.positions) - _MAX_LISTED
         return (
             f"{len(self.positions)} unusable sample(s): {listed}"
             f"{f'; and {more} more' if more > 0 else ''}. "

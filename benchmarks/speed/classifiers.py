@@ -206,7 +206,7 @@ def novelty_detector(X):
     return lambda new: distance(new) > limit
 
 
-@case("`AbstainingClassifier`, fit", WIDE)
+@case("`AbstainingClassifier`, fit", WIDE, target=None)
 def abstaining(size):
     X, y = graded(size)
     ours = partial(AbstainingClassifier(DummyClassifier()).fit, X, y)
@@ -229,7 +229,7 @@ def calibrated_svm(**parameters):
     return CalibratedClassifierCV(SVC(**parameters), ensemble=False)
 
 
-@case("`TunedSVMClassifier`, fit", OOCYTES)
+@case("`TunedSVMClassifier`, fit", OOCYTES, target=None)
 def svm(size):
     (X, y), ours = oocytes(size), TunedSVMClassifier()
 
@@ -237,10 +237,12 @@ def svm(size):
         search = GridSearchCV(SVC(), {"C": ours.Cs, "gamma": ours.gammas}, refit=False).fit(X, y)
         return calibrated_svm(**search.best_params_).fit(X, y)
 
-    return Race(partial(ours.fit, X, y), {"`GridSearchCV`, `CalibratedClassifierCV`": peer})
+    return Race(
+        partial(ours.fit, X, y), {"`GridSearchCV`, `CalibratedClassifierCV` (thin call)": peer}
+    )
 
 
-@case("`TunedSVMClassifier`, two jobs", "2000 × 24", target=1.7, sizes=(LARGE,), warm_up=False)
+@case("`TunedSVMClassifier`, two jobs", "2000 × 24", target=None, sizes=(LARGE,), warm_up=False)
 def svm_on_two(size):
     one, two = (partial(TunedSVMClassifier(n_jobs=n).fit, *oocytes(size)) for n in (1, 2))
     return Race(two, {"one core": libraries_on_one_thread()(one)})

@@ -6,12 +6,12 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, StratifiedGroupKFold
 from sklearn.utils.multiclass import type_of_target
 
 from .._public import public
 from .._typing import Matrix, Seed, Targets
+from .._validation import group_codes
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -51,8 +51,8 @@ class PatientFolds(BaseCrossValidator):
                 "The groups cannot reach an inner split: an estimator around it does not pass "
                 "them on. Make it a step of the Pipeline itself."
             )
-        groups = range(count_samples(X)) if groups is None else pd.factorize(np.asarray(groups))[0]
-        _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
+        codes = group_codes(groups, count_samples(X))
+        _, firsts = np.unique(codes, return_index=True)
         if len(firsts) < 2:
             raise ValueError("Validation needs at least two groups, but all images are in one.")
         with warnings.catch_warnings():

@@ -6,8 +6,6 @@ from functools import cache
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import StackingClassifier, StackingRegressor
@@ -19,6 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._steps import estimators_in, inner_estimators
 from .._typing import Matrix, Targets
+from .._validation import group_codes
 from ._folds import PatientFolds, count_samples
 
 _DEFAULT_FINAL = {StackingClassifier: LogisticRegression, StackingRegressor: RidgeCV}
@@ -58,9 +57,7 @@ def handing_down(estimator: Any, X: Matrix, groups: Any, votes: Any) -> Iterator
     check_consistent_length(X, groups, votes)
     given = {} if votes is None else {"votes": votes}
     # As numbers, so that no identifier can end up in a model.
-    codes = np.arange(count_samples(X)) if groups is None else pd.factorize(np.asarray(groups))[0]
-    if (codes < 0).any():
-        raise ValueError(f"The sample at position {codes.argmin()} has no group.")
+    codes = group_codes(groups, count_samples(X))
     if len(set(codes)) < len(codes):
         given["groups"] = codes
     inside = estimators_in(estimator, skip=FrozenEstimator)
@@ -106,14 +103,14 @@ def _request(estimator: Any, names: set[str], is_inner: bool = False) -> set[str
         return taken
     parameters = estimator.get_params(deep=False)
     if "cv" in parameters and is_inner:
-        estimator.__class__ = _accepting(type(estimator))
+        estimator.__class__ = _accepting(estimator.__class__)
         return names
     if "cv" in parameters:
         if type(estimator) in _DEFAULT_FINAL and estimator.final_estimator is None:
             estimator.set_params(final_estimator=_DEFAULT_FINAL[type(estimator)]())
         inner = inner_estimators(estimator)
         for part in inner:
-            part.__class__ = _accepting(type(part))
+            part.__class__ = _accepting(part.__class__)
         is_split = isinstance(parameters["cv"], PatientFolds)
         needed = names if inner else names & {"groups"} if is_split else set()
     else:

@@ -8,6 +8,9 @@ import numpy as np
 
 from .padding import pad_to
 
+# The share of images that are blurred, and of those that get noise.
+_DEGRADED_SHARE = 0.3
+
 
 @dataclass(frozen=True)
 class Augmenter:
@@ -27,7 +30,7 @@ class Augmenter:
     def __call__(
         self, image: np.ndarray, mask: np.ndarray, side: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Both in a square, whose pixels beyond the frame are unlabelled (-1).
+        """Return both, changed at random, in a square that is unlabelled (-1) beyond the frame.
 
         ``mask`` covers the same frame as ``image``, with any number of pixels.
         """
@@ -35,7 +38,7 @@ class Augmenter:
         def within(limit: float, count: int | None = None) -> np.ndarray:
             return np.asarray(rng.uniform(-limit, limit, count))
 
-        angle = within(np.pi * self.rotate)
+        angle = within(np.pi if self.rotate else 0)
         scales = np.exp(within(self.zoom) + within(self.stretch, 2))
         scales[0] *= rng.choice([-1, 1]) if self.mirror else 1
         linear = (
@@ -56,22 +59,23 @@ class Augmenter:
 
         changed = image * np.exp(within(self.contrast)) + within(self.brightness)
         changed += cv2.resize(within(self.shading, 9).reshape(3, 3), image.shape[::-1])
-        if self.blur and rng.random() < 0.3:
+        if self.blur and rng.random() < _DEGRADED_SHARE:
             changed = cv2.GaussianBlur(changed, (0, 0), rng.uniform(0.2, 1) * self.blur * side)
-        if self.noise and rng.random() < 0.3:
+        if self.noise and rng.random() < _DEGRADED_SHARE:
             changed += rng.normal(0, rng.uniform(0, self.noise), image.shape)
         square = warp(changed.astype(np.float32), cv2.INTER_CUBIC, 0)
         return square, warp(mask, cv2.INTER_NEAREST, -1)
 
     def crop(self, stacks: Sequence[np.ndarray], side: int, rng: np.random.Generator) -> np.ndarray:
-        """One random square of stacks (planes, H, W), joined. No pixel is interpolated.
+        """Cut one random square from stacks (planes, H, W), and join them. Nothing is interpolated.
 
         So turns are by quarters, and the changes beyond ``rotate`` and ``mirror`` do not apply.
         """
         top, left = (rng.integers(max(length - side, 0) + 1) for length in stacks[0].shape[1:])
         parts = [stack[:, top : top + side, left : left + side] for stack in stacks]
         square = pad_to(np.concatenate(parts), side, side)
-        square = np.rot90(square, int(rng.integers(4)) * self.rotate, axes=(1, 2))
+        turns = int(rng.integers(4))
+        square = np.rot90(square, turns if self.rotate else 0, axes=(1, 2))
         return square[..., :: rng.choice([-1, 1])] if self.mirror else square
 
 

@@ -15,22 +15,22 @@ from .._validation import import_extra
 
 # Keras builds its functions lazily, which is not safe from two threads. Taking turns costs
 # little, because the backend spreads each call over the cores.
-_TURN = threading.RLock()
+_LOCK = threading.RLock()
 _LOG_LEVEL = "TF_CPP_MIN_LOG_LEVEL"
 _POOLS = ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS")
 
 
 def import_keras() -> Any:
-    """The ``keras`` module, with the backend that ``KERAS_BACKEND`` names."""
-    with _TURN:
+    """Return the ``keras`` module, with the backend that ``KERAS_BACKEND`` names."""
+    with _LOCK:
         return _import_once()
 
 
 @contextmanager
-def keras_turn() -> Iterator[None]:
+def keras_lock() -> Iterator[None]:
     """Run Keras from one thread at a time, without warnings about retracing."""
     logger = logging.getLogger("tensorflow")
-    with _TURN:
+    with _LOCK:
         logger.addFilter(_is_not_about_retracing)
         try:
             yield

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .backend import keras_turn
+from .backend import keras_lock
 from .onnx import open_graph
 
 Run = Callable[[Any], np.ndarray]
@@ -31,7 +31,7 @@ class NetworkMixin:
     weights_: Any
 
     def _network(self) -> Any:
-        """A Keras model with the fitted weights."""
+        """Build a Keras model with the fitted weights."""
         raise NotImplementedError
 
     def _stored_weights(self) -> Any:
@@ -44,11 +44,11 @@ class NetworkMixin:
         self.weights_ = weights
 
     def _design(self) -> Any:
-        """Whatever shapes the network besides the fitted state."""
+        """Return whatever shapes the network besides the fitted state."""
 
     def _run(self, inputs: Any) -> np.ndarray:
         weights, design = self._stored_weights(), self._design()
-        with keras_turn():
+        with keras_lock():
             runner = _RUNNERS.get(self)
             if runner is None or runner.weights is not weights or runner.design != design:
                 is_graph = isinstance(weights, bytes)

@@ -62,7 +62,7 @@ class Layers:
         bias: bool = True,
         name: str | None = None,
     ) -> Any:
-        """A padded convolution: of each channel on its own, if ``filters`` is None."""
+        """Apply a padded convolution: to each channel on its own, if ``filters`` is None."""
         if stride > 1 and isinstance(size, int) and size % 2:
             # Keras would pad one side only, and shift the image against the published weights.
             x = self._pad(x, size // 2)
@@ -93,7 +93,7 @@ class Layers:
         names: tuple[str, str] | tuple[None, None] = (None, None),
         epsilon: float = 1e-5,
     ) -> Any:
-        """A convolution, batch normalisation and an activation."""
+        """Apply a convolution, batch normalisation and an activation."""
         conv, norm = (name or self._next_name() for name in names)
         convolve = partial(self.conv, x, filters, size, stride=stride, dilation=dilation, name=conv)
         if self._fitted is not None:
@@ -103,7 +103,7 @@ class Layers:
         return self.activate(self._named(layer, convolve(None, bias=False), norm), activation)
 
     def head(self, x: Any, filters: int) -> Any:
-        """A linear 1×1 convolution that starts at zero."""
+        """Apply a linear 1×1 convolution that starts at zero."""
         layer = self.keras.layers.Conv2D(filters, 1, kernel_initializer="zeros", **_IMAGES)
         return self._named(layer, x)
 
@@ -127,7 +127,7 @@ class Layers:
         return self.keras.layers.Activation(activation, **_PRECISION)(x) if activation else x
 
     def max_pool(self, x: Any, size: int = 2, stride: int = 2, *, signed: bool = False) -> Any:
-        """Where ``x`` is ``signed``, zeros beyond the border could win, so it is mirrored."""
+        """Pool by maximum. A ``signed`` x is mirrored at its border, where zeros could win."""
         margin, (height, width, depth) = (size - 1) // 2, x.shape[1:]
         if signed:
             widths = (0, 0), (margin, margin), (margin, margin), (0, 0)
@@ -141,7 +141,7 @@ class Layers:
         return self.keras.layers.AveragePooling2D(3, 1, "same", **_IMAGES)(x)
 
     def average(self, x: Any) -> Any:
-        """The mean of each channel, as an image of one pixel."""
+        """Return the mean of each channel, as an image of one pixel."""
         return self.keras.layers.GlobalAveragePooling2D(keepdims=True, **_IMAGES)(x)
 
     def enlarge(self, x: Any, factor: int = 2, interpolation: str = "nearest") -> Any:
@@ -163,7 +163,7 @@ class Layers:
         return self.keras.layers.Dropout(rate, seed=self._next_seed(), **_PRECISION)(x)
 
     def apply(self, function: Callable[..., Any], *tensors: Any, shape: Any = None) -> Any:
-        """``function(keras.ops, *tensors)``, whose result has ``shape`` after its first axis.
+        """Apply ``function(keras.ops, *tensors)``, whose result has ``shape`` after its first axis.
 
         By default that is the shape of the first tensor.
         """
@@ -205,7 +205,7 @@ def _assign(variables: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> 
 def _folded(
     weights: Mapping[str, np.ndarray], conv: str, norm: str, epsilon: float
 ) -> dict[str, np.ndarray]:
-    """The kernel and the bias with which a convolution does its normalisation's work too."""
+    """Return the kernel and bias of a convolution with its normalisation folded in."""
     parts = ("weight", "bias", "running_mean", "running_var")
     keys = [f"{conv}.weight", *(f"{norm}.{part}" for part in parts)]
     if missing := [key for key in keys if key not in weights]:

@@ -13,7 +13,7 @@ from joblib import cpu_count
 
 from .._jobs import thread_share
 from .._validation import import_extra
-from .backend import environment, import_keras, keras_turn, native_log_silenced
+from .backend import environment, import_keras, keras_lock, native_log_silenced
 
 _ERRORS_ONLY = 3
 # On either side of zero, under the quantizer's reduce_range.
@@ -24,13 +24,13 @@ def export(network: Any) -> bytes:
     keras = import_keras()
     specs = [keras.InputSpec(shape=x.shape, dtype=x.dtype) for x in network.inputs]
     signature = [specs] if len(specs) > 1 else specs
-    with keras_turn(), native_log_silenced(), _conversion_file() as path:
+    with keras_lock(), native_log_silenced(), _conversion_file() as path:
         network.export(str(path), format="onnx", verbose=False, input_signature=signature)
         return path.read_bytes()
 
 
 def quantized(graph: bytes, batches: Iterable[np.ndarray]) -> bytes:
-    """The graph in 8 bits up to its last convolution, with the ranges that ``batches`` reach."""
+    """Return the graph in 8 bits up to its last convolution, with ranges set on ``batches``."""
     _import_runtime()
     tools, onnx = import_extra("onnxruntime.quantization"), import_extra("onnx")
     model = onnx.load_from_string(graph)
@@ -57,7 +57,7 @@ def quantized(graph: bytes, batches: Iterable[np.ndarray]) -> bytes:
 
 
 def round_kernel(kernel: np.ndarray) -> np.ndarray:
-    """A kernel (out, in, H, W) on the quantizer's steps, with the sum of each window kept.
+    """Round a kernel (out, in, H, W) to the quantizer's steps, keeping each window's sum.
 
     Neighbouring pixels are alike, so errors that cancel within a window hardly show.
     """
@@ -73,13 +73,14 @@ def round_kernel(kernel: np.ndarray) -> np.ndarray:
 
 
 def open_graph(graph: bytes) -> Callable[[Any], np.ndarray]:
-    """A function like Keras's ``predict_on_batch``."""
+    """Return a function like Keras's ``predict_on_batch``."""
     runtime = _import_runtime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = thread_share() or cpu_count(only_physical_cores=True)
     options.log_severity_level = _ERRORS_ONLY
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    with keras_lock(), native_log_silenced():
+        session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     names = [given.name for given in session.get_inputs()]
 
     def run(inputs: Any) -> np.ndarray:
@@ -91,7 +92,7 @@ def open_graph(graph: bytes) -> Callable[[Any], np.ndarray]:
 
 def _import_runtime() -> Any:
     # Read when the runtime starts. Without it, the official builds report to Microsoft.
-    with keras_turn(), environment({"ORT_DISABLE_TELEMETRY": "1"}):
+    with keras_lock(), environment({"ORT_DISABLE_TELEMETRY": "1"}):
         runtime = import_extra("onnxruntime", "onnx")
         runtime.disable_telemetry_events()
     return runtime

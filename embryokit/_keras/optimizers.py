@@ -8,17 +8,20 @@ import numpy as np
 from .backend import import_keras
 
 # Beyond this many values, copying a variable at each step costs more than tracing it once.
-_SMALL = 20_000
+_MAX_JOINED_SIZE = 20_000
 
 
 def joined(optimizer: Any, targets: Sequence[Any]) -> Any:
-    """A built optimizer with the same steps, which takes all small variables as one vector.
+    """Wrap an optimizer so that it updates all small variables as one vector.
 
     Keras traces some forty operations for each variable, which is most of a short fit.
     """
     keras = import_keras()
     ops, sizes = keras.ops, np.array([np.prod(target.shape) for target in targets])
-    small, large = (np.flatnonzero(kind).tolist() for kind in (sizes <= _SMALL, sizes > _SMALL))
+    small, large = (
+        np.flatnonzero(kind).tolist()
+        for kind in (sizes <= _MAX_JOINED_SIZE, sizes > _MAX_JOINED_SIZE)
+    )
     change = keras.Variable("zeros", (int(sizes[small].sum()),), "float32", name="change")
     starts, stepped = sizes[small].cumsum()[:-1].tolist(), [change, *(targets[i] for i in large)]
 
@@ -41,7 +44,7 @@ def joined(optimizer: Any, targets: Sequence[Any]) -> Any:
 
 
 def cosine_schedule(learning_rate: float, n_steps: int) -> Any:
-    """A rate that rises for a twentieth of the steps and then falls as a cosine."""
+    """Return a rate that rises for a twentieth of the steps and then falls as a cosine."""
     warmup = n_steps // 20
     return import_keras().optimizers.schedules.CosineDecay(
         learning_rate / 10, n_steps - warmup, warmup_target=learning_rate, warmup_steps=warmup
@@ -49,7 +52,7 @@ def cosine_schedule(learning_rate: float, n_steps: int) -> Any:
 
 
 def piecewise_schedule(learning_rate: float, factor: float, period: int) -> Any:
-    """A rate that is multiplied by ``factor`` every ``period`` steps."""
+    """Return a rate that is multiplied by ``factor`` every ``period`` steps."""
     schedules = import_keras().optimizers.schedules
     return schedules.ExponentialDecay(learning_rate, period, factor, staircase=True)
 

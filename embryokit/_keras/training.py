@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from tqdm import tqdm
 
 from .._typing import Seed
-from .backend import keras_turn
+from .backend import keras_lock
 from .optimizers import joined
 
 Scores = dict[str, float]
@@ -85,7 +85,7 @@ def train(
 def _mean_loss(network: Any, batches: Iterable[tuple[Any, np.ndarray]]) -> float:
     losses = []
     for inputs, targets in batches:
-        with keras_turn():
+        with keras_lock():
             # Some releases of Keras would report the mean of all steps so far.
             network.reset_metrics()
             losses.append(float(network.train_on_batch(inputs, targets)))

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._imaging.resize import resize
 
-_MOVES = [(turns, step) for step in (1, -1) for turns in (0, 2, 1, 3)]
-_ROOM = 1.16
+_ORIENTATIONS = [(turns, step) for step in (1, -1) for turns in (0, 2, 1, 3)]
+_CLOSE_UP_SCALE = 1.16  # leaves 8% of the object's size on each side
 VIEW_COUNTS = (1, 2, 4, 8)
 
 
@@ -17,17 +17,17 @@ def shape_within(shape: tuple[int, ...], size: int) -> tuple[int, ...]:
 
 
 def fit_within(image: np.ndarray, size: int) -> np.ndarray:
-    """The image with a longer side of ``size``, a mean of 0 and a deviation of 1."""
+    """Scale the image to a longer side of ``size``, a mean of 0 and a deviation of 1."""
     small = resize(image.astype(np.float32), *shape_within(image.shape, size))
     mean, deviation = (value.item() for value in cv2.meanStdDev(small))
     return (small - mean) / (deviation or 1)
 
 
 def window_around(found: np.ndarray, size: int) -> tuple[slice, slice] | None:
-    """A square around what was found, within the frame. None if it would show no more."""
+    """Return a square around what was found, or None if it would be the whole frame."""
     left, top, width, height = cv2.boundingRect(found.view(np.uint8))
     # Enlarging more than twice adds no detail, and hides the surroundings.
-    side = max(round(_ROOM * max(width, height)), size // 2)
+    side = max(round(_CLOSE_UP_SCALE * max(width, height)), size // 2)
     if not width or side >= max(found.shape):
         return None
     top, left = (
@@ -38,18 +38,18 @@ def window_around(found: np.ndarray, size: int) -> tuple[slice, slice] | None:
 
 
 def centred(shape: tuple[int, ...], side: int) -> tuple[slice, ...]:
-    """Where an image lies in the middle of a square."""
+    """Return the slices that put an image in the middle of a square."""
     return tuple(slice((side - length) // 2, (side + length) // 2) for length in shape)
 
 
 def views_of(image: np.ndarray, side: int, count: int) -> np.ndarray:
-    """A batch (count, side, side, 1) of the image's quarter turns and then their mirror images."""
+    """Return a batch (count, side, side, 1) of quarter turns, and then their mirror images."""
     square = np.zeros((side, side, 1), np.float32)
     square[centred(image.shape, side)] = image[..., None]
-    return np.stack([np.rot90(square, turns)[::step] for turns, step in _MOVES[:count]])
+    return np.stack([np.rot90(square, turns)[::step] for turns, step in _ORIENTATIONS[:count]])
 
 
 def turned_back(outputs: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Each view's output, as the image lay."""
-    for output, (turns, step) in zip(outputs, _MOVES, strict=False):
+    """Yield each view's output in the image's own orientation."""
+    for output, (turns, step) in zip(outputs, _ORIENTATIONS, strict=False):
         yield np.rot90(output[::step], -turns)

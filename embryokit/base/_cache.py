@@ -17,7 +17,7 @@ _NO_EFFECT_ON_RESULTS = ("memory", "n_jobs", "verbose")
 
 
 def with_cache(stage: Any, compute: Callable[[Specimen], Any]) -> Callable[[Specimen], Any]:
-    """The stage's method ``compute``, answering from the stage's ``memory`` where it can."""
+    """Wrap the stage's method ``compute`` so that it answers from the stage's ``memory``."""
     memory = stage.memory if hasattr(stage.memory, "cache") else check_memory(str(stage.memory))
     if memory.location is None:
         return compute

@@ -53,12 +53,12 @@ def as_samples(X: Images) -> list[Any]:
 
 
 def reusable(X: Images) -> Any:
-    """X itself, or its samples if it is an iterator that could be read only once."""
+    """Return X itself, or its samples if it is an iterator that can be read only once."""
     return X if hasattr(X, "__len__") else as_samples(X)
 
 
 def source_of(sample: Any) -> str | None:
-    """Where one entry of X comes from, if that is known. No file is read."""
+    """Return where one entry of X comes from, if that is known. No file is read."""
     if isinstance(sample, _PATH_TYPES):
         return os.fspath(sample)
     if isinstance(sample, PackedImage | Upload):
@@ -115,7 +115,7 @@ def map_specimens(
 ) -> list[Result]:
     """Load and process each sample in turn, then raise one error for all that failed."""
     samples = as_samples(X)
-    outcomes = map_in_threads(lambda sample: _attempt(function, sample), samples, n_jobs)
+    outcomes = map_in_threads(lambda sample: _result_or_refusal(function, sample), samples, n_jobs)
     failed = {i: str(o) for i, o in enumerate(outcomes) if isinstance(o, UnusableImageError)}
     if failed:
         raise SampleError(failed.keys(), failed.values())
@@ -123,14 +123,14 @@ def map_specimens(
 
 
 def like_input(items: Sequence[Any], X: Images) -> np.ndarray | pd.Series:
-    """A 1-D object array of ``items``, or a Series with X's index if it has one."""
+    """Return a 1-D object array of ``items``, or a Series with X's index if it has one."""
     array = np.fromiter(items, dtype=object, count=len(items))
     if isinstance(X, pd.DataFrame):
         X = X.iloc[:, 0]
     return pd.Series(array, index=X.index, name=X.name) if isinstance(X, pd.Series) else array
 
 
-def _attempt(function: Callable[[Specimen], Any], sample: Any) -> Any:
+def _result_or_refusal(function: Callable[[Specimen], Any], sample: Any) -> Any:
     try:
         return function(load_sample(sample))
     except UnusableImageError as error:

@@ -47,7 +47,7 @@ class Segmenter(ImageStage):
 def true_regions(
     annotations: Sequence[RegionMap | None], y: Targets, names: Sequence[str] | None
 ) -> list[RegionMap | None]:
-    """Each sample's true regions: its mask in ``y``, or else its annotation.
+    """Return each sample's true regions: its mask in ``y``, or else its annotation.
 
     ``y`` may hold RegionMaps, arrays and mask files. Anything else, such as grades, is ignored.
     ``names`` say what the values of plain masks mean; without them these are ``region_1`` and so
@@ -67,7 +67,7 @@ def true_regions(
 
 
 def segment_with_truth(estimator: Any, X: Images, y: Targets = None) -> list[Specimen]:
-    """The specimens as they leave the estimator's last segmenter, with the truth as annotation."""
+    """Run the estimator up to its last segmenter, and annotate the specimens with the truth."""
     stages = steps_of(estimator)
     while stages and not isinstance(stages[-1], Segmenter):
         stages.pop()
@@ -95,7 +95,7 @@ def segment_with_truth(estimator: Any, X: Images, y: Targets = None) -> list[Spe
 def truth_and_prediction(
     estimator: Any, X: Images, y: Targets = None
 ) -> tuple[list[RegionMap], list[RegionMap]]:
-    """The true and the predicted regions of each sample. See :func:`segment_with_truth`."""
+    """Return each sample's true and predicted regions. See :func:`segment_with_truth`."""
     specimens = segment_with_truth(estimator, X, y)
     truth = [specimen.annotation for specimen in specimens if specimen.annotation]
     if len(truth) < len(specimens):
@@ -104,7 +104,7 @@ def truth_and_prediction(
 
 
 def _masks_in(y: Targets) -> dict[int, Any]:
-    """The entries of y that are masks, by position."""
+    """Return the entries of y that are masks, by position."""
     if isinstance(y, pd.DataFrame):
         y = y.iloc[:, 0] if y.shape[1] == 1 else None
     entries = enumerate(() if y is None else y)

@@ -19,7 +19,7 @@ _OUTSIDE, _SHARPNESS = "quality_outside", "quality_sharpness"
 # The estimate runs low, since the outline of a cut embryo bends inwards. This catches a fifth.
 _MAX_OUTSIDE = 0.14
 # However alike the training images are, a smaller loss of sharpness is no blur.
-_VISIBLE_BLUR = 0.2
+_MIN_SHARPNESS_LOSS = 0.2
 
 
 def _estimator_has(method: str) -> Any:
@@ -103,31 +103,31 @@ class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, 
 
     def predict(self, X: Matrix) -> np.ndarray:
         """Return the estimator's grade, for every sample."""
-        return self._ask("predict", X)
+        return self._delegate("predict", X)
 
     @_estimator_has("predict_proba")
     def predict_proba(self, X: Matrix) -> np.ndarray:
         """Return the estimator's probabilities, for every sample."""
-        return self._ask("predict_proba", X)
+        return self._delegate("predict_proba", X)
 
     @_estimator_has("predict_part_proba")
     def predict_part_proba(self, X: Matrix) -> dict[str, pd.DataFrame]:
         """Return the estimator's probabilities for each part of a Gardner grade."""
-        return self._ask("predict_part_proba", X)
+        return self._delegate("predict_part_proba", X)
 
     def score(self, X: Matrix, y: Targets, sample_weight: Any = None) -> float:
         """Return the estimator's score, on every sample."""
-        return self._ask("score", X, y, sample_weight=sample_weight)
+        return self._delegate("score", X, y, sample_weight=sample_weight)
 
     def _inner(self) -> Any:
         return OrdinalClassifier() if self.estimator is None else self.estimator
 
-    def _ask(self, method: str, X: Matrix, *args: Any, **kwargs: Any) -> Any:
+    def _delegate(self, method: str, X: Matrix, *args: Any, **kwargs: Any) -> Any:
         measures, _ = self._split(X)
         return getattr(self.estimator_, method)(measures, *args, **kwargs)
 
     def _split(self, X: Matrix, *, reset: bool = False) -> tuple[Any, dict[str, np.ndarray]]:
-        """The estimator's columns, and those of the image's quality by name."""
+        """Return the estimator's columns, and those of the image's quality by name."""
         if not reset:
             check_is_fitted(self, "estimator_")
         values = checked_matrix(self, X, reset=reset)
@@ -142,6 +142,6 @@ class AbstainingClassifier(VersionedMixin, MetaEstimatorMixin, ClassifierMixin, 
 
 
 def _blur_limit(sharpness: np.ndarray) -> float:
-    """By the median, so that a few blurred training images do not excuse all others."""
+    """Return the lowest sharpness to accept. The median ignores a few blurred training images."""
     spread = median_abs_deviation(sharpness, scale="normal") * (1 + len(sharpness) ** -0.5)
-    return float(np.median(sharpness) - max(3 * spread, _VISIBLE_BLUR))
+    return float(np.median(sharpness) - max(3 * spread, _MIN_SHARPNESS_LOSS))

@@ -10,11 +10,14 @@ _N_DIRECTIONS = 100
 _SHRINKAGE = 0.85
 # In standard deviations. Many odd measurements make a sample unfamiliar; a single one does not.
 _CLIP_SD = 5
+_N_FOLDS, _QUANTILE = 5, 0.98
+# A quantile of n samples is uncertain, so the limit is raised by this over the root of n.
+_MARGIN = 0.75
 
 
 @libraries_on_one_thread()
 def fit_spread(X: np.ndarray) -> dict[str, np.ndarray]:
-    """What :func:`distances` needs to know of the training samples."""
+    """Return what :func:`distances` needs to know of the training samples."""
     mean, scale = mean_and_scale(X)
     standard = standardized(X, mean, scale, _CLIP_SD)
     is_wide = len(X) < X.shape[1]
@@ -27,7 +30,7 @@ def fit_spread(X: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def distances(X: np.ndarray, spread: dict[str, np.ndarray]) -> np.ndarray:
-    """Mahalanobis distances per feature, with the correlations shrunk towards none."""
+    """Return Mahalanobis distances per feature, with the correlations shrunk towards none."""
     standard = standardized(X, spread["mean"], spread["scale"], _CLIP_SD)
     discounted = standard @ spread["discounts"].T
     squares = np.vecdot(standard, standard) - np.vecdot(discounted, discounted)
@@ -35,7 +38,7 @@ def distances(X: np.ndarray, spread: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def distance_limit(X: np.ndarray, groups: object) -> float:
-    """The distance that 1 or 2% of new groups exceed, with more room after little training."""
-    folds = deal_folds(np.zeros(len(X)), groups, 5)
+    """Return the distance that 1 or 2% of new groups exceed."""
+    folds = deal_folds(np.zeros(len(X)), groups, _N_FOLDS)
     held_out = np.concatenate([distances(X[held], fit_spread(X[~held])) for held in folds])
-    return float(np.quantile(held_out, 0.98) * (1 + 0.75 / np.sqrt(len(X))))
+    return float(np.quantile(held_out, _QUANTILE) * (1 + _MARGIN / np.sqrt(len(X))))

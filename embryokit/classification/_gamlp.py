@@ -15,7 +15,8 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from .._validation import check_option
+from .._typing import Seed
+from .._validation import check_option, group_codes
 from ._base import ProbabilisticClassifier
 from ._genetic.breeding import PRESETS
 from ._genetic.evolution import evolve
@@ -25,13 +26,13 @@ from ._genetic.temperature import fit_temperature
 from ._genetic.trainers import TRAINERS
 from ._genetic.training import Batch, Trained, build_network, fine_tune, train
 from ._genetic.transfer import TRANSFERS
-from ._held_out import group_codes, validation_rows
+from ._held_out import validation_rows
 from ._matrix import checked_matrix
 
 _N_MEMBERS = 3
 _TRAINABLE = tuple(name for name in TRANSFERS if name != "hardlim")
 # Scaled inputs are cut off here, so that one wild value cannot overflow or decide the fitness.
-_FARTHEST_INPUT = 10
+_MAX_INPUT = 10
 
 
 class GAMLPClassifier(ProbabilisticClassifier):
@@ -141,7 +142,7 @@ class GAMLPClassifier(ProbabilisticClassifier):
         refit: bool = True,
         max_time: float | None = None,
         n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
         self.preset = preset
@@ -207,7 +208,7 @@ class GAMLPClassifier(ProbabilisticClassifier):
         return self
 
     def predict_member_proba(self, X: ArrayLike) -> np.ndarray:
-        """Each network's class probabilities.
+        """Return each network's class probabilities.
 
         Parameters
         ----------
@@ -228,21 +229,12 @@ class GAMLPClassifier(ProbabilisticClassifier):
         return softmax(np.stack(scores, axis=1) / self.temperatures_[:, None], axis=2)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The mean of the networks' class probabilities.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-
-        Returns
-        -------
-        probabilities : ndarray of shape (n_samples, n_classes)
-        """
+        """Return the mean of the networks' class probabilities, (n_samples, n_classes)."""
         return self.predict_member_proba(X).mean(axis=1)
 
     def _inputs(self, X: np.ndarray, dtype: type) -> np.ndarray:
         scaled = (X - self.center_) * self.scale_
-        return as_inputs(scaled.clip(-_FARTHEST_INPUT, _FARTHEST_INPUT), dtype)
+        return as_inputs(scaled.clip(-_MAX_INPUT, _MAX_INPUT), dtype)
 
     def _search(
         self,
@@ -286,15 +278,15 @@ class GAMLPClassifier(ProbabilisticClassifier):
         check_option(self.preset, "preset", PRESETS)
         preset = PRESETS[self.preset]
         return Genome(
-            n_layers=_span(self.n_layers, "n_layers", MAX_LAYERS),
-            n_neurons=_span(self.n_neurons, "n_neurons"),
-            transfers=_names(self.transfers, "transfers", TRANSFERS) or _TRAINABLE,
-            trainers=_names(self.trainers, "trainers", TRAINERS) or preset.trainers,
+            n_layers=_check_range(self.n_layers, "n_layers", MAX_LAYERS),
+            n_neurons=_check_range(self.n_neurons, "n_neurons"),
+            transfers=_check_names(self.transfers, "transfers", TRANSFERS) or _TRAINABLE,
+            trainers=_check_names(self.trainers, "trainers", TRAINERS) or preset.trainers,
             learning_rates=preset.learning_rates,
         )
 
 
-def _span(bounds: tuple[int, int], name: str, limit: int | None = None) -> range:
+def _check_range(bounds: tuple[int, int], name: str, limit: int | None = None) -> range:
     if np.shape(bounds) != (2,):
         raise ValueError(f"{name} must be a pair (fewest, most); got {bounds!r}.")
     fewest = check_scalar(bounds[0], f"{name}[0]", Integral, min_val=1)
@@ -302,7 +294,9 @@ def _span(bounds: tuple[int, int], name: str, limit: int | None = None) -> range
     return range(fewest, most + 1)
 
 
-def _names(chosen: Sequence[str] | None, name: str, options: Collection[str]) -> tuple[str, ...]:
+def _check_names(
+    chosen: Sequence[str] | None, name: str, options: Collection[str]
+) -> tuple[str, ...]:
     if chosen is None:
         return ()
     if np.ndim(chosen) != 1 or not len(chosen):

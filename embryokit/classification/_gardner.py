@@ -219,7 +219,7 @@ class GradeClassifier(_GradeLearner):
 
     @available_if(lambda self: isinstance(self.estimator_, GardnerClassifier))
     def predict_part_proba(self, X: Matrix) -> dict[str, pd.DataFrame]:
-        """As :meth:`GardnerClassifier.predict_part_proba`, once fitted on Gardner grades."""
+        """Return the probabilities of each part, once fitted on Gardner grades."""
         return self.estimator_.predict_part_proba(X)
 
     def score(self, X: Matrix, y: Targets, sample_weight: Any = None) -> float:
@@ -252,7 +252,7 @@ def _take_rows(X: Matrix, rows: np.ndarray) -> Matrix:
 
 
 def _encode(parts: pd.DataFrame, target: str) -> np.ndarray:
-    """The numbers that a clone learns, or NaN for embryos that cannot teach it."""
+    """Return the numbers that a clone learns, or NaN for embryos that cannot teach it."""
     values = parts["expansion" if target == "assessable" else target].tolist()
     return np.array([_CODES[target].get(value, np.nan) for value in values], dtype=float)
 
@@ -263,7 +263,7 @@ def _class_codes(classes: tuple[str, ...], target: str) -> np.ndarray:
 
 
 def _possible_grades(parts: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], float]]:
-    """Each grade that can be predicted, and how often its expansion has those parts assessed."""
+    """Yield each possible grade, and how often its expansion has those parts assessed."""
     letters = [sorted(set(parts[p].dropna()) - {NOT_ASSESSABLE}) for p in ("icm", "te")]
     for expansion, rows in parts.groupby("expansion"):
         assessed = rows[["icm", "te"]].dropna() != NOT_ASSESSABLE

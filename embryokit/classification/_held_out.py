@@ -7,24 +7,12 @@ class with no training row.
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.utils import column_or_1d
 
-
-def group_codes(groups: Any, n_samples: int) -> np.ndarray:
-    """Number the groups from 0. Without groups, each sample is one."""
-    if groups is None:
-        return np.arange(n_samples)
-    codes, _ = pd.factorize(column_or_1d(np.asarray(groups, dtype=object), input_name="groups"))
-    if len(codes) != n_samples:
-        raise ValueError(f"groups has {len(codes)} values for {n_samples} samples.")
-    if (codes < 0).any():
-        raise ValueError(f"groups has a missing value, first at position {codes.argmin()}.")
-    return codes
+from .._validation import group_codes
 
 
 def deal_folds(values: np.ndarray, groups: Any, n_folds: int) -> list[np.ndarray]:
-    """Masks of held-out rows. Groups are dealt round in the order of their mean value."""
+    """Return masks of held-out rows. Groups go to the folds in turn, by their mean value."""
     codes = group_codes(groups, len(values))
     sizes = np.bincount(codes)
     if len(sizes) < 2:
@@ -38,7 +26,7 @@ def deal_folds(values: np.ndarray, groups: Any, n_folds: int) -> list[np.ndarray
 def validation_rows(
     classes: np.ndarray, groups: np.ndarray, fraction: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """A mask of whole groups with about ``fraction`` of each class, and never all of one.
+    """Return a mask of whole groups with about ``fraction`` of each class, and never all of one.
 
     ``classes`` and ``groups`` are integer codes that start at 0.
     """

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, validate_data
 
 from .._typing import Matrix
 
 
 def checked_matrix(estimator: Any, X: Matrix, *, reset: bool = False) -> np.ndarray:
-    """As ``validate_data``, which spends longer on a wide table than measuring an image takes."""
+    """Validate X. On a wide table, ``validate_data`` takes longer than measuring an image."""
     if not isinstance(X, pd.DataFrame):
         return validate_data(estimator, X, dtype=np.float64, reset=reset)
     validate_data(estimator, X, skip_check_array=True, reset=reset)
@@ -19,16 +20,13 @@ def checked_matrix(estimator: Any, X: Matrix, *, reset: bool = False) -> np.ndar
 
 
 def mean_and_scale(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and scale of ``StandardScaler``, which takes several times as long to find them."""
-    mean = X.mean(axis=0)
-    centred = X - mean
-    scale = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(X))
-    is_rounding = scale <= len(X) * np.finfo(float).eps * np.abs(mean)
-    return mean, np.where(is_rounding, 1, scale)
+    """Return each column's mean and standard deviation, which is 1 for a constant one."""
+    scaler = StandardScaler().fit(X)
+    return scaler.mean_, scaler.scale_
 
 
 def standardized(X: np.ndarray, mean: np.ndarray, scale: np.ndarray, limit: float) -> np.ndarray:
-    """In standard deviations, of which no value has more than ``limit``."""
+    """Return X in standard deviations, clipped at ``limit``."""
     standard = X - mean
     standard /= scale
     return standard.clip(-limit, limit, out=standard)

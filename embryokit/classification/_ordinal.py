@@ -20,7 +20,7 @@ _N_FOLDS = 10
 # In standard deviations, so that one wild measurement cannot decide a grade.
 _CLIP_SD = 3
 # The prior spread of a score's weight, which keeps a few easy samples from giving certainty.
-_USUAL_SLOPE = 10
+_SLOPE_PRIOR_SD = 10
 
 
 class OrdinalClassifier(ProbabilisticClassifier):
@@ -123,7 +123,7 @@ class OrdinalClassifier(ProbabilisticClassifier):
         return softmax(self.coef_ @ X.T + self.intercept_[:, None], axis=0).T
 
     def _ranks(self) -> np.ndarray | None:
-        """Each class's place on the scale, from 0."""
+        """Return each class's place on the scale, from 0."""
         if self.order is None:
             order = grade_order(self.classes_)
             return None if order is None else np.array([order.index(c) for c in self.classes_])
@@ -137,7 +137,7 @@ class OrdinalClassifier(ProbabilisticClassifier):
 
 
 def _apparent_ranks(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Each class's place along the direction in which the classes' means differ most."""
+    """Return each class's place along the direction in which the classes' means differ most."""
     members = np.eye(codes.max() + 1)[codes]
     root_sizes = np.sqrt(members.sum(axis=0))
     weighted_means = members.T @ X / root_sizes[:, None]
@@ -148,7 +148,7 @@ def _apparent_ranks(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
 def _fit_scores(
     X: np.ndarray, panel: np.ndarray, scales: list[np.ndarray], folds: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Coefficients and held-out values of the classes' scores: by each scale, and by none."""
+    """Return the coefficients and held-out scores of the classes: by each scale, and by none."""
     tasks = [mean_position(np.where(panel < 0, np.nan, ranks[panel]))[:, None] for ranks in scales]
     factors = [ranks - ranks.mean() for ranks in scales]
     if panel.max() > 1:
@@ -163,7 +163,7 @@ def _fit_scores(
 
 
 def _calibrate(scores: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Slopes and intercepts that make logits of scores (kinds, samples, classes); the loss."""
+    """Fit slopes and intercepts to scores (kinds, samples, classes). Return them and the loss."""
     n_kinds, _, n_classes = scores.shape
     truth = np.eye(n_classes)[codes]
 
@@ -171,9 +171,9 @@ def _calibrate(scores: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.nd
         logs = log_softmax(
             np.tensordot(params[:n_kinds], scores, axes=1) + params[n_kinds:], axis=1
         )
-        errors, prior = np.exp(logs) - truth, params / _USUAL_SLOPE
+        errors, prior = np.exp(logs) - truth, params / _SLOPE_PRIOR_SD
         slope = np.r_[np.tensordot(scores, errors), errors.sum(axis=0)]
-        return prior @ prior / 2 - np.vdot(truth, logs), slope + prior / _USUAL_SLOPE
+        return prior @ prior / 2 - np.vdot(truth, logs), slope + prior / _SLOPE_PRIOR_SD
 
     # Without any signal, held-out predictions run against the truth: that is nothing to learn.
     bounds = [(0, None)] * n_kinds + [(None, None)] * n_classes

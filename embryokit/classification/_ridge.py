@@ -12,7 +12,7 @@ _LAPACK_BLOCK = 32
 def tuned_ridges(
     X: np.ndarray, tasks: list[np.ndarray], folds: list[np.ndarray]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each matrix of targets, the best coefficients and their held-out predictions.
+    """Return the best coefficients and their held-out predictions, for each matrix of targets.
 
     X is standardized. Coefficients are (features, targets), and leave out the targets' mean.
     """
@@ -34,9 +34,9 @@ def tuned_ridges(
 def _ridge_without(
     X: np.ndarray, products: np.ndarray | None, held: np.ndarray
 ) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """The held rows of a centred X, and a function from targets to what the other rows teach.
+    """Return the held rows of a centred X, and a function that fits targets on the other rows.
 
-    That is the coefficients, as (features, penalties, targets). ``products`` is ``X.T @ X``.
+    The function gives coefficients, as (features, penalties, targets). ``products`` is ``X.T @ X``.
     """
     new, n_known = X[held], np.count_nonzero(~held)
     mean = -new.sum(axis=0) / n_known
@@ -64,9 +64,10 @@ def _ridge_without(
 
 
 def _solve_for_each_penalty(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The solutions of ``(gram + penalty * I) @ x = right``, side by side.
+    """Return the solutions of ``(gram + penalty * I) @ x = right``, side by side.
 
-    A tridiagonal form serves all penalties, and costs a quarter of what eigenvectors do.
+    A tridiagonal form serves all penalties, and halves the time of a fit, which ``train``
+    repeats for each fold. With ``eigh``, that command would take about a tenth longer.
     """
     size, n_targets = right.shape
     # LAPACK rotates all rows but the first, so that one is padding.

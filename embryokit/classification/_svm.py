@@ -76,7 +76,7 @@ class TunedSVMClassifier(ProbabilisticClassifier):
     def fit(self, X: Matrix, y: Targets, groups: Any = None) -> Self:
         """Tune, calibrate and fit. Samples of one of the ``groups`` stay in one inner fold."""
         check_scalar(self.n_folds, "n_folds", Integral, min_val=2)
-        Cs, gammas = _positive(self.Cs, "Cs"), _positive(self.gammas, "gammas")
+        Cs, gammas = _check_positive(self.Cs, "Cs"), _check_positive(self.gammas, "gammas")
         X, codes = self._start_fit(X, y)
         folds = [
             (np.flatnonzero(~held), np.flatnonzero(held))
@@ -104,7 +104,7 @@ class TunedSVMClassifier(ProbabilisticClassifier):
         return self.calibrator_.predict_proba(_margins(self.svm_, checked_matrix(self, X)))
 
 
-def _positive(values: Any, name: str) -> list[float]:
+def _check_positive(values: Any, name: str) -> list[float]:
     numbers = np.ravel(values)
     if not numbers.size or numbers.dtype.kind not in "iuf" or not np.all(numbers > 0):
         raise ValueError(f"{name} must hold one or more positive numbers; got {values!r}.")

@@ -5,22 +5,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..grades import grade_order
-from ..grades._text import as_number, tidy
+from ..grades import grade_number, grade_order, tidy
 
 # Fewer votes can agree with y half as often as chance would by bad luck alone.
 _MIN_VOTES = 30
+# A rater's offset is shrunk as if by this many more votes that equal y.
+_PRIOR_VOTES = 5
 
 
 def spelling_key(label: Any) -> float | str:
-    """Equal for ``2``, ``2.0`` and ``"2"``, and for ``"Good "`` and ``"good"``."""
-    text = tidy(label)
-    number = as_number(text)
-    return text if number is None else number
+    """Return one key for ``2``, ``2.0`` and ``"2"``, and one for ``"Good "`` and ``"good"``."""
+    number = grade_number(label)
+    return tidy(label) if number is None else number
 
 
 def encode_votes(votes: Any, classes: np.ndarray, order: Any, truth: np.ndarray) -> np.ndarray:
-    """Each vote's position in ``classes``, or -1 where it is missing or is no grade.
+    """Return each vote's position in ``classes``, or -1 where it is missing or is no grade.
 
     A grade that only raters gave counts as the nearest class, if its place is known.
     """
@@ -38,12 +38,12 @@ def encode_votes(votes: Any, classes: np.ndarray, order: Any, truth: np.ndarray)
 
 
 def mean_position(positions: np.ndarray) -> np.ndarray:
-    """The mean of each row, less each rater's habitual offset from the first column.
+    """Return the mean of each row, less each rater's habitual offset from the first column.
 
     Otherwise an embryo would look worse for having been seen by a strict rater. NaN is no vote.
     """
     offsets = positions - positions[:, :1]
-    habits = np.nansum(offsets, axis=0) / (np.isfinite(offsets).sum(axis=0) + 5)
+    habits = np.nansum(offsets, axis=0) / (np.isfinite(offsets).sum(axis=0) + _PRIOR_VOTES)
     return np.nanmean(positions - habits, axis=1)
 
 

@@ -16,7 +16,7 @@ from ._grader import first_steps
 def make_bovine_pipeline(
     *, memory: Cache = None, n_jobs: int | None = None, random_state: Seed = None
 ) -> Pipeline:
-    """The system of Rocha et al. (2017): 36 variables, VIF selection and GA-chosen networks.
+    """Make the system of Rocha et al. (2017): 36 variables, VIF selection, GA-chosen networks.
 
     The parameters are those of :func:`make_grader`, but for ``deep``. To keep patients apart in
     the search, fit with ``classifier__groups=``.

@@ -16,7 +16,7 @@ _FOLDER = resources.files(__package__)
 
 
 def load_bundled(name: str) -> Any:
-    """A new, fitted estimator from the file ``<name>.npz`` of this package."""
+    """Return a new, fitted estimator from the file ``<name>.npz`` of this package."""
     data = (_FOLDER / f"{name}.npz").read_bytes()
     if hashlib.sha256(data).hexdigest() != BUNDLED[name]:
         raise ValueError(f"The bundled model {name!r} fails its checksum. Reinstall embryokit.")

@@ -16,7 +16,7 @@ from ._grader import first_steps
 def make_gardner_pipeline(
     *, memory: Cache = None, n_jobs: int | None = None, random_state: Seed = None
 ) -> Pipeline:
-    """The system of Rocha et al. (2017, IJCCI): texture of the ICM and TE, and GA-chosen networks.
+    """Make the system of Rocha et al. (2017, IJCCI): ICM and TE texture, GA-chosen networks.
 
     Given Gardner grades, it searches for networks for expansion, ICM and TE in turn, and composes
     grades such as ``4AA``. Given one part, or any other grade, it runs one search.

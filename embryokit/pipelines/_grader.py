@@ -19,7 +19,7 @@ def make_grader(
     n_jobs: int | None = None,
     random_state: Seed = None,
 ) -> Pipeline:
-    """The default grader: an ordinal model of what embryologists judge, which can abstain.
+    """Make the default grader: an ordinal model of what embryologists judge, which can abstain.
 
     It takes single images and focal stacks, and any grades, Gardner's among them. Neither the
     magnification nor anything around the embryo is a feature. To keep patients apart in its inner
@@ -74,7 +74,7 @@ def _embedding(shared: dict[str, Any]) -> Pipeline:
 
 
 def first_steps(shared: dict[str, Any]) -> list[tuple[str, Any]]:
-    """One 8-bit image for each embryo, so that a file's depth cannot change its grade."""
+    """Return the steps to one 8-bit image per embryo, so that depth cannot change a grade."""
     return [
         ("fuser", LaplacianPyramidFuser(**shared)),
         ("depth", ImageStandardizer(None, saturation=None)),

@@ -15,7 +15,7 @@ from ._grader import first_steps
 def make_oocyte_pipeline(
     *, memory: Cache = None, n_jobs: int | None = None, random_state: Seed = None
 ) -> Pipeline:
-    """The oocyte paper's system: five regions, 24 features, scaling and a tuned RBF SVM.
+    """Make the oocyte paper's system: five regions, 24 features, scaling and a tuned RBF SVM.
 
     Each sample shows one oocyte; :func:`~embryokit.localization.extract_oocytes` crops them from
     frames. The features are in pixels and grey levels, so keep to one microscope's settings. The

@@ -11,7 +11,7 @@ from .._storage import VersionedMixin
 
 
 def pack_model(model: VersionedMixin) -> bytes:
-    """One of this package's estimators, with those inside it, as an .npz file."""
+    """Return one of this package's estimators, with those inside it, as an .npz file."""
     arrays: list[np.ndarray] = []
     state = json.dumps(_encode(model, arrays))
     buffer = io.BytesIO()
@@ -20,7 +20,7 @@ def pack_model(model: VersionedMixin) -> bytes:
 
 
 def unpack_model(data: bytes) -> Any:
-    """The inverse of :func:`pack_model`."""
+    """Open what :func:`pack_model` returned."""
     with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
         return _decode(json.loads(arrays["state"].item()), arrays)
 

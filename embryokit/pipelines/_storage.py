@@ -19,7 +19,7 @@ from ._bundled import BUNDLED, load_bundled
 
 
 def save_model(model: Any, path: PathLike) -> None:
-    """As ``joblib.dump``, but the file appears only once it is complete.
+    """Store a model as ``joblib.dump`` does, but the file appears only once it is complete.
 
     The stored copy has no ``memory`` or ``checkpoint`` folder. Its ``embryokit_info`` is a dict of
     the ``format``, the versions of ``embryokit`` and ``scikit-learn``, and a grader's ``classes``
@@ -75,7 +75,7 @@ def load_model(name_or_file: PathLike) -> Any:
         # Unpickling bytes that are no pickle can raise anything.
         except Exception as error:
             raise ValueError(
-                f"{name_or_file} cannot be opened as a model: {_why(error)}"
+                f"{name_or_file} cannot be opened as a model: {_explain_failure(error)}"
             ) from error
     if not hasattr(model, "fit"):
         raise ValueError(f"{name_or_file} holds a {type(model).__name__}, not a model.")
@@ -104,7 +104,7 @@ def _names_after(steps: list[Any]) -> list[str] | None:
     return None if names is None else list(map(str, names))
 
 
-def _why(error: Exception) -> str:
+def _explain_failure(error: Exception) -> str:
     if not isinstance(error, AttributeError | ImportError):
         return f"it is damaged, or is no joblib file ({error!r})."
     if "embryokit" in str(error):

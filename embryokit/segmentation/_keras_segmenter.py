@@ -165,7 +165,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         return [*ENCODERS[self.encoder](layers, image, 32)]
 
     def _decode(self, layers: Layers, features: list[Any], n_regions: int) -> Any:
-        """Logits at the image's size or a whole fraction of it."""
+        """Return logits at the image's size or a whole fraction of it."""
         raise NotImplementedError
 
     def fit(self, X: Images, y: Targets = None, groups: Any = None) -> Self:
@@ -182,12 +182,12 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         self._check_params()
         import_keras()
         design = {name: getattr(self, name) for name in self._shaping}
-        goes_on = self.warm_start and hasattr(self, "design_")
-        if goes_on and design != self.design_:
+        is_warm = self.warm_start and hasattr(self, "design_")
+        if is_warm and design != self.design_:
             raise ValueError(f"warm_start needs the fitted network, which has {self.design_}.")
-        if goes_on and isinstance(self.weights_, bytes):
+        if is_warm and isinstance(self.weights_, bytes):
             raise ValueError("warm_start needs the segmenter as it was before to_onnx.")
-        self.__dict__.update(fit_network(self, X, y, groups, goes_on), design_=design)
+        self.__dict__.update(fit_network(self, X, y, groups, is_warm), design_=design)
         return self
 
     def _check_params(self) -> None:
@@ -242,7 +242,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         return network
 
     def _as_fitted(self) -> Self:
-        """An estimator of the fitted design, whatever ``set_params`` has changed since."""
+        """Return an estimator of the fitted design, whatever ``set_params`` has changed since."""
         return type(self)(**self.design_)
 
     def _network(self) -> Any:
@@ -253,25 +253,27 @@ class KerasSegmenter(NetworkMixin, Segmenter):
 
     def _find_mask(self, image: np.ndarray, run: Run) -> np.ndarray:
         check_not_blank(image)
-        looks = self._looks(image, run)
+        looks = self._logits_by_view(image, run)
         first, window = next(looks), None
         if self.design_["close_up"]:
             window = window_around(self._mask_of(first, image) > 0, self.design_["size"])
         if window is None:
             return self._mask_of(reduce(np.add, looks, first), image)
-        part = self._mask_of(reduce(np.add, self._looks(image[window], run)), image[window])
+        part = self._mask_of(
+            reduce(np.add, self._logits_by_view(image[window], run)), image[window]
+        )
         mask = np.zeros(image.shape, part.dtype)
         mask[window] = part
         return mask
 
-    def _looks(self, image: np.ndarray, run: Run) -> Iterator[np.ndarray]:
-        """The logits of each view in turn. A batch is no faster, and would be traced anew."""
+    def _logits_by_view(self, image: np.ndarray, run: Run) -> Iterator[np.ndarray]:
+        """Yield each view's logits in turn. A batch is no faster, and would be traced anew."""
         small, side = fit_within(image, self.design_["size"]), round_up(self.design_["size"], 32)
         outputs = (run(view[None])[0] for view in views_of(small, side, self.views))
         return (logits[centred(small.shape, side)] for logits in turned_back(outputs))
 
     def _mask_of(self, logits: np.ndarray, image: np.ndarray) -> np.ndarray:
-        mask = _likeliest(logits, image.shape)
+        mask = _argmax_mask(logits, image.shape)
         if self.drops_neighbours_ and (neighbours := cut_neighbours(mask > 0)) is not None:
             mask[neighbours] = 0
         return mask
@@ -282,7 +284,7 @@ class KerasSegmenter(NetworkMixin, Segmenter):
         return tags
 
 
-def _likeliest(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _argmax_mask(logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Enlarge the logits rather than the mask, whose outlines would be steps."""
     kind = np.min_scalar_type(logits.shape[-1])
     values = np.flatnonzero(np.bincount(logits.argmax(axis=-1).ravel())).astype(kind)

@@ -48,7 +48,7 @@ _PRESETS: dict[str, tuple[type[KerasSegmenter], dict[str, Any]]] = {
 
 
 def make_paper_segmenter(preset: str, **params: Any) -> KerasSegmenter:
-    """An unfitted network with a paper's best recipe, which ``params`` override.
+    """Make an unfitted network with a paper's best recipe, which ``params`` override.
 
     Parameters
     ----------

@@ -9,11 +9,11 @@ from scipy import linalg
 from sklearn.utils import check_array, check_scalar
 
 # A column's spread, relative to its size, at or below which it is only rounding error.
-_CONSTANT = 8 * np.finfo(float).eps
+_CONSTANT_TOLERANCE = 8 * np.finfo(float).eps
 # The length left of a unit column, after regression, below which it is fully explained.
-_EXPLAINED = 1e-6
+_RESIDUAL_TOLERANCE = 1e-6
 # Factors this close are a tie, so that rounding never decides which column goes.
-_TIE = 1e-9
+_TIE_TOLERANCE = 1e-9
 
 
 def eliminate_by_vif(
@@ -53,7 +53,7 @@ def eliminate_by_vif(
     values = check_array(X, dtype=np.float64, ensure_min_samples=2)
 
     low, high = values.min(axis=0), values.max(axis=0)
-    varies = high - low > _CONSTANT * np.maximum(-low, high)
+    varies = high - low > _CONSTANT_TOLERANCE * np.maximum(-low, high)
     dropped = [_record(column, "constant", np.nan) for column in np.flatnonzero(~varies)]
     vif = np.full(values.shape[1], np.nan)
     if not varies.any():
@@ -81,10 +81,10 @@ def _drop_explained(
     dropped = []
     rotation = np.eye(len(factor))
     # Centring costs one rank, so surplus columns always show as a zero on the diagonal.
-    while (explained := np.flatnonzero(np.abs(factor.diagonal()) < _EXPLAINED)).size:
+    while (explained := np.flatnonzero(np.abs(factor.diagonal()) < _RESIDUAL_TOLERANCE)).size:
         first = explained[0]
         correlation = np.abs(factor[:, first] @ factor[:, :first]).max()
-        reason = "duplicate" if 1 - correlation < _EXPLAINED**2 else "linear combination"
+        reason = "duplicate" if 1 - correlation < _RESIDUAL_TOLERANCE**2 else "linear combination"
         dropped.append(_record(columns[first], reason, np.inf))
         rotation, factor = linalg.qr_delete(
             rotation, factor, first, which="col", overwrite_qr=True, check_finite=False
@@ -104,7 +104,7 @@ def _drop_inflated(
     dropped: list[dict[str, Any]] = []
     while True:
         vif = np.where(kept, np.vecdot(root, root), 0)
-        tied = vif.max() * (1 - _TIE)
+        tied = vif.max() * (1 - _TIE_TOLERANCE)
         if tied <= threshold:
             return np.where(kept, vif, np.nan), dropped
         worst = np.flatnonzero(vif >= tied)[-1]

@@ -101,7 +101,7 @@ def test_a_worker_can_be_sent_the_package():
 def test_the_script_keeps_the_fixtures_of_a_format(monkeypatch):
     monkeypatch.setattr(make_format_fixtures, "FOLDER", FOLDER / "1")
     monkeypatch.setattr(sys, "argv", ["make_format_fixtures"])
-    monkeypatch.setattr(make_format_fixtures, "fitted_models", None)
+    monkeypatch.setattr(make_format_fixtures, "store", None)
     with pytest.raises(SystemExit, match="holds fixtures"):
         make_format_fixtures.main()
 

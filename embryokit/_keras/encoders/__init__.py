@@ -4,6 +4,7 @@ Each takes ``(layers, image, output_stride)`` and yields its features at five sc
 that is not asked for is not built.
 """
 
+from ._dinov2 import PATCH, dinov2
 from ._inception import inception_resnet_v2
 from ._mobilenet import mobilenetv2
 from ._published import load_published
@@ -11,7 +12,7 @@ from ._resnet import resnet18, resnet50
 from ._vgg import vgg16, vgg19
 from ._xception import xception
 
-__all__ = ["ENCODERS", "load_published"]
+__all__ = ["ENCODERS", "PATCH", "dinov2", "load_published"]
 
 ENCODERS = {
     encoder.__name__: encoder

@@ -14,7 +14,7 @@ _WIDTH, _HEADS, _DEPTH, _EPSILON = 384, 6, 12, 1e-6
 
 
 def dinov2(layers: Layers, x: Any, weights: Mapping[str, np.ndarray]) -> Any:
-    """The class token beside the mean of the patch tokens. ``weights`` gives the constants."""
+    """Return the class token beside the mean patch token. ``weights`` gives the constants."""
     side = x.shape[1] // PATCH
     name = "embeddings.patch_embeddings.projection"
     x = layers.conv(x, _WIDTH, PATCH, None, stride=PATCH, name=name)

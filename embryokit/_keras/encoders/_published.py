@@ -19,7 +19,7 @@ REPOSITORIES = {
 
 
 def load_published(encoder: str, source: PathLike) -> dict[str, np.ndarray]:
-    """The weights in a safetensors file, which ``"imagenet"`` fetches or finds in the cache."""
+    """Read a safetensors file, which ``"imagenet"`` fetches or finds in the cache."""
     path = _download(REPOSITORIES[encoder]) if source == "imagenet" else source
     safetensors = import_extra("safetensors")
     try:

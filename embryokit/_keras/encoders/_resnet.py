@@ -22,7 +22,7 @@ def _resnet(
     repeats: tuple[int, ...],
     block: tuple[tuple[int, int], ...],
 ) -> Iterator[Any]:
-    """``block`` holds the widening and the size of each convolution."""
+    """Yield each stage's features. ``block`` holds each convolution's widening and size."""
     yield (x := layers.conv_norm(x, 64, 7, stride=2, names=("conv1", "bn1")))
     x = layers.max_pool(x, 3)
     strides = Strides(output_stride, reached=4)

@@ -33,7 +33,7 @@ PRESETS = {
 def breed(
     ranked: np.ndarray, preset: Preset, mutation_rate: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Offspring, then migrants, to replace all but the elites of ``ranked``, fittest first."""
+    """Return offspring, then migrants, to replace all but the elites. ``ranked`` is best first."""
     size, n_genes = ranked.shape
     n_migrants = round(preset.migrants * size)
     n_offspring = size - max(1, round(preset.elites * size)) - n_migrants

@@ -15,7 +15,7 @@ from .training import Trained
 Train = Callable[[Architecture, int, Limits], Trained]
 
 # With pruning, this many networks train in full before the rest, to set the first pace.
-_N_PACEMAKERS = 8
+_N_UNPRUNED = 8
 # Enough to even out the load. Sending each network alone costs a tenth of training it.
 _BATCHES_PER_WORKER = 6
 
@@ -64,7 +64,7 @@ def evolve(
             return trained
 
         while True:
-            batches = np.split(newcomers, [_N_PACEMAKERS] if prune and not earlier else 1)
+            batches = np.split(newcomers, [_N_UNPRUNED] if prune and not earlier else 1)
             trained = [pair for batch in batches for pair in train_together(batch)]
             if not trained:
                 return

@@ -37,7 +37,7 @@ class Genome:
     learning_rates: tuple[float, ...]
 
     def express(self, chromosome: np.ndarray) -> Architecture:
-        """The architecture; genes of absent layers and an unused learning rate stay silent."""
+        """Return the architecture, ignoring genes of absent layers and an unused learning rate."""
         alleles: list = [self.n_neurons] * MAX_LAYERS + [self.transfers] * (MAX_LAYERS + 1)
         alleles += [self.trainers, self.n_layers, self.learning_rates]
         *layers, output, trainer, n_layers, rate = (

@@ -12,10 +12,10 @@ class Objective(Protocol):
     """A function to minimise."""
 
     def loss(self, weights: np.ndarray) -> float:
-        """The value at ``weights``."""
+        """Return the value at ``weights``."""
 
     def gradient(self) -> np.ndarray:
-        """The gradient where ``loss`` was last called."""
+        """Return the gradient where ``loss`` was last called."""
 
 
 def wolfe_step(

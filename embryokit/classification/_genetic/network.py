@@ -60,7 +60,7 @@ class Network:
         return matrices
 
     def initial_weights(self, rng: np.random.Generator) -> np.ndarray:
-        """Nguyen–Widrow weights, which spread the units' active ranges over their inputs."""
+        """Draw Nguyen–Widrow weights, which spread the units' active ranges over their inputs."""
         weights = np.empty_like(self._weights)
         low, high = -1.0, 1.0
         for matrix, transfer in zip(self._split(weights), self._transfers, strict=True):
@@ -85,16 +85,16 @@ class Network:
         return output
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
-        """The (samples, classes) outputs, rescaled so that 0 is "no" and 1 is "yes"."""
+        """Return the (samples, classes) outputs, rescaled so that 0 is "no" and 1 is "yes"."""
         return (self._forward(weights).T - self._no) / (self._yes - self._no)
 
     def loss(self, weights: np.ndarray) -> float:
-        """The mean squared error."""
+        """Return the mean squared error."""
         self._errors = self._forward(weights) - self._targets
         return float(np.vdot(self._errors, self._errors)) / self._errors.size
 
     def gradient(self) -> np.ndarray:
-        """The gradient of the latest ``loss``. Line searches often have no use for it."""
+        """Return the gradient of the latest ``loss``. Line searches often have no use for it."""
         delta = self._errors * (2 / self._errors.size)
         for layer in self._layers[:0:-1]:
             layer.backward(delta)

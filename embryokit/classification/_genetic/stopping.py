@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-_MAX_FAIL = 6
+_MAX_FAIL = 6  # MATLAB's max_fail
 _CHECKPOINTS = frozenset(2**power for power in range(3, 20))
-_FEWEST_RIVALS = 3
+_MIN_NETWORKS = 3  # for a median to prune by
 
 Progress = dict[int, float]
 """The lowest validation error so far, by checkpoint epoch."""
@@ -24,12 +24,12 @@ class Limits(NamedTuple):
 
 
 def median_pace(earlier: Iterable[Progress]) -> Progress:
-    """The median progress of the networks that reached each checkpoint."""
+    """Return the median progress of the networks that reached each checkpoint."""
     errors = defaultdict(list)
     for progress in earlier:
         for epoch, error in progress.items():
             errors[epoch].append(error)
-    return {epoch: median(found) for epoch, found in errors.items() if len(found) >= _FEWEST_RIVALS}
+    return {epoch: median(found) for epoch, found in errors.items() if len(found) >= _MIN_NETWORKS}
 
 
 def stop_early(
@@ -38,7 +38,7 @@ def stop_early(
     validation_error: Callable[[np.ndarray], float],
     limits: Limits,
 ) -> tuple[np.ndarray, int, Progress]:
-    """The weights with the lowest validation error, their epoch, and the progress made."""
+    """Return the weights with the lowest validation error, their epoch, and the progress made."""
     best, lowest, failures, progress = (start, 0), validation_error(start), 0, {}
     for epoch, weights in enumerate(epochs, 1):
         error = validation_error(weights)

@@ -6,7 +6,7 @@ from scipy.special import log_softmax
 
 
 def fit_temperature(scores: np.ndarray, truth: np.ndarray) -> float:
-    """The T for which ``softmax(scores / T)`` best predicts the boolean (samples, classes) truth.
+    """Find the T for which ``softmax(scores / T)`` best predicts the (samples, classes) truth.
 
     scikit-learn's temperature scaling has no prior, so a few rows that are all classed correctly
     would give probabilities of 0 and 1. Here two imagined rows of no class smooth the truth.

@@ -1,7 +1,8 @@
 """MATLAB's full-batch training functions.
 
 Each yields new weights once an epoch, and ends when the gradient vanishes or no step helps. It
-yields before it prepares the next epoch, which may never be asked for.
+yields before it prepares the next epoch, which may never be asked for. The numbers in each are
+MATLAB's default parameters.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
     return float(a.dot(b))
 
 
-def _is_steep(gradient: np.ndarray, min_grad: float) -> bool:
+def _exceeds_min_grad(gradient: np.ndarray, min_grad: float) -> bool:
     return min_grad**2 < _dot(gradient, gradient) < np.inf
 
 
@@ -29,7 +30,7 @@ def _gradient_descent(
 ) -> Epochs:
     loss, gradient = objective.loss(weights), objective.gradient()
     step = -rate * gradient
-    while _is_steep(gradient, 1e-5):
+    while _exceeds_min_grad(gradient, 1e-5):
         step = momentum * step - (1 - momentum) * rate * gradient
         moved = weights + step
         new_loss = objective.loss(moved)
@@ -47,7 +48,7 @@ def _gradient_descent(
 def _resilient(objective: Objective, weights: np.ndarray, rate: float) -> Epochs:
     steps, previous = np.full_like(weights, 0.07), np.zeros_like(weights)
     objective.loss(weights)
-    while _is_steep(gradient := objective.gradient(), 1e-5):
+    while _exceeds_min_grad(gradient := objective.gradient(), 1e-5):
         signs = np.sign(gradient)
         agreement = signs * previous
         # 0.5 where the sign flipped, 1.2 where it held, 1 at a zero: cheaper than a selection.
@@ -95,7 +96,7 @@ def _conjugate_gradient(
 ) -> Epochs:
     loss, gradient = objective.loss(weights), objective.gradient()
     direction, gain = -gradient, 0.0
-    while _is_steep(gradient, 1e-10):
+    while _exceeds_min_grad(gradient, 1e-10):
         if not _dot(direction, gradient) < 0:
             direction = -gradient
         slope = _dot(direction, gradient)
@@ -118,7 +119,7 @@ def _scaled_conjugate_gradient(objective: Objective, weights: np.ndarray, rate: 
     direction, damping, curvature = -gradient, 5e-7, None
     for epoch in count(1):
         descent, length2 = -_dot(direction, gradient), _dot(direction, direction)
-        if not (_is_steep(gradient, 1e-6) and descent and length2 and damping < 1e30):
+        if not (_exceeds_min_grad(gradient, 1e-6) and descent and length2 and damping < 1e30):
             return
         if curvature is None:
             probe = sigma / sqrt(length2)

@@ -39,7 +39,7 @@ def build_network(
     inputs: np.ndarray,
     members: np.ndarray | None = None,
 ) -> Network:
-    """The network that an architecture describes."""
+    """Return the network that an architecture describes."""
     sizes = (*architecture["hidden_layer_sizes"], n_classes)
     transfers = (*architecture["hidden_transfers"], architecture["output_transfer"])
     return Network(sizes, transfers, inputs, members)
@@ -82,7 +82,7 @@ def train(
 
 
 def fine_tune(trained: Trained, batch: Batch, share: float) -> np.ndarray:
-    """The weights after ``share`` as many epochs again, on ``batch``.
+    """Return the weights after ``share`` as many epochs again, on ``batch``.
 
     Nothing is left to stop on, so this uses trainscg, which never raises the loss.
     """

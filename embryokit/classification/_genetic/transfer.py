@@ -20,7 +20,7 @@ _kernel = compiled(error_model="numpy", fastmath={"contract"})
 
 @_kernel
 def _tanh(n: np.floating) -> np.floating:
-    """Within 1e-6 of tanh. Unlike a call of the C library, it vectorises."""
+    """Approximate tanh to 1e-6. Unlike a call of the C library, this vectorises."""
     n = min(max(n, -_TANH_IS_ONE), _TANH_IS_ONE)
     odd = even = _ZERO * n
     for i in range(len(_ODD)):

@@ -35,7 +35,7 @@ class Example:
 def read_examples(
     samples: list[Any], y: Targets, names: Sequence[str] | None, model: Any
 ) -> tuple[dict[int, Example], tuple[str, ...]]:
-    """The samples that have a mask, by their position, and the names of the regions."""
+    """Return the samples that have a mask, by their position, and the names of the regions."""
     truths = true_regions([getattr(sample, "annotation", None) for sample in samples], y, names)
     annotated = {position: truth for position, truth in enumerate(truths) if truth is not None}
     if not annotated:
@@ -54,7 +54,7 @@ def read_examples(
 
 
 def pixel_shares(examples: Sequence[Example], n_regions: int) -> np.ndarray:
-    """Each region's share of the labelled pixels."""
+    """Return each region's share of the labelled pixels."""
     masks = (example.close_up.mask for example in examples)
     counts = np.sum([np.bincount(mask[mask >= 0], minlength=n_regions) for mask in masks], axis=0)
     if np.count_nonzero(counts) < 2:
@@ -65,7 +65,7 @@ def pixel_shares(examples: Sequence[Example], n_regions: int) -> np.ndarray:
 def draw_batches(
     examples: Sequence[Example], augment: Augmenter, side: int, batch_size: int, seed: Any
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """One epoch in random order. The last batch is filled from the first, to keep one shape."""
+    """Yield one epoch in random order. The first batch fills the last, to keep one shape."""
     rng = np.random.default_rng(seed)
     views = [e.close_up if rng.random() < _CLOSE_UP_SHARE else e.whole for e in examples]
     shape = -(-len(views) // batch_size), batch_size

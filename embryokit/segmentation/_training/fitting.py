@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupShuffleSplit
 from sklearn.utils import check_consistent_length
 
 from ..._keras.augmentation import AUGMENTERS
-from ..._keras.backend import import_keras, keras_turn
+from ..._keras.backend import import_keras, keras_lock
 from ..._keras.layers import Layers
 from ..._keras.losses import segmentation_loss
 from ..._keras.optimizers import cosine_schedule, penalize_kernels, piecewise_schedule
@@ -26,11 +26,13 @@ from .neighbours import cut_neighbours
 
 _DROP_PERIOD = 5
 _MAX_EPOCHS = 100
+# If fewer masks than this share mark a neighbour at the border, the annotators left neighbours out.
+_MIN_NEIGHBOUR_SHARE = 0.05
 _NO_EFFECT_ON_WEIGHTS = ("checkpoint", "memory", "n_jobs", "verbose", "views")
 
 
 def paper_class_weights(shares: Any, normalization: float = 45000) -> np.ndarray:
-    """The class weights of Targosz et al. (2021), from each class's share of the pixels.
+    """Return the class weights of Targosz et al. (2021), from each class's share of the pixels.
 
     They are ln(K / (f × f_max)), with f in percent, and 0 for an absent class.
 
@@ -47,11 +49,11 @@ def paper_class_weights(shares: Any, normalization: float = 45000) -> np.ndarray
     return weights
 
 
-def fit_network(model: Any, X: Images, y: Targets, groups: Any, goes_on: bool) -> dict[str, Any]:
-    """The attributes that the ``KerasSegmenter`` ``model`` learns."""
+def fit_network(model: Any, X: Images, y: Targets, groups: Any, is_warm: bool) -> dict[str, Any]:
+    """Train the ``KerasSegmenter`` ``model``, and return the attributes that it learns."""
     samples = as_samples(X)
     check_consistent_length(samples, groups)
-    wanted = model.regions_ if goes_on else model.regions
+    wanted = model.regions_ if is_warm else model.regions
     by_position, names = read_examples(samples, y, wanted, model)
     examples = [*by_position.values()]
     units = [*by_position] if groups is None else np.asarray(groups)[[*by_position]]
@@ -59,7 +61,7 @@ def fit_network(model: Any, X: Images, y: Targets, groups: Any, goes_on: bool) -
     random_state, checkpoint = model.random_state, None
     if model.checkpoint is not None:
         settings = {k: v for k, v in model.get_params().items() if k not in _NO_EFFECT_ON_WEIGHTS}
-        start = model.weights_ if goes_on else None
+        start = model.weights_ if is_warm else None
         digest = joblib.hash((type(model).__name__, settings, examples, names, units, start))
         checkpoint = Checkpoint(Path(model.checkpoint, f"{digest}.npz"))
         checkpoint.path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,8 +73,8 @@ def fit_network(model: Any, X: Images, y: Targets, groups: Any, goes_on: bool) -
     shares = pixel_shares(training, len(names))
     loss = segmentation_loss(model.loss, _class_weights(model, shares, names))
     layers = Layers(network_seed)
-    network = model._build(layers, len(names), "random" if goes_on else model.weights)
-    if goes_on:
+    network = model._build(layers, len(names), "random" if is_warm else model.weights)
+    if is_warm:
         layers.set_weights(model.weights_)
     else:
         # The last variable is the scores' bias. Learning how rare each region is would take long.
@@ -100,9 +102,9 @@ def fit_network(model: Any, X: Images, y: Targets, groups: Any, goes_on: bool) -
     return {
         "regions_": names,
         "weights_": layers.get_weights(),
-        "history_": (model.history_ if goes_on else []) + history,
+        "history_": (model.history_ if is_warm else []) + history,
         "encoder_width_": network.encoder_width,
-        "drops_neighbours_": bool(np.mean(with_neighbours) < 0.05),
+        "drops_neighbours_": bool(np.mean(with_neighbours) < _MIN_NEIGHBOUR_SHARE),
     }
 
 
@@ -142,7 +144,7 @@ def _validate(
     losses, truths, found = [], [], []
     for example in examples:
         image, mask = as_batch([example.close_up], AUGMENTERS[None], side, np.random.default_rng(0))
-        with keras_turn():
+        with keras_lock():
             logits = network.predict_on_batch(image)
             losses.append(float(loss(mask, logits)))
         truths.append(RegionMap(mask[0].astype(int) % (len(names) + 1), (*names, UNLABELLED)))

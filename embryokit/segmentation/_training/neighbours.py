@@ -7,14 +7,14 @@ from ..._keras.views import shape_within
 
 _SIDE = 96
 # Bridges the gaps between an embryo's cells, but not the two zonae between embryos.
-_REACH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+_BRIDGE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
 def cut_neighbours(found: np.ndarray) -> np.ndarray | None:
-    """Where things lie that meet the border, apart from the largest object. None if nowhere."""
+    """Return a mask of the objects that meet the border, but for the largest, or None."""
     height, width = shape_within(found.shape, _SIDE)
     small = cv2.resize(found.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    count, objects, boxes, centres = cv2.connectedComponentsWithStats(cv2.dilate(small, _REACH))
+    count, objects, boxes, centres = cv2.connectedComponentsWithStats(cv2.dilate(small, _BRIDGE))
     if count < 3:
         return None
     starts, ends = boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]
