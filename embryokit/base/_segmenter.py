@@ -11,7 +11,7 @@ import pandas as pd
 from .._specimen import RegionMap, Specimen
 from .._steps import steps_of
 from .._typing import Images, Targets
-from ..io._files import MASK_SUFFIXES
+from ..io import MASK_SUFFIXES
 from ..metrics import mean_iou
 from ._coercion import as_specimens, like_input
 from ._image_stage import ImageStage
