@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .._pixels import as_uint8, full_scale
+from .._pixels import as_uint8, full_scale, remove_hot_pixels
 
 # A deep image that spans less of its range would keep fewer than 32 levels in 8 bits.
 _MIN_RANGE = 1 / 8
@@ -51,6 +51,7 @@ def to_8_bits(image: np.ndarray) -> np.ndarray:
     """Convert to uint8, and stretch a deep image that is faint or has negative values."""
     if image.dtype == np.uint8:
         return image
+    image = remove_hot_pixels(image)
     low, high = float(image.min()), float(image.max())
     is_faint = high - low < _MIN_RANGE * full_scale(image)
     return rescale_levels(image, low, high) if is_faint or low < 0 else as_uint8(image)

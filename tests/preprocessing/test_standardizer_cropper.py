@@ -110,3 +110,12 @@ def test_the_functions_take_a_mask_in_place_of_labels(blastocysts):
     crop = crop_embryo(image, mask=mask, isolate=True)
     np.testing.assert_array_equal(crop, EmbryoCropper(isolate=True).transform([specimen])[0].image)
     assert (crop[0] == int(image[mask].mean())).all()
+
+
+@pytest.mark.parametrize("shape", [(60, 70), (3, 60, 70)])
+def test_a_hot_pixel_does_not_decide_whether_an_image_is_faint(shape):
+    image = np.random.default_rng(0).integers(2000, 2200, shape, np.uint16)
+    hot = image.copy()
+    hot[..., 5, 5] = 65535
+    expected, found = (standardize_image(a, None, saturation=None) for a in (image, hot))
+    np.testing.assert_array_equal(found[..., 6:, :], expected[..., 6:, :])
