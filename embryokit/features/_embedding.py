@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._keras.encoders import ENCODERS, load_published
-from .._keras.encoders._dinov2 import PATCH, dinov2
+from .._keras.encoders import ENCODERS, PATCH, dinov2, load_published
 from .._keras.inference import NetworkMixin
 from .._keras.layers import Layers
 from .._keras.padding import round_up
