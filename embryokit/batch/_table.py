@@ -28,9 +28,8 @@ def split_table(X: Images, model: Any = None) -> tuple[Any, pd.DataFrame]:
     (['a.png'], ['age'])
     """
     if isinstance(X, pd.DataFrame):
-        from sklearn.compose import ColumnTransformer  # slow to import
-
-        if model is not None and isinstance(steps_of(model)[0], ColumnTransformer):
+        # Not by class, since importing ColumnTransformer would slow every short command.
+        if hasattr(steps_of(model)[0], "transformers"):
             return X, X[[]]
         is_index = {"embryo", "plane", "source"} <= set(X.columns)
         if not is_index and len(names := image_columns(X)) == 1:
