@@ -118,7 +118,7 @@ class Outputs:
         """Return an empty file's path, whose name is the digest of a name and a content."""
         name = os.fsencode(path.relative_to(self.folder).as_posix())
         with content.open("rb") as file:
-            digest = hashlib.file_digest(file, lambda: xxhash.xxh3_128(name + b"\0"))  # type: ignore[arg-type,return-value]
+            digest = hashlib.file_digest(file, lambda: xxhash.xxh3_128(name + b"\0"))
         return self.records / digest.hexdigest()
 
     def _publish(self) -> None:

@@ -24,10 +24,10 @@ import pandas as pd
 from joblib import parallel_config
 from sklearn import config_context, get_config
 
-from .._typing import PathLike
 from .._validation import import_extra
 from .._version import __version__
 from ..io import PackedImage, Stack
+from ._naming import files_in
 from ._table import image_columns
 
 _SECONDS_TO_CONNECT = 5
@@ -85,13 +85,13 @@ def map_on_cluster(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         shared = client.submit(partial(_receive, model), pure=False)
-    folders, chunks = list(map(_absolute, writes_to)), iter(chunks)
+    folders, chunks = _with_absolute_paths(list(writes_to)), iter(chunks)
     running: deque[tuple[Any, Any]] = deque()
 
     def submit(chunk: Any) -> Any:
-        paths = _AbsolutePaths()
-        portable = paths.of(chunk)
-        task = partial(_work, work, portable, folders + paths.examples, get_config(), __version__)
+        chunk = _with_absolute_paths(chunk)
+        needed = folders + _one_file_per_folder(chunk)
+        task = partial(_work, work, chunk, needed, get_config(), __version__)
         return client.submit(task, shared, pure=False)
 
     try:
@@ -135,39 +135,28 @@ def _work(
         return work(model, chunk)
 
 
-class _AbsolutePaths:
-    """Make samples independent of the current folder, and note one file of each folder."""
-
-    def __init__(self) -> None:
-        self._seen: dict[str, str] = {}
-
-    @property
-    def examples(self) -> list[str]:
-        return list(self._seen.values())
-
-    def of(self, value: Any) -> Any:
-        match value:
-            case str() | os.PathLike():
-                path = _absolute(value)
-                if (folder := os.path.dirname(path)) not in self._seen and os.path.exists(path):
-                    self._seen[folder] = path
-                return path
-            case PackedImage():
-                return replace(value, path=self.of(value.path))
-            case Stack():
-                return replace(value, sources=self.of(value.sources))
-            case list() | tuple():
-                return (list if isinstance(value, list) else tuple)(map(self.of, value))
-            case np.ndarray() | pd.Series() if value.ndim == 1 and value.dtype.kind in "OU":
-                return list(map(self.of, value))
-            case pd.DataFrame():
-                table = value.copy()
-                for name in image_columns(table):
-                    table[name] = table[name].map(self.of, na_action="ignore")
-                return table
-        return value
+def _with_absolute_paths(value: Any) -> Any:
+    """Return a sample or a chunk that is independent of the current folder."""
+    match value:
+        case str() | os.PathLike():
+            # Not abspath, which would take link/.. for the folder that holds the link.
+            return os.path.join(os.getcwd(), value)
+        case PackedImage():
+            return replace(value, path=_with_absolute_paths(value.path))
+        case Stack():
+            return replace(value, sources=tuple(_with_absolute_paths(value.sources)))
+        case list() | tuple():
+            return list(map(_with_absolute_paths, value))
+        case np.ndarray() | pd.Series() if value.ndim == 1 and value.dtype.kind in "OU":
+            return list(map(_with_absolute_paths, value))
+        case pd.DataFrame():
+            value = value.copy()
+            for name in image_columns(value):
+                value[name] = value[name].map(_with_absolute_paths, na_action="ignore")
+    return value
 
 
-def _absolute(path: PathLike) -> str:
-    # Not abspath, which would take link/.. for the folder that holds the link.
-    return os.path.join(os.getcwd(), path)
+def _one_file_per_folder(chunk: Any) -> list[str]:
+    is_table = isinstance(chunk, pd.DataFrame)
+    files = files_in(chunk[image_columns(chunk)].to_numpy().tolist() if is_table else chunk)
+    return list({os.path.dirname(file): file for file in files if os.path.exists(file)}.values())

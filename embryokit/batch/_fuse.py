@@ -103,7 +103,7 @@ def fuse_export(
     outputs = Outputs(out.absolute(), "fuse", overwrite)
     export = _find_export(paths, pattern, outputs)
     listing = outputs.folder / "fused.csv"
-    outputs.check([listing], export.paths)
+    outputs.check([listing], map(str, export.paths))
     found = export if select is None else to_stacks(select(export.to_frame()))
     total = sum(1 for _ in found)
     is_large = total >= _STACKS_WORTH_PROCESSES and joblib.effective_n_jobs(n_jobs) > _MAX_THREADS

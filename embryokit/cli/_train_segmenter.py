@@ -8,13 +8,7 @@ from .._specimen import Specimen
 from ..io import list_images, parse_regions, read_annotated
 from ..report import check_run_folder, save_segmenter
 from ._messages import say
-
-_NETWORKS = {
-    "unet": segmentation.KerasUNetSegmenter,
-    "deeplab": segmentation.KerasDeepLabSegmenter,
-    "fcn": segmentation.KerasFCNSegmenter,
-    "segnet": segmentation.KerasSegNetSegmenter,
-}
+from ._parser import NETWORKS
 
 
 def run(arguments: Namespace) -> None:
@@ -27,7 +21,8 @@ def run(arguments: Namespace) -> None:
     settings = {name: value for name, value in given.items() if value is not None}
     if settings.get("encoder") == "plain":
         settings["encoder"] = None
-    segmenter = _NETWORKS[arguments.network](**settings, random_state=arguments.seed)
+    network = getattr(segmentation, NETWORKS[arguments.network])
+    segmenter = network(**settings, random_state=arguments.seed)
     say(f"Training on {len(training)} images. If it is stopped, the same command goes on.")
     segmenter.set_params(checkpoint=out, verbose=not arguments.quiet).fit(training)
     segmenter.set_params(checkpoint=None, verbose=False)

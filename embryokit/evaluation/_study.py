@@ -89,7 +89,8 @@ def prepare_study(
 
     leave_out(dict.fromkeys(np.flatnonzero(truth.isna()), "no grade"))
     leave_out(dict.fromkeys(np.flatnonzero(patients.isna()), "no group"))
-    survey = survey_images(samples, usable(), chains, n_jobs, verbose, audit and audit.survey)
+    earlier = None if audit is None else audit.survey
+    survey = survey_images(samples, usable(), chains, n_jobs, verbose, earlier)
     for flow in survey.measured:
         leave_out(flow.faults)
     if gardner_parts(truth) is None:

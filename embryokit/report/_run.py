@@ -98,7 +98,7 @@ def save_segmenter(
     An image that the network refuses is scored as if it had found nothing.
     """
     shown = held_out or training[:_N_EXAMPLES]
-    found = [
+    found: list[Any] = [
         output or replace(given, labels=_no_regions(given))
         for given, (_, output) in zip(shown, iter_batch(segmenter, shown), strict=True)
     ]

@@ -136,7 +136,7 @@ def test_a_fault_of_the_disk_is_not_remembered(measured, monkeypatch):
         raise OSError(5, os.strerror(5))
 
     with monkeypatch.context() as patch:
-        patch.setattr("embryokit.io._image._read", fail)
+        patch.setattr("embryokit.io._decoding._read", fail)
         interrupt(measured)
     assert command(*GRADE) == 0
     assert (pd.read_csv("out.csv")["status"] == "ok").sum() > 20
