@@ -12,7 +12,7 @@ import numpy as np
 from .._pixels import to_grey
 from .._typing import PathLike
 from ..exceptions import UnusableImageError
-from ._formats import FORMATS, find_format, open_file, unread_status
+from ._formats import FORMATS, find_format, open_file, unread_status, unreadable
 from ._jpeg import decode_jpeg
 from ._limits import MAX_IMAGE_BYTES, MAX_PIXELS, TooLargeError, check_limit, check_size
 from ._sources import Upload
@@ -59,7 +59,7 @@ def read_tiff_pages(file: PathLike | Upload, numbers: Sequence[int], n_planes: i
 def check_stack_width(stack: np.ndarray) -> np.ndarray:
     # Stages would take such a stack for a colour picture, and stop the whole batch.
     if stack.shape[-1] <= _MAX_CHANNELS:
-        raise UnusableImageError("unreadable: the planes are only a few pixels wide")
+        raise unreadable("the planes are only a few pixels wide")
     return stack
 
 
@@ -70,8 +70,8 @@ def _errors_as_status() -> Iterator[None]:
     except (UnusableImageError, MemoryError, ImportError):
         raise
     except Exception as error:  # decoders raise errors of every kind on damaged files
-        reason = getattr(error, "strerror", None) or str(error).strip()
-        raise UnusableImageError(f"unreadable: {reason or 'the file is damaged'}") from error
+        damage = f"the file is damaged or cut short ({str(error).strip()})"
+        raise unreadable(getattr(error, "strerror", None) or damage) from error
 
 
 def _read(stream: BinaryIO) -> bytes:
@@ -107,12 +107,12 @@ def _decode_bitmap(data: bytes, format: str, n_planes: int) -> np.ndarray:
         with Image.open(io.BytesIO(data), formats=[format]) as header:
             check_size(*header.size, n_planes)
             if getattr(header, "is_animated", False):
-                raise ValueError("animations are not read; export it as a video, or as TIFF")
+                raise unreadable("animations are not read; export it as a video, or as TIFF")
     except Image.DecompressionBombError as error:
         raise TooLargeError(MAX_PIXELS, "pixels") from error
     except UnidentifiedImageError as error:
-        raise ValueError("the file is damaged or cut short") from error
+        raise ValueError(f"no {format} header") from error
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if image is None:
-        raise ValueError("the file is damaged or cut short")
+        raise ValueError("pixels are missing")
     return image if image.ndim == 2 else to_grey(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))

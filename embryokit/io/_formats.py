@@ -5,7 +5,9 @@ import os
 import re
 from typing import BinaryIO
 
+from .._status import UNREADABLE
 from .._typing import PathLike
+from ..exceptions import UnusableImageError
 from ._sources import Upload
 
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
@@ -44,6 +46,10 @@ def find_format(stream: BinaryIO, name: str) -> str | None:
     if match := _SIGNATURE.match(stream.read(_SIGNATURE_BYTES)):
         return match.lastgroup
     return _UNREAD_SUFFIXES.get(os.path.splitext(name)[1].lower())
+
+
+def unreadable(reason: str) -> UnusableImageError:
+    return UnusableImageError(f"{UNREADABLE}: {reason}")
 
 
 def unread_status(format: str | None) -> str:

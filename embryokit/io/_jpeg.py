@@ -50,7 +50,7 @@ def _decode_despite(warning: ValueError, data: bytes) -> np.ndarray:
     body = body[: unpadded + _WORD_BYTES]
     image, other = (_decode_leniently(body + tail * 64 + _END) for tail in (b"\x00", b"\xa5"))
     if not np.array_equal(image, other):
-        raise ValueError("the file is damaged or cut short")
+        raise ValueError("pixels are missing")
     return image
 
 

@@ -204,6 +204,7 @@ def _as_one_stack(files: list[File]) -> list[_Sample]:
 
 def _describe(samples: list[_Sample], has_options: bool, note: Callable[[str], object]) -> None:
     stacks = [stack for image, stack, _ in samples if image is stack and len(stack.sources) > 1]
+    stacks = [stack for stack in stacks if not stack.status.startswith(NO_FRAME)]
     if stacks:
         note(
             f"Taking {sum(len(stack.sources) for stack in stacks)} images as {len(stacks)} focal "

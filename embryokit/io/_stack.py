@@ -13,6 +13,7 @@ from ..exceptions import UnusableImageError
 from ._decoding import check_stack_width
 from ._exports.planes import completeness
 from ._files import common_start, list_images
+from ._formats import unreadable
 from ._image import AnyImage, read_images
 from ._image import read_image as read_image
 from ._limits import MAX_PLANES, check_limit
@@ -61,9 +62,9 @@ def read_stack(stack: PathLike | Stack | Iterable[PathLike | Upload | PackedImag
     if len(planes) == 1 and planes[0].ndim > 2:
         return planes[0]
     if any(plane.ndim > 2 for plane in planes):
-        raise UnusableImageError("unreadable: the file of one plane holds several pages")
+        raise unreadable("the file of one plane holds several pages")
     if len({(plane.shape, plane.dtype) for plane in planes}) != 1:
-        raise UnusableImageError("unreadable: the planes differ in size or depth")
+        raise unreadable("the planes differ in size or depth")
     return check_stack_width(np.stack(planes))
 
 

@@ -11,9 +11,10 @@ import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from .._pixels import full_scale, to_grey
+from ._formats import unreadable
 from ._limits import MAX_FRAMES, MAX_PLANES, check_limit, check_size
 
-_DAMAGED = "the file is damaged or cut short"
+_MISSING = "pages or pixels are missing"
 _CHANNELS = "it holds {} channels that are not colours; export the bright-field channel alone"
 _SEPARATE = "it holds {} separate images or positions; export each as a file of its own"
 _SAMPLES_OF_COLOUR = {
@@ -44,7 +45,7 @@ def list_pages(tiff: TiffFile) -> list[tuple[int, int | None, int]]:
     # tifffile only logs a chain of pages that breaks off.
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
-        raise ValueError(_DAMAGED)
+        raise ValueError(_MISSING)
     first = tiff.pages.first
     if len(tiff.pages) == 1 and not first.is_reduced and not _may_hold_more(tiff, first):
         return [(0, None, 0)]
@@ -54,12 +55,12 @@ def list_pages(tiff: TiffFile) -> list[tuple[int, int | None, int]]:
     sizes = {axis: size for axis, size in sizes.items() if size > 1}
     n_times = sizes.pop("T", 1)
     if "C" in sizes or "S" in sizes:
-        raise ValueError(_CHANNELS.format(sizes.get("C") or sizes["S"]))
+        raise unreadable(_CHANNELS.format(sizes.get("C") or sizes["S"]))
     # I and Q stand for pages of which the file says nothing.
     if others := [axis for axis in sizes if axis not in "ZIQ"]:
-        raise ValueError(_SEPARATE.format(sizes[others[0]]))
+        raise unreadable(_SEPARATE.format(sizes[others[0]]))
     if len(sizes) > 1:
-        raise ValueError("it does not state which axis is focus; save it as an ImageJ hyperstack")
+        raise unreadable("it does not state which axis is focus; save it as an ImageJ hyperstack")
     depth = next(iter(sizes), "")
     check_limit(sizes.get(depth, 1), MAX_PLANES, "planes")
     places = {n: (at["T"] if n_times > 1 else None, at.get(depth, 0)) for n, at in indices.items()}
@@ -74,7 +75,7 @@ def read_pages(tiff: TiffFile, numbers: Sequence[int], n_planes: int) -> tuple[n
     for page in pages:
         _check_page(page, n_planes)
     if len({(page.shape, page.dtype) for page in pages}) > 1:
-        raise ValueError("its pages differ in size or depth")
+        raise unreadable("its pages differ in size or depth")
     data = b""
     if _is_plain_lzw(pages[0]) and (is_packed or 2 * len(pages) >= len(tiff.pages)):
         tiff.filehandle.seek(0)
@@ -107,11 +108,11 @@ def _ome_indices(tiff: TiffFile) -> _Indices:
             count = int(run.get("PlaneCount", 1 if "IFD" in run.attrib else math.prod(shape)))
             page = int(run.get("IFD", 0))
             if page + count > len(tiff.pages):
-                raise ValueError(_DAMAGED)
+                raise ValueError(_MISSING)
             for i in range(count):
                 index = map(int, np.unravel_index(start + i, shape))
                 indices[page + i] = dict(zip(axes, index, strict=True), R=image)
-    kept = _without_thumbnails([tiff.pages[number] for number in indices])
+    kept = _without_thumbnails([tiff.pages[number].aspage() for number in indices])
     return {page.index: indices[page.index] for page in kept}
 
 
@@ -120,20 +121,20 @@ def _series_indices(tiff: TiffFile) -> _Indices:
     kept = {page.index for page in _without_thumbnails([s.keyframe for s in tiff.series])}
     found = [series for series in tiff.series if series.keyframe.index in kept]
     if not found:
-        raise ValueError("it holds only a thumbnail that can be read")
+        raise unreadable("it holds only a thumbnail that can be read")
     series = found[0]
-    if tiff.is_imagej and series.kind != "imagej":
-        raise ValueError(_DAMAGED)
+    if tiff.is_imagej and series.kind == "generic":  # the description calls for more
+        raise ValueError(_MISSING)
     if series.kind in ("generic", "uniform") or all(s.size == s.keyframe.size for s in found):
         pages = _without_thumbnails([page.aspage() for page in tiff.pages])
         return {page.index: {"I": i} for i, page in enumerate(pages)}
     if len(found) > 1:
-        raise ValueError(_SEPARATE.format(len(found)))
+        raise unreadable(_SEPARATE.format(len(found)))
     n_pages = series.size // series.keyframe.size
     check_limit(n_pages, MAX_FRAMES, "pages")
-    numbers = range(n_pages) if series.is_truncated else [page.index for page in series]
+    numbers = range(n_pages) if series.is_truncated else [page.index for page in series if page]
     if len(numbers) != n_pages:
-        raise ValueError(_DAMAGED)
+        raise ValueError(_MISSING)
     n_axes = next(n for n in range(series.ndim) if math.prod(series.shape[:n]) == n_pages)
     # Two axes that have no name must stay two.
     axes = series.axes[:n_axes].replace("Q", "I", 1)
@@ -142,25 +143,27 @@ def _series_indices(tiff: TiffFile) -> _Indices:
 
 
 def _without_thumbnails(pages: list[TiffPage]) -> list[TiffPage]:
-    pages = [page for page in pages if not (page.keyframe.is_reduced or page.keyframe.is_mask)]
-    widest = max((page.keyframe.imagewidth for page in pages), default=0)
-    return [page for page in pages if page.keyframe.imagewidth * _THUMBNAIL_RATIO > widest]
+    pages = [page for page in pages if not (page.is_reduced or page.is_mask)]
+    widest = max((page.imagewidth for page in pages), default=0)
+    return [page for page in pages if page.imagewidth * _THUMBNAIL_RATIO > widest]
 
 
-def _photometric(page: TiffPage) -> int:
+def _photometric(page: TiffPage) -> PHOTOMETRIC:
     unstated = PHOTOMETRIC.RGB if page.samplesperpixel >= 3 else PHOTOMETRIC.MINISBLACK
     return page.tags.valueof("PhotometricInterpretation", unstated)
 
 
 def _check_page(page: TiffPage, n_planes: int) -> None:
+    if not page.size:
+        raise ValueError(_MISSING)
     check_size(page.imagelength, page.imagewidth, n_planes * page.imagedepth)
     check_size(page.tilelength, page.tilewidth, page.tiledepth)
     n_colours = _SAMPLES_OF_COLOUR.get(_photometric(page))
     if n_colours is None or page.dtype is None or page.dtype.kind == "c":
-        raise ValueError("its pixels are neither greys nor colours; export it as grey or RGB")
+        raise unreadable("its pixels are neither greys nor colours; export it as grey or RGB")
     is_alpha = n_colours > 1 or EXTRASAMPLE.UNSPECIFIED not in page.extrasamples
     if page.samplesperpixel > n_colours + is_alpha:
-        raise ValueError(_CHANNELS.format(page.samplesperpixel))
+        raise unreadable(_CHANNELS.format(page.samplesperpixel))
 
 
 def _may_hold_more(tiff: TiffFile, page: TiffPage) -> bool:
@@ -189,13 +192,15 @@ def _decode(tiff: TiffFile, page: TiffPage, offset: int, data: bytes) -> np.ndar
     segments = list(zip(page.dataoffsets, page.databytecounts, strict=True))
     if _has_data(tiff, page, offset):
         start = page.dataoffsets[0] + offset * page.nbytes
-        values = file.read_array(tiff.byteorder + page.dtype.char, page.size, start)
+        values = file.read_array(
+            np.dtype(page.dtype).newbyteorder(tiff.byteorder), page.size, start
+        )
     elif (  # tifffile would fill in what is missing
         offset
         or len(segments) < math.prod(page.chunked)
         or not all(start and size and start + size <= file.size for start, size in segments)
     ):
-        raise ValueError(_DAMAGED)
+        raise ValueError(_MISSING)
     elif data and _is_plain_lzw(page):
         values = imagecodecs.tiff_decode(data, index=page.index)
     else:
@@ -206,7 +211,7 @@ def _decode(tiff: TiffFile, page: TiffPage, offset: int, data: bytes) -> np.ndar
 def _to_grey(values: np.ndarray, page: TiffPage) -> np.ndarray:
     photometric, bits = _photometric(page), page.bitspersample
     if photometric == PHOTOMETRIC.PALETTE:
-        colours = page.colormap.T
+        colours = np.asarray(page.colormap).T
         if bits <= 8:  # a map has 16 bits by the standard, but some writers fill only 8
             colours = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
         return to_grey(colours[None])[0][values[..., 0].astype(np.intp)]

@@ -8,8 +8,8 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from ...exceptions import UnusableImageError
 from .._decoding import read_file
+from .._formats import unreadable
 from .._limits import MAX_ROW_BYTES, check_limit
 from .._sources import Upload
 
@@ -49,7 +49,7 @@ def read_row(path: str, row: int, n_planes: int) -> np.ndarray:
         size, data = database.execute(_IMAGE, [MAX_ROW_BYTES, row]).fetchone() or (None, None)
     check_limit(size or 0, MAX_ROW_BYTES, "bytes")
     if not isinstance(data, bytes):
-        raise UnusableImageError("unreadable: the row holds no image")
+        raise unreadable("the row holds no image")
     return read_file(Upload("", data), n_planes)
 
 
@@ -72,4 +72,4 @@ def _open(path: str) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(read_only_uri(Path(path).absolute()), uri=True)) as database:
             yield database
     except sqlite3.Error as error:
-        raise UnusableImageError(f"unreadable: {error}") from error
+        raise unreadable(str(error)) from error

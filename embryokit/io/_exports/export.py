@@ -147,7 +147,7 @@ class Export:
         return layout == TIME_LAPSE.encode() and len(planes) == 1
 
     def _stacks_of_embryo(self, rows: list[_Row]) -> Iterator[Stack]:
-        if rows[0].embryo is None:
+        if (embryo := rows[0].embryo) is None:
             yield from (Stack.refused(row.fault, row.source) for row in rows)
             return
         for layout in self._offsets.keys() & {row.layout for row in rows}:
@@ -165,7 +165,7 @@ class Export:
             usual = self._usual.get(of_moment[0].layout, frozenset())
             expected = frozenset() if follows_focus else usual if seen <= usual else seen
             status = _find_clash(of_moment) or completeness(frozenset(planes), expected)
-            yield Stack(os.fsdecode(rows[0].embryo), time, unit, planes, sources, status)
+            yield Stack(os.fsdecode(embryo), time, unit, planes, sources, status)
 
 
 def index_of(stacks: list[Stack]) -> pd.DataFrame:

@@ -65,7 +65,7 @@ _OFFSET = rf"(?!-0+(?![.0-9]))(?P<plane>{PLANE}(?:\.[0-9]{{1,6}})?)(?: ?[uµμ]m
 _PLANE_FOLDER = _regex(rf"(?:(?P<set>.+)_)?[FZ]{_OFFSET}/")
 # Such as e1_-15, e1_F-15, z-15 and e1_t01_z03_4AB. Only its neighbours show that it is a plane.
 _PLANE_NAME = _regex(
-    rf"(?:(?P<embryo>.+?)(?:[_ -]t{_RUN})?(?:[_ -]|(?<=[0-9])(?=[a-z])))??"
+    rf"(?:(?P<embryo>.+?)(?:[_ -](?:t|run){_RUN})?(?:[_ -]|(?<=[0-9])(?=[a-z])))??"
     rf"(?:(?P<mark>FP?|z|plane|focal|focus|slice)[_ ]?)?{_OFFSET}(?(mark)(?P<rest>_[^_]+)?)"
 )
 _WELL_FOLDER = _regex("WELL[ _]?[0-9]+")
@@ -148,7 +148,7 @@ def _plane_names(names: Iterable[str]) -> set[_NameKey]:
     for name in names:
         if match := _PLANE_NAME.fullmatch(name.rpartition(".")[0]):
             sets[_name_key(match)].add(float(match["plane"]))
-    known = defaultdict(set)
+    known: dict[str, set[float]] = defaultdict(set)
     for (_, mark, _), planes in sets.items():
         # F may also stand for a female, a field or a generation, and a bare number for anything.
         is_marked = mark not in ("", "f") or (mark == "f" and are_in_usual_steps(planes))

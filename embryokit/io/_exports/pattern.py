@@ -16,7 +16,7 @@ _IDENTIFIERS = ("patient", "slide", "well", "embryo")
 
 
 class Pattern:
-    """Places files by a pattern, which is matched with the end of their paths."""
+    """Places files by a pattern that is matched with the end of their paths."""
 
     def __init__(self, pattern: str, depth: int) -> None:
         self.depth = depth

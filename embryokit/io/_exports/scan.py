@@ -12,7 +12,7 @@ from pathlib import Path
 from ...exceptions import UnusableImageError
 from .._decoding import list_tiff_pages
 from .._files import common_start, likely_format, visible_files
-from .._formats import FORMATS, unread_status
+from .._formats import FORMATS, unread_status, unreadable
 from .._sources import File, PackedImage, Source, Upload
 from .database import list_rows
 from .layouts import GUESSES, Folders, Layouts, Place
@@ -138,7 +138,7 @@ def _rows(file: str, slide: str) -> Iterator[Finding]:
         embryo = f"{slide}_WELL{well:0>2}"
         yield PackedImage(file, "row", row), Place(embryo, plane, slide + ".pdb", run, hours)
     if row is None:
-        raise UnusableImageError("unreadable: the database holds no images")
+        raise unreadable("the database holds no images")
 
 
 def _frames(file: str, place: Place) -> Iterator[Finding]:
@@ -157,4 +157,4 @@ def _check_holds_no_images(file: str) -> None:
     if os.path.isdir(file):
         raise UnusableImageError("not searched: a link to a folder, or a folder closed to you")
     if (mimetypes.guess_type(file)[0] or "").startswith(("image/", "video/")):
-        raise UnusableImageError("unreadable: not a supported kind of image or video")
+        raise unreadable("not a supported kind of image or video")

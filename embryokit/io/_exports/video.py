@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..._pixels import to_grey
-from ...exceptions import UnusableImageError
+from .._formats import unreadable
 from .._limits import MAX_FRAMES, MAX_PIXELS, check_limit, check_size
 
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
@@ -41,6 +41,11 @@ def read_frame(path: str, number: int, n_planes: int) -> np.ndarray:
 
 
 class _Player:
+    """A video that stays open at the frame that was read last."""
+
+    position: int
+    frame: Any
+
     def __init__(self, path: str, version: tuple[int, int]) -> None:
         """``version`` only keeps the cache from serving a file that has been replaced."""
         from av.video.reformatter import VideoReformatter
@@ -55,7 +60,7 @@ class _Player:
         while self.position < number and (following := next(self.frames, None)):
             self.position, self.frame = following
         if self.position != number or self.frame.is_corrupt:
-            raise UnusableImageError("unreadable: the video is damaged or cut short")
+            raise unreadable("the video is damaged or cut short")
         check_size(self.frame.width, self.frame.height, n_planes)
         is_deep = self.frame.format.components[0].bits > 8
         rgb = self.reformatter.reformat(self.frame, format="rgb48le" if is_deep else "rgb24")
@@ -64,8 +69,7 @@ class _Player:
 
     def _rewind(self) -> None:
         self.frames = _decode(self.path, self.numbers, self.number_of_stamp)
-        self.position = -1
-        self.frame: Any = None
+        self.position, self.frame = -1, None
 
 
 class _Thread(threading.local):
@@ -83,9 +87,9 @@ def _errors_as_status() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UnusableImageError(f"unreadable: {error.strerror}") from error
+        raise unreadable(str(error.strerror)) from error
     except av.FFmpegError as error:
-        raise UnusableImageError("unreadable: not a video, or cut short") from error
+        raise unreadable("not a video, or cut short") from error
 
 
 @contextmanager
@@ -98,7 +102,7 @@ def _open(path: str) -> Iterator[Any]:
     with av.open(os.path.abspath(path), options=options) as container:
         stream: Any = container.streams.best("video")
         if stream is None or stream.codec_context is None:
-            raise UnusableImageError("unreadable: the file holds no video in a known codec")
+            raise unreadable("the file holds no video in a known codec")
         check_size(stream.codec_context.width, stream.codec_context.height)
         stream.codec_context.thread_count = 1
         # By default FFmpeg paints over damage.
@@ -116,7 +120,7 @@ def _read_timeline(path: str) -> tuple[list[int], dict[int, int] | None]:
         start = stream.start_time
     check_limit(len(times), MAX_FRAMES, "frames")
     if not times:
-        raise UnusableImageError("unreadable: the video holds no frames")
+        raise unreadable("the video holds no frames")
     shown, decoded = zip(*times, strict=True)
     if not is_reordered and None not in shown and len(set(shown)) == len(shown):
         numbers = _number_stamps(sorted(shown), start)
