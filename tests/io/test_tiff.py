@@ -75,6 +75,7 @@ KINDS = {
         DEEP,
     ),
     "CMYK": (by_pillow("CMYK"), GREY),
+    "CIELAB": (tiff(np.dstack([GREY, 0 * GREY, 0 * GREY]), photometric="cielab"), GREY),
     "YCbCr": (by_pillow("YCbCr"), GREY),
     "thumbnail": (tiff(GREY, (GREY[::2, ::2], {"subfiletype": 1})), GREY),
     "thumbnail first": (tiff((RGB[::8, ::8], {"subfiletype": 1}), DEEP, metadata=None), DEEP),

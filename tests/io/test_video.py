@@ -47,7 +47,7 @@ def greys_by_run(path):
     return {run: read_image(frame).mean() for frame, run in table[["image", "time"]].values}
 
 
-@pytest.mark.parametrize("numbers", [range(14), [0, 1, 2, 5, 6, 7, 8, 9], [0, 2, 4, 5, 6, 20]])
+@pytest.mark.parametrize("numbers", [range(14), [0, 1, 2, 5, 6, 7, 8, 9], [0, 2, 4, 6, 8, 9, 20]])
 @pytest.mark.parametrize(("suffix", "codec", "pixels"), CODECS)
 def test_frames_are_placed_by_their_time_stamps(tmp_path, suffix, codec, pixels, numbers):
     path = write_video(tmp_path / f"e{suffix}", ramp(numbers), codec, pixels)
@@ -56,8 +56,9 @@ def test_frames_are_placed_by_their_time_stamps(tmp_path, suffix, codec, pixels,
 
 
 def test_b_frames_in_an_avi_are_shown_in_order(tmp_path):
-    path = write_video(tmp_path / "e.avi", ramp(range(14)), "libx264", "yuv420p")
-    assert greys_by_run(path) == pytest.approx({k: 10 * k for k in range(1, 15)}, abs=4)
+    numbers = [0, 1, 2, *range(5, 14)]
+    path = write_video(tmp_path / "e.avi", ramp(numbers), "libx264", "yuv420p")
+    assert greys_by_run(path) == pytest.approx({n + 1: 10 * (n + 1) for n in numbers}, abs=4)
 
 
 def test_the_count_in_the_header_is_not_trusted(tmp_path):

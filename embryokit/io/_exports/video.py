@@ -18,10 +18,10 @@ from ..._pixels import to_grey
 from .._formats import unreadable
 from .._limits import MAX_FRAMES, MAX_PIXELS, check_limit, check_size
 
-VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
+VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm", ".wmv")
 
 # Any other kind, such as a playlist, could lead FFmpeg to other files or to the network.
-_CONTAINERS = "asf,avi,matroska,mov,mpeg,mpegts,mpegvideo"
+_CONTAINERS = "asf,avi,matroska,mov,mpeg,mpegts"
 # More than the planes of a stack, which are read in turn.
 _OPEN_VIDEOS = 32
 
@@ -115,27 +115,35 @@ def _read_timeline(path: str) -> tuple[list[int], dict[int, int] | None]:
     with _open(path) as stream:
         packets = (p for p in stream.container.demux(stream) if p.size and not p.is_discard)
         times = [(packet.pts, packet.dts) for packet in islice(packets, MAX_FRAMES + 1)]
-        # AVI stamps frames in the order of decoding, which with B-frames is not that of showing.
-        is_reordered = stream.container.format.name == "avi" and stream.codec_context.has_b_frames
-        start = stream.start_time
+        is_avi, delay = stream.container.format.name == "avi", stream.codec_context.reorder_depth
+        start, rate = stream.start_time, stream.guessed_rate
+        stated_step = float(1 / (rate * stream.time_base)) if rate else 0
     check_limit(len(times), MAX_FRAMES, "frames")
     if not times:
         raise unreadable("the video holds no frames")
     shown, decoded = zip(*times, strict=True)
-    if not is_reordered and None not in shown and len(set(shown)) == len(shown):
-        numbers = _number_stamps(sorted(shown), start)
+    # AVI has only stamps of decoding, which B-frames put ``delay`` frames ahead of showing.
+    if not (is_avi and delay) and None not in shown and len(set(shown)) == len(shown):
+        numbers = _number_stamps(sorted(shown), start, stated_step)
         return numbers, dict(zip(sorted(shown), numbers, strict=True))
-    is_stamped = None not in decoded and len(set(decoded)) == len(decoded)
-    return _number_stamps(sorted(decoded), None) if is_stamped else list(range(len(times))), None
+    if None not in decoded and len(set(decoded)) == len(decoded) > delay:
+        numbers = _number_stamps(sorted(decoded)[delay:], None, stated_step)
+        return numbers + [numbers[-1] + 1 + i for i in range(delay)], None
+    return list(range(len(times))), None
 
 
-def _number_stamps(stamps: list[int], start: int | None) -> list[int]:
+def _number_stamps(stamps: list[int], start: int | None, stated_step: float) -> list[int]:
     """Count ascending stamps in the usual step between them, so that a dropped frame is a gap."""
     steps = np.diff(stamps)
     if not steps.size:
         return [0]
-    # The mean of the short steps, since stamps are rounded: 33, 34 and 33 ms at 30 frames a second.
-    step = steps[steps < 1.5 * np.quantile(steps, 0.25, method="lower")].mean()
+    # Stamps are rounded: the steps are 33, 34 and 33 ms at 30 frames a second.
+    if abs(steps.min() - stated_step) < 1:
+        step = stated_step
+    elif steps.min() > 1 and not (steps % steps.min()).any():
+        step = steps.min()
+    else:
+        step = steps[steps < 1.5 * np.quantile(steps, 0.25, method="lower")].mean()
     first = 0 if start is None else max(0, round((stamps[0] - start) / step))
     return np.cumsum([first, *np.maximum(1, np.rint(steps / step))]).astype(int).tolist()
 
