@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from fastapi.testclient import TestClient
 from PIL import Image
 from sklearn.base import clone
@@ -167,6 +168,25 @@ def test_the_csv_is_what_grade_writes(client, grader, images, on_disk, stack):
     )
     rows = post(client, files)["rows"]
     assert rows == [pytest.approx(row, abs=1e-6) for row in json.loads(table)]
+
+
+def test_unread_formats_and_times_get_the_rows_of_grade(client, grader, images, on_disk):
+    times = io.BytesIO()
+    frames = np.stack([planes_of(image) for image in images[:2]])
+    tifffile.imwrite(times, frames, imagej=True, metadata={"axes": "TZYX"})
+    unread = {f"a.{suffix}": bytes(99) for suffix in ("nd2", "czi", "lif", "heic")}
+    files = unread | {"a.gif": encode(images[0], "GIF"), "times.tif": times.getvalue()}
+    save_model(grader, "model.joblib")
+    assert main(["grade", *on_disk(files), "--model", "model.joblib", "--out", "out.csv"]) == 0
+
+    answer = post(client, files, "/page/explain")
+    rows = [embryo["row"] for embryo in answer["embryos"]]
+    assert_same(rows, pd.read_csv("out.csv"))
+    assert answer["passed_over"] == []
+    for row, name in zip(rows, ["ND2", "CZI", "LIF", "HEIC", "GIF"], strict=False):
+        assert name in row["status"]
+    first, second = rows[5:]
+    assert (first["status"], second["status"]) == ("ok", "ok") and first["time"] < second["time"]
 
 
 def test_nothing_is_ranked_unless_the_best_grade_is_known(grader, images):

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import pytest
 import simplejpeg
+import tifffile
 from fastapi import HTTPException, Request
 from fastapi.testclient import TestClient
 from PIL import Image
@@ -127,7 +128,7 @@ def test_waiting_requests_share_a_call_but_not_a_fault():
 
 
 def test_large_stacks_are_refused_by_their_headers(client, monkeypatch):
-    monkeypatch.setattr(cv2, "imdecodemulti", lambda *_: 1 / 0)
+    monkeypatch.setattr(tifffile.TiffPage, "asarray", lambda *_, **__: 1 / 0)
     monkeypatch.setattr(simplejpeg, "decode_jpeg", lambda *_, **__: 1 / 0)
     page, tiff = Image.new("L", (8, 8)), io.BytesIO()
     page.save(tiff, "TIFF", save_all=True, append_images=[page] * MAX_PLANES)
@@ -141,6 +142,13 @@ def test_large_stacks_are_refused_by_their_headers(client, monkeypatch):
         response = client.post("/api/grade?stack=1", files=[("files", f) for f in files])
         (row,) = response.json()["rows"]
         assert "more than" in row["status"] and reason in row["status"]
+
+
+def test_a_tiff_with_too_many_times_is_refused(client):
+    tiff, frames = io.BytesIO(), np.zeros((_receiving.MAX_FILES + 1, 8, 8), np.uint8)
+    tifffile.imwrite(tiff, frames, imagej=True, metadata={"axes": "TYX"})
+    response = client.post("/page/explain", files={"files": ("a.tif", tiff.getvalue())})
+    assert (response.status_code, "embryokit grade" in response.text) == (413, True)
 
 
 def test_a_malformed_request_is_told_what_to_send(client):

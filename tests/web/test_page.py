@@ -118,7 +118,7 @@ def test_grading_on_a_phone_sized_page(model, server, page, images, tmp_path):
     assert table["file"].tolist() == [names[0], "'=A1.png", *names[2:]]
     assert table["p_1"][:4].tolist() == pytest.approx(expected["p_1"][:4].tolist(), abs=1e-6)
 
-    page.evaluate(DROP, [(f"z{z}.png", base64.b64encode(data[0]).decode()) for z in range(3)])
+    page.evaluate(DROP, [(f"{name}.png", base64.b64encode(data[0]).decode()) for name in "abc"])
     expect(cards).to_have_count(3)
     page.get_by_label("These are planes of one embryo").check()
     expect(details).to_contain_text("As given: 3 planes")
