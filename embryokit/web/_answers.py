@@ -12,7 +12,7 @@ from .._output.pages import table_rows
 from .._output.writing import encode_table
 from ..grades import GARDNER_PARTS
 from ..io import place_columns
-from ..report import rank_embryos
+from ..report import Explanation, rank_embryos
 
 _ROWS = TypeAdapter(list[dict[str, int | float | bool | str | None]])
 
@@ -46,7 +46,9 @@ def api_answer(rows: Sequence[dict], samples: pd.DataFrame) -> dict[str, Any]:
     return {"rows": [row | place for row, place in zip(rows, places, strict=True)]}
 
 
-def page_answer(results: list[tuple], samples: pd.DataFrame, order: list[Any]) -> dict[str, Any]:
+def page_answer(
+    results: list[tuple[Explanation, list]], samples: pd.DataFrame, order: list[Any]
+) -> dict[str, Any]:
     explanations = [one for one, _ in results]
     rows = api_answer([one.row for one in explanations], samples)["rows"]
     ranks = rank_embryos(explanations, order)

@@ -106,6 +106,7 @@ def test_another_model_has_its_own_steps_and_neither_votes_nor_ranges(blastocyst
         features.GLCMFeatures(statistics="haralick"),
         features.HaarTextureFeatures(average_angles=True),
         features.LBPFeatures(),
+        features.ZernikeFeatures(),
         features.GaborFeatures(average_angles=False),
     ],
     ids=lambda extractor: type(extractor).__name__,

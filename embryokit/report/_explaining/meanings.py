@@ -166,6 +166,10 @@ def _describe_regional(kind: str, name: str) -> str | None:
         place, count = found[0], found[1]["count"]
         pattern = f"one arc of {count} brighter neighbours" if count else "irregular surroundings"
         return f"Share of the pixels of {place} that have {pattern}"
+    if kind == "zernike" and (found := match(r"n(?P<n>\d+)_m(?P<m>\d+)")):
+        place, degree, turns = found[0], found[1]["n"], found[1]["m"]
+        pattern = "rings" if turns == "0" else f"a {turns}-fold pattern around the centre"
+        return f"Strength of {pattern} in {place} (degree {degree})"
     if kind == "gabor" and (found := match(r"w(?P<wave>[\d.]+)_(?:a[\d.]+_)?(?P<measure>.+)")):
         phrases = {
             "mean": "Strength of {}",
