@@ -10,7 +10,6 @@ from .._typing import PathLike
 from ._decoding import read_file, read_tiff_pages
 from ._exports.database import read_row
 from ._exports.video import read_frame
-from ._formats import FORMATS as FORMATS
 from ._sources import PackedImage, Upload, is_page
 
 AnyImage = PathLike | Upload | PackedImage

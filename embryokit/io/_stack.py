@@ -15,7 +15,6 @@ from ._exports.planes import completeness
 from ._files import common_start, list_images
 from ._formats import unreadable
 from ._image import AnyImage, read_images
-from ._image import read_image as read_image
 from ._limits import MAX_PLANES, check_limit
 from ._sources import File, PackedImage, Stack, Upload
 

@@ -15,8 +15,8 @@ from ..._specimen import Specimen
 from ..._typing import PathLike
 from ...exceptions import UnusableImageError
 from .._files import MASK_SUFFIXES, as_paths, list_images, natural_key, visible_files
+from .._image import read_image
 from .._limits import MAX_MASK_BYTES, read_at_most
-from .._stack import read_image
 from .coco import coco_images, is_coco
 from .labelme import stated_image
 from .names import Legend, Names

@@ -14,7 +14,7 @@ from PIL.PngImagePlugin import PngInfo
 from ..._output.writing import replacing
 from ..._specimen import RegionMap
 from ..._typing import PathLike
-from .._image import FORMATS
+from .._formats import FORMATS
 from .._limits import check_size
 from .names import CodedMask, Legend, clean, code_values, colour_code, recode
 

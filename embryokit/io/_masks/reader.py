@@ -16,8 +16,8 @@ from PIL import Image, UnidentifiedImageError
 from ..._specimen import RegionMap
 from ..._typing import PathLike
 from .._files import IMAGE_SUFFIXES, as_paths
+from .._image import read_image
 from .._limits import MAX_MASK_BYTES, MAX_PIXELS, TooLargeError, check_size, read_at_most
-from .._stack import read_image
 from .coco import coco_images, coco_shapes, is_coco
 from .imagej import ROI_START, ZIP_START, imagej_shapes
 from .labelme import labelme_shapes, labelme_size, stated_image
