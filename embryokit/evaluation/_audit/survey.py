@@ -13,8 +13,9 @@ from ..._imaging.contrast import to_8_bits
 from ..._imaging.reuse import reusing_results
 from ..._typing import Images
 from ...base import like_input
-from ...batch import map_chunks, split_chunks, split_table
+from ...batch import CHUNK_SIZE, map_chunks, split_chunks, split_table
 from ...exceptions import UnusableImageError
+from ...io import Stack
 from .._stages import Done, Measured, Runner, Steps, identity, join_chunks, make_runner
 from .background import describe_background
 from .copies import embryo_thumbnail, frame_thumbnail, number_copies
@@ -82,9 +83,10 @@ def survey_images(
     if earlier is not None and earlier.chains_key == key:
         return earlier
     runners = [make_runner(Pipeline(chain), len(chains) > 1) for chain in chains]
-    chunks = split_chunks(
-        pd.DataFrame({"image": like_input(samples, None)}, dtype=object).iloc[positions]
-    )
+    table = pd.DataFrame({"image": like_input(samples, None)}, dtype=object).iloc[positions]
+    # A whole chunk is in memory before it is fused, so stacks come in smaller ones.
+    n_planes = max(len(sample.sources) if isinstance(sample, Stack) else 1 for sample in samples)
+    chunks = split_chunks(table, max(1, CHUNK_SIZE // n_planes))
     unreadable: dict[int, str] = {}
     looks: dict[int, _Look] = {}
     flows = []
