@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from .._output.literal import literal
+from .._output.literal import literal, literals
 from ._canvas import axes_or_new, figure_or_new
 
 
@@ -101,7 +101,7 @@ class ComparisonDisplay:
 
 
 def _name_rows(ax: Any, names: Iterable[object]) -> None:
-    labels = list(map(literal, names))
+    labels = literals(names)
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.5, -0.5)
 

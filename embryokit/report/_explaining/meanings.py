@@ -93,6 +93,22 @@ _EXACT_NAMES = {
     "oocyte_area_ratio": "Share of the space within the zona that the cytoplasm fills",
     "oocyte_polar_body_count": "Number of polar bodies",
 }
+# The first two words of a family's names. {} is the second, or the place that it names.
+_FAMILIES = {
+    "morphology_cells": "Shape of the cells' outline",
+    "morphology_near": "Brightness and texture of the tissue beside the inner cell mass",
+    "morphology_polar": "Brightness and texture of the trophectoderm over the inner cell mass",
+    "morphology_(surface|lining)": "Evenness, brightness and texture of {}",
+    "morphology_.+": "Size, brightness and texture of {}",
+    "(glcm|lbp)_.+": "Fine texture of {}",
+    "(haar|gabor)_.+": "Strength of detail of each size and direction in {}",
+    "zernike_.+": "Patterns around the centre of {}",
+    "intensity_.+": "Brightness of {}, and how it varies",
+    "oocyte_haar": "Strength of detail of each size and direction in the cytoplasm",
+    "oocyte_grey": "Brightness of the cytoplasm, and how it varies",
+    "oocyte_polar": "Number and size of the polar bodies",
+    "(geometry|oocyte)_.+": "Size and shape of {}",
+}
 _REGIONAL = r"(?P<place>.+?)_(?:ring(?P<ring>\d+)_)?"
 
 
@@ -100,6 +116,7 @@ _REGIONAL = r"(?P<place>.+?)_(?:ring(?P<ring>\d+)_)?"
 def measurement_meaning(name: str) -> str | None:
     """Say in plain words what a column of one of embryokit's feature extractors measures.
 
+    A family's name in :func:`~embryokit.evaluation.feature_importance` has a meaning too.
     Returns None for any other name, and for the numbers of a network's embedding.
 
     Examples
@@ -111,6 +128,8 @@ def measurement_meaning(name: str) -> str | None:
     kind, _, rest = name.partition("_")
     if name in _EXACT_NAMES:
         return _EXACT_NAMES[name]
+    if name.endswith("_*"):
+        return _describe_family(name.removesuffix("_*"))
     if kind == "morphology":
         return _describe_morphology(rest)
     if kind == "oocyte":
@@ -118,9 +137,23 @@ def measurement_meaning(name: str) -> str | None:
     return _describe_regional(kind, rest) or _describe_blastocyst(name)
 
 
+def _describe_family(stem: str) -> str | None:
+    if m := re.fullmatch(r"morphology_dark(er)?(\d+)", stem):
+        return f"Amount, shape and outline of the {_dark_tissue(m[1])} (threshold {m[2]}%)"
+    if m := re.fullmatch(r"morphology_ring(\d+)", stem):
+        return f"Brightness and graininess at {m[1]}% of the cells' radius"
+    # The bovine paper's names give the measure first, and then the place.
+    of_places = _look_up(_INTENSITIES | _GLCM | _SHAPES, stem, "each region")
+    return of_places or _look_up(_FAMILIES, stem, _place_name(stem.partition("_")[2]))
+
+
+def _dark_tissue(is_relative: str | None) -> str:
+    return "tissue that is darker than usual for its depth" if is_relative else "dark tissue"
+
+
 def _describe_morphology(name: str) -> str | None:
     if m := re.fullmatch(r"dark(er)?(\d+)_(.+)", name):
-        tissue = "tissue that is darker than usual for its depth" if m[1] else "dark tissue"
+        tissue = _dark_tissue(m[1])
         of_all = {"extent": f"Amount of {tissue}", "border": f"Length of all borders of {tissue}"}
         phrase = of_all.get(m[3]) or _look_up(_MASSES, m[3], f"the largest mass of {tissue}")
         return phrase and f"{phrase} (threshold {m[2]}%)"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
 
-from ..._output.literal import literal
+from ..._output.literal import literals
 from ..._output.pages import data_uri
 from ...evaluation import Scale
 from ...plotting import ImportanceDisplay, ReliabilityDisplay
@@ -20,8 +20,14 @@ _MAX_AXIS_CHARACTERS = 28
 N_FEATURES_SHOWN = 10
 
 
+def shortened_labels(classes: list[Any]) -> dict[str, Any]:
+    """Return each class that the plots shorten, under its label there."""
+    pairs = zip(literals(classes, _MAX_LABEL_LENGTH), classes, strict=True)
+    return {short: label for short, label in pairs if len(str(label)) > _MAX_LABEL_LENGTH}
+
+
 def confusion_plot(scores: dict[str, Any]) -> str:
-    labels = [literal(label, _MAX_LABEL_LENGTH) for label in scores["classes"]]
+    labels = literals(scores["classes"], _MAX_LABEL_LENGTH)
     longest = max(map(len, labels))
     inches = max(3.3, 0.6 + 0.4 * len(labels)) + 0.06 * longest
     ax = _new_axes(inches, inches)
@@ -33,25 +39,23 @@ def confusion_plot(scores: dict[str, Any]) -> str:
     return _encode_plot(ax)
 
 
-def roc_plot(scale: Scale) -> str:
+def roc_plot(scale: Scale, positive: int | None) -> str:
     ax = _new_axes(3.4, 3.4)
     ax.plot([0, 1], [0, 1], ":", color="grey")
     graded = scale.true >= 0
     present = np.unique(scale.true[graded])
     # Of two classes, one curve mirrors the other.
     shown = present if len(present) > 2 else present[1:]
+    if positive is not None and len(present) == 2:
+        shown = np.array([positive])
+    labels = literals(scale.classes, _MAX_LABEL_LENGTH)
     curves = [
         RocCurveDisplay.from_predictions(
             scale.true[graded] == i, scale.probabilities[graded, i], ax=ax
         ).line_
         for i in shown
     ]
-    legend = ax.legend(
-        curves,
-        [literal(scale.classes[i], _MAX_LABEL_LENGTH) for i in shown],
-        loc="lower right",
-        fontsize=9,
-    )
+    legend = ax.legend(curves, [labels[i] for i in shown], loc="lower right", fontsize=9)
     legend.set(visible=len(shown) <= _MAX_LEGEND_ENTRIES, frame_on=False, in_layout=False)
     ax.set(xlabel="1 − specificity", ylabel="Sensitivity", aspect="equal")
     return _encode_plot(ax)
@@ -67,7 +71,7 @@ def reliability_plot(scale: Scale) -> str:
 
 
 def importance_plot(table: pd.DataFrame) -> str:
-    ax = _new_axes(5.2, 0.8 + 0.27 * min(len(table), N_FEATURES_SHOWN))
+    ax = _new_axes(5.2, 0.8 + 0.32 * min(len(table), N_FEATURES_SHOWN))
     return _encode_plot(ImportanceDisplay(table).plot(ax=ax).ax_)
 
 

@@ -16,7 +16,7 @@ from ...plotting import draw_overlay, region_colours
 from ...preprocessing import EmbryoCropper
 
 _N_SHOWN = 9
-_SIDE = 280
+_SIDE = 488  # half the page's width
 # The share of pixels that may become black or white, as in the overlay beside the image.
 _CLIPPED_SHARE = 0.002
 
@@ -32,8 +32,16 @@ def error_gallery(training: Training, samples: list[Any]) -> dict[str, Any]:
         if specimen.labels is not None:
             pictures.append(jpeg_uri(draw_overlay(specimen.image, specimen.labels)))
             colours |= region_colours(specimen.labels)
-        shown.append(error | {"position": position, "pictures": pictures})
+        shown.append(
+            error
+            | {"position": position, "pictures": pictures, "votes": _votes(training, position)}
+        )
     return {"count": len(errors), "shown": shown, "colours": colours}
+
+
+def _votes(training: Training, position: int) -> dict[Any, Any]:
+    votes = training.study.votes
+    return {} if votes is None else votes.loc[position].dropna().convert_dtypes().to_dict()
 
 
 def _close_up(model: Pipeline, sample: Any) -> Specimen:
@@ -41,7 +49,7 @@ def _close_up(model: Pipeline, sample: Any) -> Specimen:
     steps = steps_of(model)
     segmenters = [i for i, step in enumerate(steps) if isinstance(step, Segmenter)]
     if segmenters:
-        stages = [*steps[: segmenters[-1] + 1], EmbryoCropper(_SIDE)]
+        stages = [*steps[: segmenters[-1] + 1], EmbryoCropper(_SIDE, margin=0.2)]
         ((status, crop),) = run_chunk(stages, [sample])
         if status == OK:
             return crop

@@ -1,6 +1,7 @@
 """The validation report, as one self-contained page."""
 
 from collections.abc import Sequence
+from datetime import date
 from pathlib import PurePath
 from typing import Any
 
@@ -11,10 +12,22 @@ from ..._typing import Images
 from ..._version import __version__
 from ...batch import OK, split_table
 from ...evaluation import Training, feature_importance, scales_of
-from .figures import N_FEATURES_SHOWN, confusion_plot, importance_plot, reliability_plot, roc_plot
+from ...grades import best_first
+from .._explaining.meanings import measurement_meaning
+from .figures import (
+    N_FEATURES_SHOWN,
+    confusion_plot,
+    importance_plot,
+    reliability_plot,
+    roc_plot,
+    shortened_labels,
+)
 from .gallery import error_gallery
+from .names import sample_names
 
 _PART_NAMES = {"grade": "Whole grade", "expansion": "Expansion", "icm": "ICM", "te": "TE"}
+# Below these numbers of images a rate's interval is wider than about ±30 and ±18 points.
+_FEW = {"per_grade": 10, "for_agreement": 30}
 
 
 def render_report(training: Training, X: Images, *, notes: Sequence[str] = ()) -> str:
@@ -34,27 +47,58 @@ def render_report(training: Training, X: Images, *, notes: Sequence[str] = ()) -
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["name"] = _file_name
     templates.tests["given"] = pd.notna
-    table = training.study.table
+    samples, table = split_table(X)[0], training.study.table
+    names, folder = sample_names(samples)
+    agreement = training.agreement.to_dict("records")
+    overall = {
+        row["comparison"]: row
+        for row in agreement
+        if (row["part"], row["rater"]) == ("grade", "all")
+    }
+    known = {"target": training.model.embryokit_target, "date": date.today().isoformat()}
     return templates.get_template("report.html").render(
         version=__version__,
+        card=getattr(training.model, "embryokit_card", known),
         notes=notes,
+        names=names,
+        folder=folder,
+        few=_FEW,
         metrics=training.metrics,
         background=training.background,
+        verdicts=_verdicts(training, overall),
         part_names=_PART_NAMES,
         sections=_sections(training),
-        agreement=training.agreement.to_dict("records"),
+        agreement=agreement,
+        overall=overall,
         has_raters=training.study.votes is not None,
-        abstentions=[
-            (row, table["file"][row], why) for row, why in training.held_out.abstentions.items()
-        ],
+        abstentions=training.held_out.abstentions,
         importance=_importance_plots(training),
-        errors=error_gallery(training, split_table(X)[0]),
-        findings=[] if training.audit is None else training.audit.findings.to_dict("records"),
-        left_out=table[table["status"] != OK].to_dict("index"),
+        errors=error_gallery(training, samples),
+        findings=_findings(training, dict(zip(table["file"], names, strict=True))),
+        left_out=table["status"][table["status"] != OK].to_dict(),
         steps=[_step_name(step) for _, step in training.model.steps if hasattr(step, "fit")],
     )
+
+
+def _verdicts(training: Training, agreement: dict[str, Any]) -> dict[str, int | None]:
+    """Compare the model with each baseline and with the raters. See ``_compare``."""
+    own = training.metrics["intervals"]
+    limits = {key: (row["agreement_low"], row["agreement_high"]) for key, row in agreement.items()}
+    return {
+        "commonest": _compare(own["accuracy"], own["majority_accuracy"]),
+        "background": _compare(own["accuracy"], training.background["intervals"]["accuracy"]),
+        "raters": (
+            _compare(limits["model-rater"], limits["inter-rater"])
+            if "inter-rater" in limits
+            else None
+        ),
+    }
+
+
+def _compare(interval: Sequence[float], other: Sequence[float]) -> int:
+    """Return 1 if an interval lies above another, -1 if below, and 0 if they overlap."""
+    return int(interval[0] > other[1]) - int(interval[1] < other[0])
 
 
 def _sections(training: Training) -> list[dict[str, Any]]:
@@ -66,26 +110,58 @@ def _sections(training: Training) -> list[dict[str, Any]]:
             tree["parts"][part] if parts else tree
             for tree in (training.metrics, training.background)
         )
-        plots = confusion_plot(scores), roc_plot(scale), reliability_plot(scale)
-        sections.append({"part": part, "scores": scores, "background": background, "plots": plots})
+        positive = _positive_position(training, scale.classes)
+        sections.append(
+            {
+                "part": part,
+                "scores": scores,
+                "background": background,
+                "counts": list(map(sum, scores["confusion_matrix"])),
+                "positive": positive,
+                "shortened": shortened_labels(scale.classes),
+                "plots": [
+                    confusion_plot(scores),
+                    roc_plot(scale, positive),
+                    reliability_plot(scale),
+                ],
+            }
+        )
     return sections
 
 
-def _importance_plots(training: Training) -> dict[str, tuple[str, list[str]]]:
+def _positive_position(training: Training, classes: list[Any]) -> int | None:
+    """Return which of two classes is positive: the stated one, or else the best, or the last."""
+    if len(classes) != 2:
+        return None
+    candidates = [training.metrics.get("positive"), *best_first(training.model)[:1]]
+    return next((classes.index(label) for label in candidates if label in classes), 1)
+
+
+def _importance_plots(training: Training) -> dict[str, tuple[str, dict[str, str | None]]]:
+    """Return the plots of families and of single features, each with what its names mean."""
     table = feature_importance(training)
     is_family = table["n_features"] > 1
-    kinds = {"Families of features": table[is_family], "Single features": table[~is_family]}
+    kinds = {
+        "Families of features, each with its number of members": table[is_family],
+        "Single features": table[~is_family],
+    }
     return {
-        title: (importance_plot(rows), rows["feature"][:N_FEATURES_SHOWN].tolist())
+        title: (
+            importance_plot(rows),
+            {name: measurement_meaning(name) for name in rows["feature"][:N_FEATURES_SHOWN]},
+        )
         for title, rows in kinds.items()
         if len(rows)
     }
 
 
+def _findings(training: Training, names: dict[str, str]) -> list[dict[str, Any]]:
+    findings = [] if training.audit is None else training.audit.findings.to_dict("records")
+    for found in findings:
+        found["files"] = [names.get(file, PurePath(file).name) for file in found["files"]]
+    return findings
+
+
 def _step_name(step: Any) -> str:
     inner = getattr(step, "estimator", None)
     return type(step).__name__ + ("" if inner is None else f"({_step_name(inner)})")
-
-
-def _file_name(file: Any, position: int | None = None) -> str:
-    return PurePath(file).name if pd.notna(file) else f"Image {position}"
