@@ -1,6 +1,6 @@
 """Short names that tell the samples of one study apart."""
 
-import os
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
@@ -14,7 +14,8 @@ def sample_names(samples: list[Any]) -> tuple[list[str], str]:
     """
     paths = [PurePath(source) if (source := source_of(one)) else None for one in samples]
     known = [path for path in paths if path]
-    common = os.path.commonprefix([path.parent.parts for path in known])
+    levels = zip(*(path.parent.parts for path in known), strict=False)
+    common = [level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)]
     repeat = len({path.name for path in known}) < len(set(known))
     names = []
     for position, (sample, path) in enumerate(zip(samples, paths, strict=True)):
