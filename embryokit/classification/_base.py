@@ -18,9 +18,12 @@ class ProbabilisticClassifier(VersionedMixin, ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def predict(self, X: Matrix) -> np.ndarray:
-        """Return the most probable class of each sample."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        """Return the class that :meth:`choose_grades` gives each sample."""
+        return self.choose_grades(self.predict_proba(X))
+
+    def choose_grades(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the most probable class for each row of ``predict_proba``."""
+        return self.classes_[probabilities.argmax(axis=1)]
 
     def _start_fit(
         self, X: Matrix, y: Targets, min_classes: int = 2

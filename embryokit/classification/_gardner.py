@@ -17,12 +17,14 @@ from sklearn.utils import check_consistent_length, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._steps import steps_of
 from .._typing import Matrix, Targets
 from ..grades import (
     EARLY_EXPANSIONS,
     GARDNER_PARTS,
     MORULA,
     NOT_ASSESSABLE,
+    choose_grades,
     compose_gardner,
     gardner_parts,
     part_probabilities,
@@ -136,21 +138,16 @@ class GardnerClassifier(_GradeLearner):
         raters = [] if votes is None else [split_gardner(v) for _, v in pd.DataFrame(votes).items()]
 
         self.estimators_ = {}
-        for target in _CODES:
-            codes = _encode(parts, target)
-            rows = np.flatnonzero(~np.isnan(codes))
-            if len(rows):
-                can_learn = 1 < len(set(codes[rows])) < len(rows)
-                self.estimators_[target] = self._fit_inner(
-                    self._new_estimator() if can_learn else DummyClassifier(),
-                    X if len(rows) == len(codes) else _take_rows(X, rows),
-                    codes[rows].astype(int),
-                    None if groups is None else np.asarray(groups)[rows],
-                    np.transpose([_encode(r, target)[rows] for r in raters]) if raters else None,
-                )
-        grades, shares = zip(*_possible_grades(parts), strict=True)
-        self.classes_, first = np.unique(compose_gardner(grades).astype(str), return_index=True)
-        self.shares_ = np.array(shares)[first]
+        for target, rows, some_X, codes in samples_by_part(X, parts):
+            can_learn = 1 < len(set(codes)) < len(rows)
+            self.estimators_[target] = self._fit_inner(
+                self._new_estimator() if can_learn else DummyClassifier(),
+                some_X,
+                codes,
+                None if groups is None else np.asarray(groups)[rows],
+                np.transpose([_encode(r, target)[rows] for r in raters]) if raters else None,
+            )
+        self.classes_, self.shares_ = classes_and_shares(parts)
         self._adopt_inputs_of(self.estimators_["expansion"])
         return self
 
@@ -165,6 +162,17 @@ class GardnerClassifier(_GradeLearner):
                 fitted.predict_proba(X) @ (fitted.classes_[:, None] == codes) + np.isnan(codes)
             )
         return joint
+
+    def choose_grades(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the most probable grade among those whose parts follow their clones' rules."""
+        is_allowed = np.ones(probabilities.shape, bool)
+        for target, fitted in self.estimators_.items():
+            if getattr(steps_of(fitted)[-1], "thresholds_", None) is not None:
+                codes = _class_codes(tuple(self.classes_.tolist()), target)
+                own = probabilities @ (codes[:, None] == fitted.classes_)
+                own /= own.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+                is_allowed &= (choose_grades(fitted, own)[:, None] == codes) | np.isnan(codes)
+        return super().choose_grades(probabilities + is_allowed)
 
     def predict_part_proba(self, X: Matrix) -> dict[str, pd.DataFrame]:
         """Return a table of probabilities for each of ``"expansion"``, ``"icm"`` and ``"te"``."""
@@ -217,6 +225,10 @@ class GradeClassifier(_GradeLearner):
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
+    def choose_grades(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the grade that the estimator's rule gives for each row of ``predict_proba``."""
+        return choose_grades(self.estimator_, probabilities)
+
     @available_if(lambda self: isinstance(self.estimator_, GardnerClassifier))
     def predict_part_proba(self, X: Matrix) -> dict[str, pd.DataFrame]:
         """Return the probabilities of each part, once fitted on Gardner grades."""
@@ -227,6 +239,25 @@ class GradeClassifier(_GradeLearner):
         check_is_fitted(self)
         is_gardner = isinstance(self.estimator_, GardnerClassifier)
         return super().score(X, compose_gardner(y) if is_gardner else y, sample_weight)
+
+
+def samples_by_part(
+    X: Matrix, parts: pd.DataFrame
+) -> Iterator[tuple[str, np.ndarray, Matrix, np.ndarray]]:
+    """Yield each part that some samples can teach, with their positions, features and codes."""
+    for target in _CODES:
+        codes = _encode(parts, target)
+        rows = np.flatnonzero(~np.isnan(codes))
+        if len(rows):
+            some_X = X if len(rows) == len(codes) else _take_rows(X, rows)
+            yield target, rows, some_X, codes[rows].astype(int)
+
+
+def classes_and_shares(parts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ``classes_`` and ``shares_`` that follow from these grades."""
+    grades, shares = zip(*_possible_grades(parts), strict=True)
+    classes, first = np.unique(compose_gardner(grades).astype(str), return_index=True)
+    return classes, np.array(shares)[first]
 
 
 def _check_not_renumbered() -> None:

@@ -19,6 +19,14 @@ def checked_matrix(estimator: Any, X: Matrix, *, reset: bool = False) -> np.ndar
     return check_array(values, dtype=np.float64, estimator=estimator, input_name="X")
 
 
+def column_blocks(estimator: Any) -> list[Any]:
+    """Return an index for the columns of each ``name__``, as a ColumnTransformer names them."""
+    names = getattr(estimator, "feature_names_in_", ())
+    prefixes = np.array([name.rpartition("__")[0].partition("__")[0] for name in names])
+    blocks = [prefixes == prefix for prefix in dict.fromkeys(prefixes)]
+    return blocks if len(blocks) > 1 else [slice(None)]
+
+
 def mean_and_scale(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each column's mean and standard deviation, which is 1 for a constant one."""
     scaler = StandardScaler().fit(X)

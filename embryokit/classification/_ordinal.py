@@ -1,5 +1,6 @@
 """A classifier for grades, which are ordered."""
 
+from itertools import cycle
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,20 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 from .._jobs import libraries_on_one_thread
 from .._typing import Matrix, Targets
 from ..grades import grade_order
-from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
-from ._matrix import checked_matrix, mean_and_scale, standardized
-from ._ridge import tuned_ridges
+from ._matrix import checked_matrix, column_blocks, mean_and_scale, standardized
+from ._ridge import CLIP_SD, N_FOLDS, ridges_by_block
+from ._thresholds import ThresholdClassifier
 from ._votes import encode_votes, mean_position, spelling_key
 
-_N_FOLDS = 10
-# In standard deviations, so that one wild measurement cannot decide a grade.
-_CLIP_SD = 3
 # The prior spread of a score's weight, which keeps a few easy samples from giving certainty.
 _SLOPE_PRIOR_SD = 10
 
 
-class OrdinalClassifier(ProbabilisticClassifier):
+class OrdinalClassifier(ThresholdClassifier):
     """A linear model of ordered grades that tunes and calibrates itself, and learns from votes.
 
     Ridge regression puts the samples on one scale, with a milder penalty on the features that
@@ -34,11 +32,18 @@ class OrdinalClassifier(ProbabilisticClassifier):
     So do ordered ones if held-out samples clearly contradict the order, as when codes were given
     out alphabetically.
 
+    Columns that a ``ColumnTransformer`` names as blocks, such as ``image__`` and ``covariates__``,
+    get a scale for each block, and the logit weighs those.
+
     Parameters
     ----------
     order : sequence, optional
         The grades from one end of the scale to the other. By default that of
         :func:`~embryokit.grades.grade_order`, which knows numbers, letters and words.
+    rule : {"thresholds", "most_probable"}, default="thresholds"
+        How probabilities become a grade. The most probable class is seldom a middle or rare one.
+        Where the held-out groups show that, the first rule cuts the expected grade instead, at
+        thresholds chosen on them. It needs two classes, or an order that the features bear out.
 
     Attributes
     ----------
@@ -46,6 +51,8 @@ class OrdinalClassifier(ProbabilisticClassifier):
         Sorted, as the columns of ``predict_proba`` are.
     order_ : ndarray of shape (n_classes,) or None
         The classes along the scale, or None if they have no order.
+    thresholds_ : ndarray of shape (n_classes - 1,) or None
+        On the expected place in ``order_``, from 0. None if the most probable class is given.
     mean_, scale_ : ndarray of shape (n_features_in_,)
         What standardizes the features, which are then clipped at ±3.
     coef_ : ndarray of shape (n_classes, n_features_in_)
@@ -65,8 +72,9 @@ class OrdinalClassifier(ProbabilisticClassifier):
     # With metadata routing on, these arrive unasked.
     __metadata_request__fit: ClassVar = {"groups": True, "votes": True}
 
-    def __init__(self, order: Any = None) -> None:
+    def __init__(self, order: Any = None, *, rule: str = "thresholds") -> None:
         self.order = order
+        self.rule = rule
 
     @libraries_on_one_thread()
     def fit(self, X: Matrix, y: Targets, groups: Any = None, votes: Any = None) -> Self:
@@ -95,7 +103,7 @@ class OrdinalClassifier(ProbabilisticClassifier):
             panel = np.c_[codes, encode_votes(votes, self.classes_, self.order, codes)]
 
         self.mean_, self.scale_ = mean_and_scale(X)
-        X = standardized(X, self.mean_, self.scale_, _CLIP_SD)
+        X = standardized(X, self.mean_, self.scale_, CLIP_SD)
         scales = [] if ranks is None else [ranks]
         if not scales or len(self.classes_) > 2:
             apparent = _apparent_ranks(X, codes)
@@ -104,14 +112,20 @@ class OrdinalClassifier(ProbabilisticClassifier):
                 (apparent.max() - apparent).tolist(),
             ):
                 scales.append(apparent)
-        folds = deal_folds(scales[0][codes], groups, _N_FOLDS)
-        coef, held_out = _fit_scores(X, panel, scales, folds)
+        folds = deal_folds(scales[0][codes], groups, N_FOLDS)
+        blocks = column_blocks(self)
+        coef, held_out = _fit_scores(X, blocks, panel, scales, folds)
         slopes, intercept, loss = _calibrate(held_out, codes)
+        is_ordered = False
         if ranks is not None:
-            slope, plain_intercept, plain_loss = _calibrate(held_out[:1], codes)
+            known = slice(None, None, len(coef) // len(blocks))
+            slope, plain_intercept, plain_loss = _calibrate(held_out[known], codes)
             # The known order stands alone unless the other scores clearly add to it.
-            if plain_loss - loss < 2 * np.log(len(X)):
-                coef, slopes, intercept = coef[:1], slope, plain_intercept
+            if is_ordered := plain_loss - loss < 2 * np.log(len(X)):
+                coef, held_out = coef[known], held_out[known]
+                slopes, intercept = slope, plain_intercept
+        logits = np.tensordot(slopes, held_out, axes=1) + intercept
+        self._set_thresholds(softmax(logits, axis=1), codes, is_ordered)
         self.coef_ = np.tensordot(slopes, coef, axes=1).T
         self.intercept_ = intercept - self.coef_ @ X.mean(axis=0)
         return self
@@ -119,7 +133,7 @@ class OrdinalClassifier(ProbabilisticClassifier):
     def predict_proba(self, X: Matrix) -> np.ndarray:
         """Return calibrated probabilities, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
-        X = standardized(checked_matrix(self, X), self.mean_, self.scale_, _CLIP_SD)
+        X = standardized(checked_matrix(self, X), self.mean_, self.scale_, CLIP_SD)
         return softmax(self.coef_ @ X.T + self.intercept_[:, None], axis=0).T
 
     def _ranks(self) -> np.ndarray | None:
@@ -146,9 +160,13 @@ def _apparent_ranks(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def _fit_scores(
-    X: np.ndarray, panel: np.ndarray, scales: list[np.ndarray], folds: list[np.ndarray]
+    X: np.ndarray,
+    blocks: list[Any],
+    panel: np.ndarray,
+    scales: list[np.ndarray],
+    folds: list[np.ndarray],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the coefficients and held-out scores of the classes: by each scale, and by none."""
+    """Return the coefficients and held-out scores of each block: by each scale, and by none."""
     tasks = [mean_position(np.where(panel < 0, np.nan, ranks[panel]))[:, None] for ranks in scales]
     factors = [ranks - ranks.mean() for ranks in scales]
     if panel.max() > 1:
@@ -156,8 +174,8 @@ def _fit_scores(
         tasks.append(counts / counts.sum(axis=1, keepdims=True))
         factors.append(1)
     coef, held_out = (
-        np.array([values * factor for values, factor in zip(kind, factors, strict=True)])
-        for kind in zip(*tuned_ridges(X, tasks, folds), strict=True)
+        np.array([values * factor for values, factor in zip(kind, cycle(factors))])
+        for kind in zip(*ridges_by_block(X, blocks, tasks, folds), strict=True)
     )
     return coef, held_out
 

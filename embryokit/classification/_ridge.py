@@ -1,12 +1,30 @@
 """Ridge regression that is tuned on inner folds, and is milder on the features that matter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
+N_FOLDS = 10
+# In standard deviations, so that one wild measurement cannot decide a grade.
+CLIP_SD = 3
 _PENALTIES = np.geomspace(1e-3, 1e2, 21)
 _LAPACK_BLOCK = 32
+
+
+def ridges_by_block(
+    X: np.ndarray, blocks: list[Any], tasks: list[np.ndarray], folds: list[np.ndarray]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the :func:`tuned_ridges` of each block of columns, with zeros for the other columns.
+
+    Under one penalty, hundreds of measurements would drown a single covariate.
+    """
+    for block in blocks:
+        for own, held_out in tuned_ridges(X[:, block], tasks, folds):
+            coef = np.zeros((X.shape[1], own.shape[1]))
+            coef[block] = own
+            yield coef, held_out
 
 
 def tuned_ridges(

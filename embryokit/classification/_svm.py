@@ -17,17 +17,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._jobs import count_workers
 from .._typing import Matrix, Targets
-from ._base import ProbabilisticClassifier
 from ._held_out import deal_folds
 from ._matrix import checked_matrix
+from ._thresholds import ThresholdClassifier
 
 
-class TunedSVMClassifier(ProbabilisticClassifier):
+class TunedSVMClassifier(ThresholdClassifier):
     """An RBF SVM, with its grid search and its calibration on inner folds that keep groups whole.
 
     The most accurate setting wins, and of equals the first. A logistic regression turns the
-    held-out margins into probabilities, and ``predict`` gives the likeliest class. Rare classes
-    and few groups are allowed for. Scale the features first.
+    held-out margins into probabilities. Rare classes and few groups are allowed for. Scale the
+    features first.
 
     Parameters
     ----------
@@ -36,6 +36,9 @@ class TunedSVMClassifier(ProbabilisticClassifier):
     gammas : sequence of float, default=(0.01, 0.001, 0.1)
         The kernel widths to try. The first of each is the oocyte paper's choice.
     n_folds : int, default=5
+    rule : {"thresholds", "most_probable"}, default="thresholds"
+        Of two classes, the first rule moves the threshold from one half if the held-out samples
+        show that it neglects a class. Three or more get the most probable one.
     n_jobs : int, optional
         How many SVMs to fit at once, in threads.
 
@@ -47,6 +50,8 @@ class TunedSVMClassifier(ProbabilisticClassifier):
         Fitted on all samples.
     calibrator_ : Pipeline
         From the SVM's margins to probabilities.
+    thresholds_ : ndarray of shape (1,) or None
+        The probability above which the second class is given.
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
 
@@ -66,11 +71,13 @@ class TunedSVMClassifier(ProbabilisticClassifier):
         gammas: Any = (0.01, 0.001, 0.1),
         *,
         n_folds: int = 5,
+        rule: str = "thresholds",
         n_jobs: int | None = None,
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas
         self.n_folds = n_folds
+        self.rule = rule
         self.n_jobs = n_jobs
 
     def fit(self, X: Matrix, y: Targets, groups: Any = None) -> Self:
@@ -96,6 +103,7 @@ class TunedSVMClassifier(ProbabilisticClassifier):
         for train, test in folds:
             margins[test] = _margins(clone(self.svm_).fit(X[train], codes[train]), X[test])
         self.calibrator_ = make_pipeline(StandardScaler(), LogisticRegression()).fit(margins, codes)
+        self._set_thresholds(self.calibrator_.predict_proba(margins), codes, is_ordered=False)
         return self
 
     def predict_proba(self, X: Matrix) -> np.ndarray:

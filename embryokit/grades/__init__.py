@@ -1,5 +1,6 @@
 """Gardner and IETS grades as people type them, and the order of any grades."""
 
+from ._choosing import choose_grades, expected_place
 from ._gardner import EARLY_EXPANSIONS, MORULA, GardnerGrade, parse_gardner
 from ._iets import IETSGrade, parse_iets
 from ._order import grade_order
@@ -25,7 +26,9 @@ __all__ = [
     "are_gardner_grades",
     "best_first",
     "check_best",
+    "choose_grades",
     "compose_gardner",
+    "expected_place",
     "gardner_parts",
     "grade_number",
     "grade_order",
