@@ -17,6 +17,16 @@ def is_absent(step: Any) -> bool:
     return step is None or isinstance(step, str)
 
 
+def unfolded(model: Any) -> Any:
+    """Return an AbstainingPipeline as a plain one that does the same, and any other as it is."""
+    return model.unfold() if hasattr(type(model), "unfold") else model
+
+
+def folded_like(template: Any, model: Pipeline) -> Pipeline:
+    """Undo ``unfolded(template)`` in a fitted copy, so that its steps have their names again."""
+    return template.fold(model) if hasattr(type(template), "fold") else model
+
+
 def named_steps_of(model: Any, name: str = "model") -> list[tuple[str, Any]]:
     """Return the steps of nested Pipelines in one list, an inner one named ``outer_inner``.
 
@@ -26,7 +36,7 @@ def named_steps_of(model: Any, name: str = "model") -> list[tuple[str, Any]]:
         return [] if is_absent(model) else [(name, model)]
     return [
         (f"{outer}_{inner}" if isinstance(step, Pipeline) else outer, part)
-        for outer, step in model.steps
+        for outer, step in unfolded(model).steps
         for inner, part in named_steps_of(step)
     ]
 
