@@ -133,6 +133,13 @@ def best_closed_path(reward: np.ndarray, stiffness: float, reach: Literal[1, 2] 
     return closed_path(np.ascontiguousarray(reward, np.float32), float(stiffness), reach == 2)
 
 
+def blur_along(polar: np.ndarray, n_rays: int) -> np.ndarray:
+    """Average a float32 polar map over ``n_rays`` neighbouring rays, an odd number."""
+    reach = n_rays // 2
+    ring = cv2.copyMakeBorder(polar, reach, reach, 0, 0, cv2.BORDER_WRAP)
+    return cv2.blur(ring, (1, n_rays))[reach:-reach]
+
+
 def _as_float64(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.float64)
 

@@ -1,6 +1,7 @@
 """Where the embryo is: Hough proposes round things, and texture tells it from the well."""
 
 import math
+from copy import copy
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -52,19 +53,40 @@ class Candidate(NamedTuple):
     score: float
 
 
-def locate_embryo(image: np.ndarray) -> Candidate | None:
-    """Return what in a uint8 image looks most like the cells of an embryo, roughly outlined."""
-    factor = _SEARCH_SIDE / math.sqrt(image.size)
-    smooth = cv2.sepFilter2D(shrink_quickly(image, factor), cv2.CV_32F, _DENOISE, _DENOISE)
-    smooth -= cv2.blur(smooth, (31, 31))  # vignetting would pass for a wide, round edge
-    dx, dy, cues, nearby = _find_cues(smooth)
-    guesses = [*_propose_circles(dx, dy, cues[_TEXTURE]), *_propose_blob(nearby)]
-    if not guesses:
-        return None
-    traced = sorted(_trace(guesses, cues), key=_BY_SCORE)[-2:]
-    guesses = [found.outline.recentred(_N_ANGLES).hull().smoothed(2) for found in traced]
-    best = max(*traced, *_trace(guesses, cues), key=_BY_SCORE)
-    return best._replace(outline=best.outline.resized(1 / factor))
+class Search:
+    """The cues of one uint8 image, in which one embryo after another can be sought."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self._factor = _SEARCH_SIDE / math.sqrt(image.size)
+        small = shrink_quickly(image, self._factor)
+        smooth = cv2.sepFilter2D(small, cv2.CV_32F, _DENOISE, _DENOISE)
+        smooth -= cv2.blur(smooth, (31, 31))  # vignetting would pass for a wide, round edge
+        self._dx, self._dy, self._cues, self._nearby = _find_cues(smooth)
+
+    def best(self) -> Candidate | None:
+        """Return what looks most like the cells of an embryo, roughly outlined."""
+        circles = _propose_circles(self._dx, self._dy, self._cues[_TEXTURE])
+        guesses = [*circles, *_propose_blob(self._nearby)]
+        if not guesses:
+            return None
+        traced = sorted(_trace(guesses, self._cues), key=_BY_SCORE)[-2:]
+        guesses = [found.outline.recentred(_N_ANGLES).hull().smoothed(2) for found in traced]
+        best = max(*traced, *_trace(guesses, self._cues), key=_BY_SCORE)
+        return best._replace(outline=best.outline.resized(1 / self._factor))
+
+    def without(self, outline: Outline) -> "Search":
+        """Return a search that is blind to all within ``outline``."""
+        rest, keep = copy(self), ~outline.resized(self._factor).mask(self._nearby.shape)
+        rest._dx, rest._dy = self._dx * keep, self._dy * keep
+        rest._cues, rest._nearby = self._cues * keep, self._nearby * keep
+        return rest
+
+    def textured_area(self, outside: Outline) -> float:
+        """Return the area, in the image's pixels, of the largest textured patch outside a curve."""
+        textured = (self._nearby > _BLOB_TEXTURE).view(np.uint8)
+        outside.resized(self._factor).paint(textured, 0)
+        found, _ = cv2.findContours(textured, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        return max(map(cv2.contourArea, found), default=0) / self._factor**2
 
 
 @kernel

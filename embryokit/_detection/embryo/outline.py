@@ -1,23 +1,43 @@
 """Finding the one embryo in an image."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..._imaging.contrast import to_8_bits
 from ..._imaging.polar import Outline
-from ..._imaging.resize import shrink_quickly
+from ..._imaging.reuse import shared_per_image
 from ...exceptions import UnusableImageError
-from .locate import locate_embryo
-from .walls import WORKING_RADIUS, trace_cells, trace_zona, wall_clarity
+from ..border import picture_box
+from .envelope import find_envelope
+from .locate import Candidate, Search
+from .loose import HALO, trace_loose_cells, trace_outer_face
+from .patches import Patch, cut_patch
+from .walls import N_ANGLES, WORKING_RADIUS, trace_cells, trace_zona, wall_clarity
 
 MIN_RADIUS = 16  # in pixels: a smaller embryo's zona is under two pixels thick
 _PATCH_REACH = 1.65  # in radii of the cells, to hold the thickest zona
 _MIN_GREY_RANGE = 3  # less is the rounding of a blank image
-# Empty wells and debris fall below these values of a Candidate, and real blastocysts do not.
-_MIN_TEXTURE, _MIN_EDGE = 0.37, 0.45
+# Empty wells and debris fall below these values of a Candidate, and real embryos do not.
+_MIN_TEXTURE, _MIN_EDGE, _MIN_LOOSE_EDGE = 0.37, 0.45, 0.3
 # Specks of dust are small, so an object under this share of the frame needs a clearer wall.
 _SMALL_SHARE, _MIN_SMALL_CLARITY, _MIN_CLARITY = 0.12, 1.0, 0.25
+# Without a clear wall, an embryo must show a zona: lines along it, and a fall in detail at its end.
+_MIN_ALIGNMENT, _MIN_ZONA_FALL = 0.4, 0.25
+# Cells that fill their zona have so clear and smooth a wall that the first tracing stands.
+_TAUT_EDGE, _TAUT_CLARITY, _TAUT_ROUGHNESS = 0.7, 2.5, 0.025
+_MAX_FALL_BEYOND = 0.7  # in the log of the detail: a greater fall further out may be the zona's
+# Two tracings agree if their radii differ by less than this share, on average.
+_MAX_DISAGREEMENT = 0.035
+
+_MAX_CUT = 0.06  # the share of a whole embryo's radius that the frame may cut from its cells
+_MAX_OBJECTS = 5  # how many things in a frame are traced, the likeliest first
+_MIN_OTHER_AREA = 0.2  # of the cells' area: less texture elsewhere is not worth a search
+_MIN_OTHER_RADIUS = 0.55  # of the first one's: a zygote beside an expanded blastocyst
+# The cells of two embryos are a zona apart. Those of a hatching blastocyst are joined.
+_MAX_OVERLAP = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,34 +53,118 @@ class TracedEmbryo:
     def in_image(self, outline: Outline) -> Outline:
         return outline.resized(1 / self.factor).shifted(self.origin)
 
+    @property
+    def is_whole(self) -> bool:
+        """Tell whether the cells lie within the frame."""
+        points = self.cells.points
+        cut = max(-points.min(), (points - self.patch.shape[::-1]).max())
+        return bool(cut < _MAX_CUT * self.cells.radius)
 
-def trace_embryo(image: np.ndarray) -> TracedEmbryo:
-    """Find the embryo in a grey image, or raise ``UnusableImageError``."""
-    image = to_8_bits(image)
+
+@shared_per_image
+def trace_embryo(image: np.ndarray, *, alone: bool = False) -> TracedEmbryo:
+    """Find the embryo in a grey image: the clearest whole one, or else one that the frame cuts.
+
+    Raises
+    ------
+    UnusableImageError
+        If there is none or, where it must be ``alone``, if there are several whole ones.
+    """
+    rows, columns = picture_box(image)
+    image = to_8_bits(image[rows, columns])
     if min(image.shape) < 2 * MIN_RADIUS:
         raise UnusableImageError(f"no embryo found: the image is only {min(image.shape)} px across")
     if all(np.ptp(image[::step, ::step]) < _MIN_GREY_RANGE for step in (64, 4)):
         raise UnusableImageError("blank image")
-    found = locate_embryo(image)
-    if (
-        found is None
-        or found.inside < _MIN_TEXTURE
-        or found.edge < _MIN_EDGE
-        or found.outline.radius < MIN_RADIUS
-    ):
+    embryos = _trace_each(image)
+    if (embryo := next(embryos, None)) is None:
         raise UnusableImageError("no embryo found")
+    whole = (other for other in embryos if other.is_whole and _are_peers(embryo, other))
+    if not embryo.is_whole:
+        embryo = next(whole, embryo)
+    if alone and next(whole, None):
+        raise UnusableImageError("several embryos: crop the image to one")
+    return replace(embryo, origin=embryo.origin + (columns.start, rows.start))
 
+
+def _trace_each(image: np.ndarray) -> Iterator[TracedEmbryo]:
+    """Yield the embryos in a uint8 image, whole or cut, the clearest first."""
+    search, min_radius = Search(image), float(MIN_RADIUS)
+    for attempt in range(_MAX_OBJECTS):
+        found = search.best()
+        if found is None or found.inside < _MIN_TEXTURE or found.edge < _MIN_LOOSE_EDGE:
+            return
+        embryo = _trace(image, found) if found.outline.radius >= min_radius else None
+        if embryo is None and not attempt:
+            return
+        if embryo is not None:
+            yield embryo
+            if not attempt:
+                radius = embryo.cells.radius / embryo.factor
+                min_radius = max(min_radius, _MIN_OTHER_RADIUS**2 * radius)
+        known = found.outline if embryo is None else embryo.in_image(embryo.zona)
+        if search.textured_area(known) < _MIN_OTHER_AREA * math.pi * radius**2:
+            return
+        search = search.without(known)
+
+
+def _are_peers(first: TracedEmbryo, second: TracedEmbryo) -> bool:
+    """Tell whether ``second`` is another embryo, and neither debris nor a part of ``first``."""
+    one, other = first.in_image(first.cells), second.in_image(second.cells)
+    if other.radius < _MIN_OTHER_RADIUS * one.radius:
+        return False
+    step = other.centre - one.centre
+    distance = math.hypot(*step) + 1e-9
+    gap = ((other.points @ step).min() - (one.points @ step).max()) / distance
+    return bool(gap > -_MAX_OVERLAP * one.radius)
+
+
+def _trace(image: np.ndarray, found: Candidate) -> TracedEmbryo | None:
+    """Trace a candidate as cells that fill their zona and, if that is doubtful, as loose ones."""
     rough = found.outline
     reach = _PATCH_REACH * rough.radii.max()
-    left, top = origin = np.maximum(rough.centre - reach, 0).astype(int)
-    right, bottom = (rough.centre + reach).astype(int)
-    factor = WORKING_RADIUS / rough.radius
-    patch = shrink_quickly(image[top:bottom, left:right], factor).astype(np.float32)
-    cells = trace_cells(patch, rough.shifted(-origin).resized(factor))
-    is_small = rough.radius < _SMALL_SHARE * image.size**0.5
-    if found.edge * wall_clarity(patch, cells) < (_MIN_SMALL_CLARITY if is_small else _MIN_CLARITY):
-        raise UnusableImageError("no embryo found")
-    return TracedEmbryo(patch, cells, trace_zona(patch, cells), origin, factor)
+    patch = cut_patch(image, rough.centre, reach, WORKING_RADIUS / rough.radius)
+    cells = trace_cells(patch.pixels, patch.from_image(rough))
+    zona, fall_beyond = trace_zona(patch.pixels, cells)
+    taut = TracedEmbryo(patch.pixels, cells, zona, patch.origin, patch.factor)
+    clarity = wall_clarity(patch.pixels, cells)
+    is_taut = (
+        found.edge > _TAUT_EDGE and clarity > _TAUT_CLARITY and cells.roughness < _TAUT_ROUGHNESS
+    )
+    DEBUG.update(
+        is_taut=is_taut, fb=fall_beyond, taut=taut, loose=None, edge=found.edge, clarity=clarity
+    )
+    if is_taut and fall_beyond < _MAX_FALL_BEYOND and not DEBUG.get("force"):
+        return taut
+
+    is_small = rough.radius < _SMALL_SHARE * math.sqrt(image.size)
+    min_clarity = _MIN_SMALL_CLARITY if is_small else _MIN_CLARITY
+    has_wall = found.edge >= _MIN_EDGE and found.edge * clarity >= min_clarity
+    envelope, alignment = find_envelope(image, rough)
+    loose, fall = _trace_loose(image, envelope)
+    DEBUG.update(loose=loose, al=alignment, fall=fall, has_wall=has_wall)
+    if not has_wall:
+        return loose if alignment > _MIN_ALIGNMENT and fall > _MIN_ZONA_FALL else None
+    return loose
+
+
+DEBUG = {}
+
+
+def _trace_loose(image: np.ndarray, envelope: Outline) -> tuple[TracedEmbryo, float]:
+    """Trace the cells and the zona from a ring near them. Also return the zona's fall in detail."""
+    reach = 2 * envelope.radii.max()
+    wide = cut_patch(image, envelope.centre, reach, WORKING_RADIUS / envelope.radius)
+    envelope = wide.from_image(envelope)
+    cells = trace_loose_cells(wide.pixels, envelope)
+    zona, fall = trace_outer_face(wide.pixels, envelope, cells)
+    cells, zona = wide.in_image(cells.recentred(N_ANGLES)), wide.in_image(zona)
+    zona = Outline.through(zona.points, cells.centre, N_ANGLES)
+    zona = zona.with_radii(np.maximum(zona.radii, 1.02 * cells.radii))
+    reach = max(_PATCH_REACH * cells.radii.max(), (1 + 2 * HALO) * zona.radii.max())
+    patch = cut_patch(image, cells.centre, reach, WORKING_RADIUS / cells.radius)
+    cells, zona = patch.from_image(cells), patch.from_image(zona)
+    return TracedEmbryo(patch.pixels, cells, zona, patch.origin, patch.factor), fall
 
 
 def find_embryo(image: np.ndarray) -> Outline:

@@ -23,7 +23,7 @@ from ..._imaging.polar import Outline, best_closed_path
 from ..._imaging.rays import polar_gradient
 
 WORKING_RADIUS = 96
-_N_ANGLES = 160
+N_ANGLES = 160
 _STEP = 0.0125
 _CELL_SCALES = np.arange(0.7, 1.3, _STEP, dtype=np.float32)
 _WITHIN_CELLS = np.count_nonzero(_CELL_SCALES < 0.96)
@@ -46,7 +46,7 @@ _BOX_3, _BOX_5, _BOX_7 = map(box_taps, (3, 5, 7))
 
 def trace_cells(image: np.ndarray, rough: Outline) -> Outline:
     """Return the surface of the cells: the edge near ``rough`` at which their grain ends."""
-    guess = rough.recentred(_N_ANGLES).smoothed(4)
+    guess = rough.recentred(N_ANGLES).smoothed(4)
     path = best_closed_path(_cells_reward(guess.unroll(image, _CELL_SCALES)), stiffness=0.2)
     return guess.with_radii(guess.radii * _CELL_SCALES[path]).smoothed(16)
 
@@ -57,8 +57,11 @@ def wall_clarity(image: np.ndarray, cells: Outline) -> float:
     return min(across / (along + 1), 2) * min(across / (contrast + 1), 1.5)
 
 
-def trace_zona(image: np.ndarray, cells: Outline) -> Outline:
-    """Return the zona's outer edge: where fine detail falls to that of the medium."""
+def trace_zona(image: np.ndarray, cells: Outline) -> tuple[Outline, float]:
+    """Return the zona's outer edge, where fine detail falls to that of the medium.
+
+    Also returns the steepest fall in detail further out, which is slight if the edge is right.
+    """
     guess = _expected_zona_shape(cells)
     polar, in_frame = guess.unroll_each(image[None], _ZONA_SCALES)
     fall, profile, n_usable = _measure_detail(polar[0], in_frame)
@@ -66,7 +69,9 @@ def trace_zona(image: np.ndarray, cells: Outline) -> Outline:
     offsets = np.arange(len(profile), dtype=np.float32) - usual
     path = best_closed_path(fall - 0.01 * offsets**2, stiffness=1.2)
     zona = guess.with_radii(guess.radii * _ZONA_SCALES[path]).smoothed(4)
-    return zona.with_radii(np.maximum(zona.radii, _MIN_ZONA_SCALE * cells.radii))
+    beyond = profile[usual + 4 : min(n_usable, _MAX_ZONA + 8)]
+    fall_beyond = float((beyond[:-6] - beyond[6:]).max(initial=0))
+    return zona.with_radii(np.maximum(zona.radii, _MIN_ZONA_SCALE * cells.radii)), fall_beyond
 
 
 def _expected_zona_shape(cells: Outline) -> Outline:

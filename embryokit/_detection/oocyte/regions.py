@@ -5,7 +5,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..._imaging.contrast import quantile
-from ..._imaging.polar import Outline, best_closed_path
+from ..._imaging.polar import Outline, best_closed_path, blur_along
 from ..._imaging.resize import shrink_quickly
 from ..._pixels import single_plane
 from ..._specimen import RegionMap, check_not_blank
@@ -107,8 +107,8 @@ def _trace_zona(patch: np.ndarray, cytoplasm: Outline, contrast: float) -> Outli
     (polar,), in_frame = guide.unroll_each(patch[None], _COAT)
     across, along = slopes(polar, _COAT)
     across -= cv2.blur(across, (15, 1))
-    across = cv2.blur(np.abs(_blur_along(across, 7)), (3, 1))
-    grain = cv2.blur(_blur_along(np.abs(along), 7), (3, 1))
+    across = cv2.blur(np.abs(blur_along(across, 7)), (3, 1))
+    grain = cv2.blur(blur_along(np.abs(along), 7), (3, 1))
     floor = quantile(grain, 0.3) + 0.1 * quantile(across, 0.8) + 0.002 * contrast + _EPSILON
     line = across / (across + grain + floor)
     reward = np.where(in_frame, line, quantile(line, 0.6)) - _DISTANCE_PENALTY
@@ -183,10 +183,6 @@ def _find_cumulus(patch: np.ndarray, zona: Outline, contrast: float) -> np.ndarr
     clings = np.zeros(n_pieces, bool)
     clings[pieces[zona.with_radii(zona.radii + 8).mask(patch.shape) & (pieces > 0)]] = True
     return clings.take(pieces)
-
-
-def _blur_along(polar: np.ndarray, n_rays: int) -> np.ndarray:
-    return ndimage.uniform_filter1d(polar, n_rays, axis=0, mode="wrap")
 
 
 def _disc(radius: int) -> np.ndarray:

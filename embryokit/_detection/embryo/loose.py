@@ -1,0 +1,100 @@
+"""Tracing cells that need not fill their zona, and the zona's two faces around them.
+
+All take an image in which the embryo has a radius of about ``WORKING_RADIUS`` pixels. In a polar
+map each row is a ray, and each column a scale.
+"""
+
+import cv2
+import numpy as np
+
+from ..._imaging.contrast import magnitude, quantile
+from ..._imaging.polar import Outline, best_closed_path, blur_along
+from .envelope import is_wall
+from .patches import line_tensor, log_light
+
+_STEP = 0.0125
+_CELL_SCALES = np.arange(0.3, 1.1, _STEP, dtype=np.float32)
+_OUTER_SCALES = np.arange(0.8, 1.9, _STEP, dtype=np.float32)
+_INNER_SCALES = np.arange(0.55, 1, _STEP, dtype=np.float32)
+# A line counts half at this share of the typical ray's strongest. What counts for more than
+# _MIN_MEMBRANE is part of a cell, and costs _LEFT_OUT_COST for each column left outside.
+_HALF_MEMBRANE, _MIN_MEMBRANE, _LEFT_OUT_COST = 0.65, 0.4, 0.25
+_LINE_REACH = 4  # in columns: half the width of a membrane's line
+# Lengths are in radii. The cells' halo hides a thinner zona than this.
+HALO = 0.1
+_MAX_FALL = 0.7  # in the log of the detail: debris ends more abruptly than the zona does
+_MAX_THICKNESS = 0.27  # of the outer radius: 22 of 80 µm, a thick human zona
+_CONTACT_REWARD = 0.45  # where the inner face lies on the cells, it is as good as a fair line
+
+
+def trace_loose_cells(image: np.ndarray, envelope: Outline) -> Outline:
+    """Return the outermost strong line within ``envelope``, which is the cells' membrane."""
+    cos_2, sin_2, _ = line_tensor(log_light(image), 1, 15, 1.3)
+    lines = envelope.unroll(np.sqrt(magnitude(cos_2, sin_2)), _CELL_SCALES, outside=0)
+    lines /= lines + _HALF_MEMBRANE * quantile(lines.max(axis=1), 0.5) + 1e-9
+    enclosed = _shifted(np.maximum(lines - _MIN_MEMBRANE, 0).cumsum(axis=1), _LINE_REACH)
+    path = best_closed_path(lines + _LEFT_OUT_COST * enclosed, stiffness=0.04, reach=2)
+    return envelope.with_radii(envelope.radii * _CELL_SCALES[path]).smoothed(20)
+
+
+def trace_outer_face(image: np.ndarray, envelope: Outline, cells: Outline) -> tuple[Outline, float]:
+    """Return where fine detail falls to that of the medium, and its mean fall where in view."""
+    guide = envelope.with_radii(0.75 * envelope.radii + 0.25 * envelope.radius)
+    smooth = cv2.GaussianBlur(log_light(image), (0, 0), 1)
+    maps = np.stack([image, np.abs(smooth - cv2.GaussianBlur(smooth, (0, 0), 1.5))])
+    (shade, detail), visible = guide.unroll_each(maps, _OUTER_SCALES)
+    gap = _gap(guide, _OUTER_SCALES, cells.hull())
+    visible &= ~_behind_wall(shade, gap)
+
+    detail, is_clear = blur_along(detail, 7), visible & (gap > HALO / 2)
+    medium = quantile(detail[is_clear] if is_clear.any() else detail, 0.15) + 1e-4
+    excess = np.log((detail / medium + 0.5) / 1.5)
+    near = cv2.blur(excess, (5, 1))
+    fall = np.clip(_shifted(near, -3) - _shifted(near, 3), -_MAX_FALL, _MAX_FALL)
+    weights = visible.astype(np.float32)
+    beyond = _shifted(cv2.blur(excess * weights, (15, 1)) / (cv2.blur(weights, (15, 1)) + 1e-3), 9)
+    # Detail falls at the inner face too, but more of it lies beyond.
+    reward = fall * np.where(fall > 0, np.exp(-beyond.clip(0)), 0.5) * _shifted(visible, 3)
+    reward = np.where(gap < HALO, reward.clip(max=0) + 5 * (gap - 0.02).clip(max=0), reward)
+    path, rays = best_closed_path(reward, stiffness=0.6), np.arange(len(reward))
+    n_seen = max(_shifted(visible, 3)[rays, path].sum(), len(rays) / 3)
+    face = guide.with_radii(guide.radii * _OUTER_SCALES[path]).smoothed(2)
+    return face, float(reward[rays, path].sum() / n_seen)
+
+
+def trace_inner_face(image: np.ndarray, outer: Outline, cells: Outline) -> Outline:
+    """Return the line between the cells and ``outer`` that runs parallel to it."""
+    (polar,), visible = outer.unroll_each(log_light(image)[None], _INNER_SCALES)
+    slope = cv2.Sobel(cv2.GaussianBlur(polar, (3, 3), 0), -1, 1, 0)
+    slope -= cv2.blur(slope, (11, 1))
+    line = cv2.blur(np.abs(blur_along(slope, 7)), (3, 1))
+    hull = Outline.through(cells.hull().points, outer.centre, len(outer.radii))
+    gap = _gap(outer, _INNER_SCALES, hull)
+    is_free = visible & (gap > 3 * _STEP) & (_INNER_SCALES < 1 - HALO)
+    if not is_free.any():
+        return hull
+    reward = np.where(is_free, line / (line + 2 * quantile(line[is_free], 0.5) + 1e-9), 0)
+    reward = np.where(gap <= 3 * _STEP, _CONTACT_REWARD + 5 * gap.clip(max=0), reward)
+    reward -= 5 * (1 - _MAX_THICKNESS - _INNER_SCALES).clip(0)
+    path = best_closed_path(reward, stiffness=0.4)
+    face = outer.with_radii(outer.radii * _INNER_SCALES[path]).smoothed(3)
+    return face.with_radii(np.maximum(face.radii, hull.radii))
+
+
+def _gap(guide: Outline, scales: np.ndarray, hull: Outline) -> np.ndarray:
+    """Return how far each place of a polar map lies beyond ``hull``, which has the same centre."""
+    return scales - (hull.radii / guide.radii)[:, None]
+
+
+def _behind_wall(shade: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """Mark all that lies beyond a lasting change in brightness, which the zona never makes."""
+    shade = cv2.blur(blur_along(shade, 5), (5, 1))
+    medium = quantile(shade[(gap > HALO / 2) & (gap < 3 * HALO)], 0.5)
+    wall = (is_wall(shade, medium) & (gap > HALO) & (_OUTER_SCALES > 1.05)).view(np.uint8)
+    wall = cv2.dilate(cv2.erode(wall, np.ones((1, 5), np.uint8)), np.ones((3, 13), np.uint8))
+    return np.maximum.accumulate(wall, axis=1) > 0
+
+
+def _shifted(polar: np.ndarray, n_columns: int) -> np.ndarray:
+    """Return the values that lie ``n_columns`` further out, or the last ones."""
+    return polar.take(np.arange(polar.shape[1]) + n_columns, axis=1, mode="clip")

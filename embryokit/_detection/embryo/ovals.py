@@ -1,0 +1,80 @@
+"""Searching for the ellipse that scores best on some maps of an image.
+
+An oval is a row (x, y, radius, a, b): the unit circle under the matrix
+``radius * [[1 + a, b], [b, 1 - a]]``, moved to (x, y). The maps have the shape (height, width,
+channel). Their first two channels give the direction of lines, as the cosine and sine of twice
+the angle of the gradient.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..._imaging.kernels import kernel
+from ..._imaging.polar import Outline, directions
+
+# Each parameter up and down, alone and, for the centre, with the radius: that moves one side only.
+_MOVES = np.vstack([np.eye(5), [[u, v, 1, 0, 0] for u, v in ((1, 0), (-1, 0), (0, 1), (0, -1))]])
+_MOVES = np.vstack([np.zeros(5), _MOVES, -_MOVES])
+
+
+def oval_near(outline: Outline) -> np.ndarray:
+    """Return the oval that has an outline's middle, size and elongation."""
+    centred = outline.recentred(32)
+    radius = centred.radii.mean()
+    stretch = centred.radii @ directions(16)[np.arange(32) % 16] / (16 * radius)
+    return np.array([*centred.centre, radius, *stretch])
+
+
+def outline_of(oval: np.ndarray, n_angles: int) -> Outline:
+    x, y, radius, a, b = oval
+    inverse = np.array([[1 - a, -b], [-b, 1 + a]]) / (radius * (1 - a * a - b * b))
+    return Outline(np.array([x, y]), 1 / np.hypot(*(directions(n_angles) @ inverse).T))
+
+
+def climb(
+    score: Callable[[np.ndarray], np.ndarray], ovals: np.ndarray, steps: tuple[float, ...]
+) -> np.ndarray:
+    """Move each oval uphill, by each of ``steps`` in radii, and return the best."""
+    rows = np.arange(len(ovals))
+    for step in steps:
+        units = np.ones_like(ovals)
+        units[:, :3] = ovals[:, 2:3]
+        trials = ovals[:, None] + step * _MOVES * units[:, None]
+        scores = score(trials.reshape(-1, 5)).reshape(len(ovals), -1)
+        ovals, reached = trials[rows, scores.argmax(axis=1)], scores.max(axis=1)
+    return ovals[reached.argmax()]
+
+
+def ring_means(maps: np.ndarray, ovals: np.ndarray, scales: np.ndarray, n_rays: int) -> np.ndarray:
+    """Average the maps along scaled copies of ovals, into the shape (channel, oval, scale).
+
+    Places beyond the maps count as 0. The first channel becomes how well lines run along the
+    ring, from 0 to 1, and the second the share of the ring that is within the maps.
+    """
+    return _ring_means(maps, np.ascontiguousarray(ovals), scales, directions(n_rays))
+
+
+@kernel
+def _ring_means(
+    maps: np.ndarray, ovals: np.ndarray, scales: np.ndarray, outward: np.ndarray
+) -> np.ndarray:
+    height, width, n_maps = maps.shape
+    means, weight = np.zeros((n_maps, len(ovals), len(scales))), 1 / len(outward)
+    for i in range(len(ovals)):
+        radius, a, b = ovals[i, 2], ovals[i, 3], ovals[i, 4]
+        for ray in range(len(outward)):
+            cos, sin = outward[ray, 0], outward[ray, 1]
+            dx, dy = radius * ((1 + a) * cos + b * sin), radius * (b * cos + (1 - a) * sin)
+            u, v = (1 - a) * cos - b * sin, (1 + a) * sin - b * cos  # the normal
+            cos_2, sin_2 = (u * u - v * v) / (u * u + v * v), 2 * u * v / (u * u + v * v)
+            for k in range(len(scales)):
+                x, y = ovals[i, 0] + dx * scales[k] + 0.5, ovals[i, 1] + dy * scales[k] + 0.5
+                if 0 <= x < width and 0 <= y < height:
+                    row, column = np.uint32(y), np.uint32(x)
+                    along = max(maps[row, column, 0] * cos_2 + maps[row, column, 1] * sin_2, 0.0)
+                    means[0, i, k] += weight * along * along
+                    means[1, i, k] += weight
+                    for channel in range(2, n_maps):
+                        means[channel, i, k] += weight * maps[row, column, channel]
+    return means
