@@ -60,7 +60,7 @@ def segment_by_gabor(image: np.ndarray) -> RegionMap:
     >>> bool(segment_by_gabor(specimens[0].image).region("icm").any())
     True
     """
-    embryo = trace_embryo(image)
+    embryo = trace_embryo(image, taut=True)
     box, inside = crop_mask(embryo.cells.mask(embryo.patch.shape))
     corner = np.array([box[1].start, box[0].start])
     depth = cv2.distanceTransform(np.pad(inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]

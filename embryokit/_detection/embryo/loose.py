@@ -6,9 +6,10 @@ map each row is a ray, and each column a scale.
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..._imaging.contrast import magnitude, quantile
-from ..._imaging.polar import Outline, best_closed_path, blur_along
+from ..._imaging.polar import Outline, best_closed_path, blur_along, directions
 from .envelope import is_wall
 from .patches import line_tensor, log_light
 
@@ -23,6 +24,11 @@ _LINE_REACH = 4  # in columns: half the width of a membrane's line
 # Lengths are in radii. The cells' halo hides a thinner zona than this.
 HALO = 0.1
 _MAX_FALL = 0.7  # in the log of the detail: debris ends more abruptly than the zona does
+# The zona's centre may lie off the guide's, by up to so many columns, at a cost for each.
+_MAX_SHIFT, _SHIFT_COST, _OUTER_STIFFNESS = 12, 0.003, 0.8
+_ECCENTRICITIES = np.array(
+    [(x, y) for x in range(-12, 13, 3) for y in range(-12, 13, 3) if x * x + y * y <= _MAX_SHIFT**2]
+)
 _MAX_THICKNESS = 0.27  # of the outer radius: 22 of 80 µm, a thick human zona
 _CONTACT_REWARD = 0.45  # where the inner face lies on the cells, it is as good as a fair line
 
@@ -56,7 +62,7 @@ def trace_outer_face(image: np.ndarray, envelope: Outline, cells: Outline) -> tu
     # Detail falls at the inner face too, but more of it lies beyond.
     reward = fall * np.where(fall > 0, np.exp(-beyond.clip(0)), 0.5) * _shifted(visible, 3)
     reward = np.where(gap < HALO, reward.clip(max=0) + 5 * (gap - 0.02).clip(max=0), reward)
-    path, rays = best_closed_path(reward, stiffness=0.6), np.arange(len(reward))
+    path, rays = _best_eccentric_path(reward), np.arange(len(reward))
     n_seen = max(_shifted(visible, 3)[rays, path].sum(), len(rays) / 3)
     face = guide.with_radii(guide.radii * _OUTER_SCALES[path]).smoothed(2)
     return face, float(reward[rays, path].sum() / n_seen)
@@ -79,6 +85,19 @@ def trace_inner_face(image: np.ndarray, outer: Outline, cells: Outline) -> Outli
     path = best_closed_path(reward, stiffness=0.4)
     face = outer.with_radii(outer.radii * _INNER_SCALES[path]).smoothed(3)
     return face.with_radii(np.maximum(face.radii, hull.radii))
+
+
+def _best_eccentric_path(reward: np.ndarray) -> np.ndarray:
+    """Return the best stiff closed path, which is free to lie off the guide's centre."""
+    columns = np.arange(reward.shape[1])
+    shifts = np.rint(_ECCENTRICITIES @ directions(len(reward)).T).astype(int)
+    padded = np.pad(reward[::4], ((0, 0), (_MAX_SHIFT, _MAX_SHIFT)), constant_values=-1)
+    windows = sliding_window_view(padded, len(columns), axis=1)
+    totals = windows[np.arange(len(padded)), shifts[:, ::4] + _MAX_SHIFT].mean(axis=1).max(axis=1)
+    shift = shifts[np.argmax(totals - _SHIFT_COST * np.hypot(*_ECCENTRICITIES.T))]
+    moved = (columns + shift[:, None]).clip(0, columns[-1])
+    path = best_closed_path(np.take_along_axis(reward, moved, axis=1), stiffness=_OUTER_STIFFNESS)
+    return (path + shift).clip(0, columns[-1])
 
 
 def _gap(guide: Outline, scales: np.ndarray, hull: Outline) -> np.ndarray:

@@ -27,12 +27,14 @@ _SMALL_SHARE, _MIN_SMALL_CLARITY, _MIN_CLARITY = 0.12, 1.0, 0.25
 # Without a clear wall, an embryo must show a zona: lines along it, and a fall in detail at its end.
 _MIN_ALIGNMENT, _MIN_ZONA_FALL = 0.4, 0.25
 # Cells that fill their zona have so clear and smooth a wall that the first tracing stands.
-_TAUT_EDGE, _TAUT_CLARITY, _TAUT_ROUGHNESS = 0.7, 2.5, 0.025
-_MAX_FALL_BEYOND = 0.7  # in the log of the detail: a greater fall further out may be the zona's
+_TAUT_EDGE, _TAUT_CLARITY, _TAUT_ROUGHNESS = 0.7, 1.8, 0.025
+_MAX_EXCESS = 0.4  # in the log of the detail: with more beyond it, the zona may end further out
 # Two tracings agree if their radii differ by less than this share, on average.
 _MAX_DISAGREEMENT = 0.035
+_MAX_HALO_GROWTH = 1.14  # by so much, that halo enlarges the second tracing
+_THIN_ZONA = 1.18  # of the cells' radius: the second tracing takes a thinner one's halo for it
 
-_MAX_CUT = 0.06  # the share of a whole embryo's radius that the frame may cut from its cells
+_MAX_CUT = 0.25  # of its radius: the frame may cut a whole embryo's zona, but no more
 _MAX_OBJECTS = 5  # how many things in a frame are traced, the likeliest first
 _MIN_OTHER_AREA = 0.2  # of the cells' area: less texture elsewhere is not worth a search
 _MIN_OTHER_RADIUS = 0.55  # of the first one's: a zygote beside an expanded blastocyst
@@ -49,6 +51,7 @@ class TracedEmbryo:
     zona: Outline
     origin: np.ndarray  # (x, y) of the patch in the image
     factor: float  # patch pixels per image pixel
+    is_alone: bool = True  # whether the frame holds no other whole embryo
 
     def in_image(self, outline: Outline) -> Outline:
         return outline.resized(1 / self.factor).shifted(self.origin)
@@ -56,45 +59,59 @@ class TracedEmbryo:
     @property
     def is_whole(self) -> bool:
         """Tell whether the cells lie within the frame."""
-        points = self.cells.points
-        cut = max(-points.min(), (points - self.patch.shape[::-1]).max())
-        return bool(cut < _MAX_CUT * self.cells.radius)
+        return (
+            _margin(self.cells, self.patch.shape) > 0
+            and _margin(self.zona, self.patch.shape) > -_MAX_CUT
+        )
 
 
-@shared_per_image
-def trace_embryo(image: np.ndarray, *, alone: bool = False) -> TracedEmbryo:
+def trace_embryo(image: np.ndarray, *, alone: bool = False, taut: bool = False) -> TracedEmbryo:
     """Find the embryo in a grey image: the clearest whole one, or else one that the frame cuts.
+
+    With ``taut`` the cells are taken to fill their zona, as a blastocyst's do, and the first
+    tracing stands wherever it finds a wall.
 
     Raises
     ------
     UnusableImageError
         If there is none or, where it must be ``alone``, if there are several whole ones.
     """
+    embryo = _trace_frame(image, taut)
+    if alone and not embryo.is_alone:
+        raise UnusableImageError("several embryos: crop the image to one")
+    return embryo
+
+
+@shared_per_image
+def _trace_frame(image: np.ndarray, taut: bool) -> TracedEmbryo:
     rows, columns = picture_box(image)
     image = to_8_bits(image[rows, columns])
     if min(image.shape) < 2 * MIN_RADIUS:
         raise UnusableImageError(f"no embryo found: the image is only {min(image.shape)} px across")
     if all(np.ptp(image[::step, ::step]) < _MIN_GREY_RANGE for step in (64, 4)):
         raise UnusableImageError("blank image")
-    embryos = _trace_each(image)
+    embryos = _trace_each(image, taut)
     if (embryo := next(embryos, None)) is None:
         raise UnusableImageError("no embryo found")
     whole = (other for other in embryos if other.is_whole and _are_peers(embryo, other))
     if not embryo.is_whole:
         embryo = next(whole, embryo)
-    if alone and next(whole, None):
-        raise UnusableImageError("several embryos: crop the image to one")
-    return replace(embryo, origin=embryo.origin + (columns.start, rows.start))
+    origin = embryo.origin + np.array([columns.start, rows.start])
+    return replace(embryo, origin=origin, is_alone=next(whole, None) is None)
 
 
-def _trace_each(image: np.ndarray) -> Iterator[TracedEmbryo]:
+def _trace_each(image: np.ndarray, assume_taut: bool = False) -> Iterator[TracedEmbryo]:
     """Yield the embryos in a uint8 image, whole or cut, the clearest first."""
     search, min_radius = Search(image), float(MIN_RADIUS)
     for attempt in range(_MAX_OBJECTS):
         found = search.best()
         if found is None or found.inside < _MIN_TEXTURE or found.edge < _MIN_LOOSE_EDGE:
             return
-        embryo = _trace(image, found) if found.outline.radius >= min_radius else None
+        embryo = (
+            _trace(image, found, search, assume_taut)
+            if found.outline.radius >= min_radius
+            else None
+        )
         if embryo is None and not attempt:
             return
         if embryo is not None:
@@ -103,9 +120,15 @@ def _trace_each(image: np.ndarray) -> Iterator[TracedEmbryo]:
                 radius = embryo.cells.radius / embryo.factor
                 min_radius = max(min_radius, _MIN_OTHER_RADIUS**2 * radius)
         known = found.outline if embryo is None else embryo.in_image(embryo.zona)
-        if search.textured_area(known) < _MIN_OTHER_AREA * math.pi * radius**2:
+        if not _has_company(search, known, radius):
             return
         search = search.without(known)
+
+
+def _margin(outline: Outline, shape: tuple[int, ...]) -> float:
+    """Return the distance to the frame in the outline's radii, negative if the frame cuts it."""
+    points = outline.points
+    return float(min(points.min(), (np.subtract(shape[::-1], 1) - points).min()) / outline.radius)
 
 
 def _are_peers(first: TracedEmbryo, second: TracedEmbryo) -> bool:
@@ -119,33 +142,71 @@ def _are_peers(first: TracedEmbryo, second: TracedEmbryo) -> bool:
     return bool(gap > -_MAX_OVERLAP * one.radius)
 
 
-def _trace(image: np.ndarray, found: Candidate) -> TracedEmbryo | None:
+def _trace(
+    image: np.ndarray, found: Candidate, search: Search, assume_taut: bool = False
+) -> TracedEmbryo | None:
     """Trace a candidate as cells that fill their zona and, if that is doubtful, as loose ones."""
     rough = found.outline
     reach = _PATCH_REACH * rough.radii.max()
     patch = cut_patch(image, rough.centre, reach, WORKING_RADIUS / rough.radius)
     cells = trace_cells(patch.pixels, patch.from_image(rough))
-    zona, fall_beyond = trace_zona(patch.pixels, cells)
+    zona, excess = trace_zona(patch.pixels, cells, refit=not assume_taut)
     taut = TracedEmbryo(patch.pixels, cells, zona, patch.origin, patch.factor)
     clarity = wall_clarity(patch.pixels, cells)
-    is_taut = (
-        found.edge > _TAUT_EDGE and clarity > _TAUT_CLARITY and cells.roughness < _TAUT_ROUGHNESS
-    )
-    DEBUG.update(
-        is_taut=is_taut, fb=fall_beyond, taut=taut, loose=None, edge=found.edge, clarity=clarity
-    )
-    if is_taut and fall_beyond < _MAX_FALL_BEYOND and not DEBUG.get("force"):
-        return taut
-
     is_small = rough.radius < _SMALL_SHARE * math.sqrt(image.size)
     min_clarity = _MIN_SMALL_CLARITY if is_small else _MIN_CLARITY
     has_wall = found.edge >= _MIN_EDGE and found.edge * clarity >= min_clarity
+    if has_wall and assume_taut:
+        return taut
+    is_taut = (
+        found.edge > _TAUT_EDGE and clarity > _TAUT_CLARITY and cells.roughness < _TAUT_ROUGHNESS
+    )
+    DEBUG.update(is_taut=is_taut, fb=excess, taut=taut, edge=found.edge, clarity=clarity)
+    is_confirmed = is_taut and excess < _MAX_EXCESS
+    if is_confirmed and not _has_company(search, taut.in_image(zona), rough.radius):
+        return taut
+
     envelope, alignment = find_envelope(image, rough)
     loose, fall = _trace_loose(image, envelope)
-    DEBUG.update(loose=loose, al=alignment, fall=fall, has_wall=has_wall)
+    DEBUG.update(loose=loose, al=alignment, fall=fall, env=envelope)
     if not has_wall:
         return loose if alignment > _MIN_ALIGNMENT and fall > _MIN_ZONA_FALL else None
-    return loose
+    growth = (loose.zona.radius / loose.factor) / (zona.radius / taut.factor)
+    is_thin = zona.radius < _THIN_ZONA * cells.radius
+    if (is_confirmed or (is_taut and is_thin)) and growth < _MAX_HALO_GROWTH:
+        return taut
+    return _reconcile(taut, loose)
+
+
+def _has_company(search: Search, known: Outline, radius: float) -> bool:
+    """Tell whether enough texture lies outside ``known`` to be cells beside those of ``radius``."""
+    return search.textured_area(known) > _MIN_OTHER_AREA * math.pi * radius**2
+
+
+def _reconcile(taut: TracedEmbryo, loose: TracedEmbryo) -> TracedEmbryo:
+    """Keep as much of the first tracing, which is the finer one, as the second confirms."""
+    cells, zona = (
+        Outline.through(
+            loose.in_image(outline).shifted(-taut.origin).resized(taut.factor).points,
+            taut.cells.centre,
+            N_ANGLES,
+        )
+        for outline in (loose.cells, loose.zona)
+    )
+    if _disagreement(cells, taut.cells) > _MAX_DISAGREEMENT:
+        return loose
+    is_thin = zona.radius < _THIN_ZONA * cells.hull().radius
+    if is_thin or _disagreement(zona, taut.zona) < _MAX_DISAGREEMENT:
+        return taut
+    return replace(taut, zona=_around(zona, taut.cells))
+
+
+def _disagreement(first: Outline, second: Outline) -> float:
+    return float(np.abs(first.radii / second.radii - 1).mean())
+
+
+def _around(zona: Outline, cells: Outline) -> Outline:
+    return zona.with_radii(np.maximum(zona.radii, 1.02 * cells.radii))
 
 
 DEBUG = {}

@@ -32,6 +32,8 @@ _ON_WALL = np.abs(_WALL_SCALES - 1) < 0.03
 _ZONA_SCALES = np.arange(0.95, 1.6, _STEP, dtype=np.float32)
 _MIN_ZONA, _CLEAR_OF_CELLS, _MAX_ZONA = np.searchsorted(_ZONA_SCALES, (1.01, 1.08, 1.42)).tolist()
 _GLASSY_ZONA = round(0.25 / _STEP)  # the greatest distance between the faces of a plain zona
+_HALO_COLUMNS = 8  # the detail of an edge fades within a tenth of the radius
+_MAX_SLIP = 3  # in columns, from the usual thickness
 _MIN_ZONA_SCALE = 1.02  # the zona is always drawn, however thin
 _DEBRIS_SCALE = 1.33  # detail so far out may be debris, and the zona may have ended before
 # Of the peak of detail above the medium's: more is a face of the zona, and less is medium.
@@ -57,10 +59,12 @@ def wall_clarity(image: np.ndarray, cells: Outline) -> float:
     return min(across / (along + 1), 2) * min(across / (contrast + 1), 1.5)
 
 
-def trace_zona(image: np.ndarray, cells: Outline) -> tuple[Outline, float]:
+def trace_zona(image: np.ndarray, cells: Outline, refit: bool) -> tuple[Outline, float]:
     """Return the zona's outer edge, where fine detail falls to that of the medium.
 
-    Also returns the steepest fall in detail further out, which is slight if the edge is right.
+    The detail falls more steeply at the cells' membrane, so the edge may slip off a thin zona
+    onto it. With ``refit`` it is then traced again, held closer to the usual thickness.
+    Also returns the excess of detail just beyond it, which is slight if the edge is right.
     """
     guess = _expected_zona_shape(cells)
     polar, in_frame = guess.unroll_each(image[None], _ZONA_SCALES)
@@ -68,10 +72,12 @@ def trace_zona(image: np.ndarray, cells: Outline) -> tuple[Outline, float]:
     usual = _usual_thickness(profile[:n_usable].tolist())
     offsets = np.arange(len(profile), dtype=np.float32) - usual
     path = best_closed_path(fall - 0.01 * offsets**2, stiffness=1.2)
+    if refit and usual - path.mean() > _MAX_SLIP:
+        path = best_closed_path(fall - 0.1 * offsets**2, stiffness=1.2)
     zona = guess.with_radii(guess.radii * _ZONA_SCALES[path]).smoothed(4)
-    beyond = profile[usual + 4 : min(n_usable, _MAX_ZONA + 8)]
-    fall_beyond = float((beyond[:-6] - beyond[6:]).max(initial=0))
-    return zona.with_radii(np.maximum(zona.radii, _MIN_ZONA_SCALE * cells.radii)), fall_beyond
+    return zona.with_radii(np.maximum(zona.radii, _MIN_ZONA_SCALE * cells.radii)), _excess_beyond(
+        profile[:n_usable], usual
+    )
 
 
 def _expected_zona_shape(cells: Outline) -> Outline:
@@ -80,6 +86,14 @@ def _expected_zona_shape(cells: Outline) -> Outline:
     circle, oval = hull.smoothed(1).radii, hull.smoothed(4).radii
     looseness = min(max(cells.roughness / _TAUT_ROUGHNESS - 1, 0), 1)
     return cells.with_radii(oval + (circle - oval) * (0.7 * looseness))
+
+
+def _excess_beyond(profile: np.ndarray, edge: int) -> float:
+    """Return how far the log of the detail beyond a column exceeds the plainest further out."""
+    beyond = profile[edge + _HALO_COLUMNS :].tolist()
+    if len(beyond) < _HALO_COLUMNS or len(profile) < _MAX_ZONA + 4:  # no medium may be in view
+        return math.inf
+    return sum(beyond[:_HALO_COLUMNS]) / _HALO_COLUMNS - min(beyond)
 
 
 def _usual_thickness(profile: list[float]) -> int:
