@@ -6,6 +6,7 @@ are. The ring found is one of the zona's faces, or the membrane of cells that fi
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,13 +22,15 @@ _REACH = 3.2  # in rough radii: that may be one blastomere, at the side of its z
 # Circles to start from, in rough radii, of shape (radius, centre, 5).
 _OFFSETS = [(x, y) for x in range(-5, 6) for y in range(-5, 6) if x * x + y * y <= 30]
 _STARTS = np.array(
-    [[(0.15 * x, 0.15 * y, r, 0, 0) for x, y in _OFFSETS] for r in 0.9 * 1.1 ** np.arange(10)]
+    [[(0.15 * x, 0.15 * y, r, 0, 0) for x, y in _OFFSETS] for r in 0.92 * 1.12 ** np.arange(8)]
 )
-_N_CLIMBERS, _CLIMB_STEPS = 5, (0.06, 0.06, 0.04, 0.04, 0.04, 0.02, 0.02, 0.02)
+_MIN_DISTANCE, _MIN_SCORE = 0.25, 0.1  # in radii, and of the best: for a ring to be worth a trial
+_CLIMB_STEPS = (0.06, 0.06, 0.04, 0.04, 0.04, 0.02, 0.02, 0.02)
 _SCALES = np.array([0.3, 0.55, 0.72, 0.86, 1, 1.14, 1.28])
 _INSIDE, _RING, _OUTSIDE = slice(0, 4), 4, slice(5, 7)
 _SURROUNDINGS = np.array([1.15, 1.3], np.float32)
 # Each map is half of its greatest value at this multiple of the cells' typical texture.
+_TYPICAL = 0.6
 _FAINT_LINE, _STRONG_LINE, _FAINT_TEXTURE = 0.12, 1.5, 0.4
 # A well's wall is plain, and darker or brighter than the medium by these ratios, or burnt out.
 _MAX_WALL_SHADE, _MIN_WALL_GLARE, _MIN_BURNT_GLARE, _BURNT_OUT = 0.6, 1.3, 1.12, 245
@@ -38,18 +41,32 @@ _USUAL_STRETCH = 0.25  # an embryo this oval, 5 by 3, is a third as likely as a 
 _MIN_RADIUS = 0.97 * _SEARCH_RADIUS  # a smaller ring would cut through the cells
 
 
-def find_envelope(image: np.ndarray, rough: Outline) -> tuple[Outline, float]:
-    """Return the ring around ``rough``, and how well lines follow it, from 0 to 1."""
+class Envelope(NamedTuple):
+    outline: Outline
+    alignment: float  # how well lines follow it, from 0 to 1
+    score: float  # as a share of the best one's
+
+
+def find_envelopes(image: np.ndarray, rough: Outline) -> list[Envelope]:
+    """Return the distinct rings that may hold the cells around ``rough``, the best first."""
     patch = cut_patch(image, rough.centre, _REACH * rough.radius, _SEARCH_RADIUS / rough.radius)
     rough = patch.from_image(rough)
     maps = _find_maps(patch.pixels, rough)
     circles = _STARTS * _SEARCH_RADIUS + [*rough.centre, 0, 0, 0]
     scores = _score(maps, circles.reshape(-1, 5), n_rays=24).reshape(circles.shape[:2])
-    sizes = np.argsort(-scores.max(axis=1))[:_N_CLIMBERS]
-    starts = np.vstack([circles[sizes, scores.argmax(axis=1)[sizes]], oval_near(rough)])
-    best = climb(partial(_score, maps, n_rays=48), starts, _CLIMB_STEPS)
-    alignment = ring_means(maps, best[None], _SCALES, 48)[0, 0, _RING]
-    return patch.in_image(outline_of(best, N_ANGLES)), float(alignment)
+    starts = np.vstack([circles[np.arange(len(circles)), scores.argmax(axis=1)], oval_near(rough)])
+    ovals, scores = climb(partial(_score, maps, n_rays=32), starts, _CLIMB_STEPS)
+    kept: list[int] = []
+    for i in np.argsort(-scores).tolist():
+        distances = np.abs(ovals[kept, :3] - ovals[i, :3]).sum(axis=1) / ovals[i, 2]
+        if (distances > _MIN_DISTANCE).all() and scores[i] >= _MIN_SCORE * scores.max():
+            kept.append(i)
+    alignments = ring_means(maps, ovals, _SCALES, 48)[0, :, _RING].tolist()
+    shares = (scores / (scores.max() + 1e-12) + 1e-12).tolist()
+    return [
+        Envelope(patch.in_image(outline_of(ovals[i], N_ANGLES)), alignments[i], shares[i])
+        for i in kept
+    ]
 
 
 def is_wall(shade: np.ndarray, medium: float) -> np.ndarray:
@@ -63,7 +80,7 @@ def _find_maps(pixels: np.ndarray, rough: Outline) -> np.ndarray:
     cos_2, sin_2, energy = line_tensor(pixels, 0.7, 11, 1.5)
     line = magnitude(cos_2, sin_2)
     grain = np.maximum(0.48 * energy - 0.51 * line, 0)  # a curved line leaks a little into it
-    typical = quantile(grain[rough.mask(pixels.shape)], 0.6) + 1e-3
+    typical = quantile(grain[rough.mask(pixels.shape)], _TYPICAL) + 1e-3
     texture = grain / (grain + _FAINT_TEXTURE**2 * typical)
     medium = quantile(rough.unroll(pixels, _SURROUNDINGS), 0.5)
     wall = (is_wall(cv2.blur(pixels, (5, 5)), medium) & (texture < 0.5)).astype(np.float32)

@@ -23,6 +23,10 @@ _HALF_MEMBRANE, _MIN_MEMBRANE, _LEFT_OUT_COST = 0.65, 0.4, 0.25
 _LINE_REACH = 4  # in columns: half the width of a membrane's line
 # Lengths are in radii. The cells' halo hides a thinner zona than this.
 HALO = 0.1
+_BLUR_REACH = 0.035  # the blurred detail of an edge ends so far beyond it
+_LINE_SHARE = 0.5
+_MAX_SPACE, _MAX_FACE_RATIO, _MIN_SECOND_FALL, _HALO_WEIGHT = 0.3, 1.45, 0.45, 0.6
+_BLURS = 1, 1.5
 _MAX_FALL = 0.7  # in the log of the detail: debris ends more abruptly than the zona does
 # The zona's centre may lie off the guide's, by up to so many columns, at a cost for each.
 _MAX_SHIFT, _SHIFT_COST, _OUTER_STIFFNESS = 12, 0.003, 0.8
@@ -46,15 +50,21 @@ def trace_loose_cells(image: np.ndarray, envelope: Outline) -> Outline:
 def trace_outer_face(image: np.ndarray, envelope: Outline, cells: Outline) -> tuple[Outline, float]:
     """Return where fine detail falls to that of the medium, and its mean fall where in view."""
     guide = envelope.with_radii(0.75 * envelope.radii + 0.25 * envelope.radius)
-    smooth = cv2.GaussianBlur(log_light(image), (0, 0), 1)
-    maps = np.stack([image, np.abs(smooth - cv2.GaussianBlur(smooth, (0, 0), 1.5))])
+    smooth = cv2.GaussianBlur(log_light(image), (0, 0), _BLURS[0])
+    maps = np.stack([image, smooth - cv2.GaussianBlur(smooth, (0, 0), _BLURS[1])])
     (shade, detail), visible = guide.unroll_each(maps, _OUTER_SCALES)
     gap = _gap(guide, _OUTER_SCALES, cells.hull())
     visible &= ~_behind_wall(shade, gap)
 
-    detail, is_clear = blur_along(detail, 7), visible & (gap > HALO / 2)
-    medium = quantile(detail[is_clear] if is_clear.any() else detail, 0.15) + 1e-4
-    excess = np.log((detail / medium + 0.5) / 1.5)
+    is_clear = visible & (gap > HALO / 2)
+    # Averaged first, a faint line rises out of the noise; averaged last, a fuzzy coat does.
+    lines = cv2.blur(blur_along(np.abs(blur_along(detail, 7)), 7), (3, 1))
+    grain = blur_along(np.abs(detail), 7)
+    lines, grain = (
+        part / (quantile(part[is_clear] if is_clear.any() else part, 0.15) + 1e-4)
+        for part in (lines, grain)
+    )
+    excess = np.log((_LINE_SHARE * lines + (1 - _LINE_SHARE) * grain + 0.5) / 1.5)
     near = cv2.blur(excess, (5, 1))
     fall = np.clip(_shifted(near, -3) - _shifted(near, 3), -_MAX_FALL, _MAX_FALL)
     weights = visible.astype(np.float32)
@@ -62,10 +72,23 @@ def trace_outer_face(image: np.ndarray, envelope: Outline, cells: Outline) -> tu
     # Detail falls at the inner face too, but more of it lies beyond.
     reward = fall * np.where(fall > 0, np.exp(-beyond.clip(0)), 0.5) * _shifted(visible, 3)
     reward = np.where(gap < HALO, reward.clip(max=0) + 5 * (gap - 0.02).clip(max=0), reward)
-    path, rays = _best_eccentric_path(reward), np.arange(len(reward))
-    n_seen = max(_shifted(visible, 3)[rays, path].sum(), len(rays) / 3)
-    face = guide.with_radii(guide.radii * _OUTER_SCALES[path]).smoothed(2)
-    return face, float(reward[rays, path].sum() / n_seen)
+    seen, rays = _shifted(visible, 3), np.arange(len(reward))
+
+    def mean_fall(path: np.ndarray) -> float:
+        return float(reward[rays, path].sum() / max(seen[rays, path].sum(), len(rays) / 3))
+
+    path = _best_eccentric_path(reward)
+    if gap[rays, path].mean() < _MAX_SPACE:
+        # This may be the inner face of a glassy zona, which is as plain as the medium.
+        ratio = _OUTER_SCALES / _OUTER_SCALES[path, None]
+        is_further = (ratio > 1 + HALO) & (ratio < _MAX_FACE_RATIO)
+        further = best_closed_path(np.where(is_further, reward, -1), _OUTER_STIFFNESS)
+        if mean_fall(further) > _MIN_SECOND_FALL * mean_fall(path):
+            path = further
+    face = guide.with_radii(guide.radii * (_OUTER_SCALES[path] - _BLUR_REACH)).smoothed(2)
+    # So near the cells, it may be only their halo that ends.
+    is_halo = gap[rays, path].mean() < 1.7 * HALO
+    return face, mean_fall(path) * (_HALO_WEIGHT if is_halo else 1)
 
 
 def trace_inner_face(image: np.ndarray, outer: Outline, cells: Outline) -> Outline:

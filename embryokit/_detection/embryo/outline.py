@@ -11,7 +11,7 @@ from ..._imaging.polar import Outline
 from ..._imaging.reuse import shared_per_image
 from ...exceptions import UnusableImageError
 from ..border import picture_box
-from .envelope import find_envelope
+from .envelope import Envelope, find_envelopes
 from .locate import Candidate, Search
 from .loose import HALO, trace_loose_cells, trace_outer_face
 from .patches import Patch, cut_patch
@@ -34,6 +34,7 @@ _MAX_DISAGREEMENT = 0.035
 _MAX_HALO_GROWTH = 1.14  # by so much, that halo enlarges the second tracing
 _THIN_ZONA = 1.18  # of the cells' radius: the second tracing takes a thinner one's halo for it
 
+_MAX_ENVELOPES, _CLEAR_ZONA_FALL, _SCORE_WEIGHT = 3, 0.42, 0.3
 _MAX_CUT = 0.25  # of its radius: the frame may cut a whole embryo's zona, but no more
 _MAX_OBJECTS = 5  # how many things in a frame are traced, the likeliest first
 _MIN_OTHER_AREA = 0.2  # of the cells' area: less texture elsewhere is not worth a search
@@ -166,8 +167,7 @@ def _trace(
     if is_confirmed and not _has_company(search, taut.in_image(zona), rough.radius):
         return taut
 
-    envelope, alignment = find_envelope(image, rough)
-    loose, fall = _trace_loose(image, envelope)
+    loose, (envelope, alignment, _), fall = _best_loose(image, rough)
     DEBUG.update(loose=loose, al=alignment, fall=fall, env=envelope)
     if not has_wall:
         return loose if alignment > _MIN_ALIGNMENT and fall > _MIN_ZONA_FALL else None
@@ -210,6 +210,17 @@ def _around(zona: Outline, cells: Outline) -> Outline:
 
 
 DEBUG = {}
+
+
+def _best_loose(image: np.ndarray, rough: Outline) -> tuple[TracedEmbryo, Envelope, float]:
+    """Trace from one ring after another until a zona is clear, and return the best."""
+    trials = []
+    for envelope in find_envelopes(image, rough)[:_MAX_ENVELOPES]:
+        embryo, fall = _trace_loose(image, envelope.outline)
+        trials.append((embryo, envelope, fall))
+        if fall > _CLEAR_ZONA_FALL:
+            break
+    return max(trials, key=lambda trial: trial[2] * trial[1].score ** _SCORE_WEIGHT)
 
 
 def _trace_loose(image: np.ndarray, envelope: Outline) -> tuple[TracedEmbryo, float]:

@@ -34,8 +34,8 @@ def outline_of(oval: np.ndarray, n_angles: int) -> Outline:
 
 def climb(
     score: Callable[[np.ndarray], np.ndarray], ovals: np.ndarray, steps: tuple[float, ...]
-) -> np.ndarray:
-    """Move each oval uphill, by each of ``steps`` in radii, and return the best."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move each oval uphill, by each of ``steps`` in radii, and return them with their scores."""
     rows = np.arange(len(ovals))
     for step in steps:
         units = np.ones_like(ovals)
@@ -43,7 +43,7 @@ def climb(
         trials = ovals[:, None] + step * _MOVES * units[:, None]
         scores = score(trials.reshape(-1, 5)).reshape(len(ovals), -1)
         ovals, reached = trials[rows, scores.argmax(axis=1)], scores.max(axis=1)
-    return ovals[reached.argmax()]
+    return ovals, reached
 
 
 def ring_means(maps: np.ndarray, ovals: np.ndarray, scales: np.ndarray, n_rays: int) -> np.ndarray:

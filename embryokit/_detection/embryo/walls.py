@@ -33,6 +33,9 @@ _ZONA_SCALES = np.arange(0.95, 1.6, _STEP, dtype=np.float32)
 _MIN_ZONA, _CLEAR_OF_CELLS, _MAX_ZONA = np.searchsorted(_ZONA_SCALES, (1.01, 1.08, 1.42)).tolist()
 _GLASSY_ZONA = round(0.25 / _STEP)  # the greatest distance between the faces of a plain zona
 _HALO_COLUMNS = 8  # the detail of an edge fades within a tenth of the radius
+_MAX_HIDDEN = (
+    0.03  # the share of the surroundings that a rim may hide, if the medium is to be known
+)
 _MAX_SLIP = 3  # in columns, from the usual thickness
 _MIN_ZONA_SCALE = 1.02  # the zona is always drawn, however thin
 _DEBRIS_SCALE = 1.33  # detail so far out may be debris, and the zona may have ended before
@@ -68,6 +71,7 @@ def trace_zona(image: np.ndarray, cells: Outline, refit: bool) -> tuple[Outline,
     """
     guess = _expected_zona_shape(cells)
     polar, in_frame = guess.unroll_each(image[None], _ZONA_SCALES)
+    n_in_frame = np.count_nonzero(in_frame)
     fall, profile, n_usable = _measure_detail(polar[0], in_frame)
     usual = _usual_thickness(profile[:n_usable].tolist())
     offsets = np.arange(len(profile), dtype=np.float32) - usual
@@ -75,9 +79,9 @@ def trace_zona(image: np.ndarray, cells: Outline, refit: bool) -> tuple[Outline,
     if refit and usual - path.mean() > _MAX_SLIP:
         path = best_closed_path(fall - 0.1 * offsets**2, stiffness=1.2)
     zona = guess.with_radii(guess.radii * _ZONA_SCALES[path]).smoothed(4)
-    return zona.with_radii(np.maximum(zona.radii, _MIN_ZONA_SCALE * cells.radii)), _excess_beyond(
-        profile[:n_usable], usual
-    )
+    zona = zona.with_radii(np.maximum(zona.radii, _MIN_ZONA_SCALE * cells.radii))
+    is_in_well = n_in_frame - np.count_nonzero(in_frame) > _MAX_HIDDEN * in_frame.size
+    return zona, math.inf if is_in_well else _excess_beyond(profile[:n_usable], usual)
 
 
 def _expected_zona_shape(cells: Outline) -> Outline:
