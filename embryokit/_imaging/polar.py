@@ -81,6 +81,15 @@ class Outline:
         middle = self.centre + self.radii @ directions(len(self.radii)) * (2 / len(self.radii))
         return self.through(self.points, middle, n_angles)
 
+    def seen_from(self, other: "Outline") -> "Outline":
+        """Return the same curve, along the rays of ``other``."""
+        return self.through(self.points, other.centre, len(other.radii))
+
+    def margin(self, shape: tuple[int, ...]) -> float:
+        """Return the distance to a frame's border in radii, negative if that cuts the curve."""
+        last = np.array(shape[::-1]) - 1
+        return float(min(self.points.min(), (last - self.points).min()) / self.radius)
+
     def hull(self) -> "Outline":
         """Return the convex hull."""
         corners = cv2.convexHull(self.points.astype(np.float32))[:, 0]

@@ -30,7 +30,6 @@ _SCALES = np.array([0.3, 0.55, 0.72, 0.86, 1, 1.14, 1.28])
 _INSIDE, _RING, _OUTSIDE = slice(0, 4), 4, slice(5, 7)
 _SURROUNDINGS = np.array([1.15, 1.3], np.float32)
 # Each map is half of its greatest value at this multiple of the cells' typical texture.
-_TYPICAL = 0.6
 _FAINT_LINE, _STRONG_LINE, _FAINT_TEXTURE = 0.12, 1.5, 0.4
 # A well's wall is plain, and darker or brighter than the medium by these ratios, or burnt out.
 _MAX_WALL_SHADE, _MIN_WALL_GLARE, _MIN_BURNT_GLARE, _BURNT_OUT = 0.6, 1.3, 1.12, 245
@@ -80,7 +79,7 @@ def _find_maps(pixels: np.ndarray, rough: Outline) -> np.ndarray:
     cos_2, sin_2, energy = line_tensor(pixels, 0.7, 11, 1.5)
     line = magnitude(cos_2, sin_2)
     grain = np.maximum(0.48 * energy - 0.51 * line, 0)  # a curved line leaks a little into it
-    typical = quantile(grain[rough.mask(pixels.shape)], _TYPICAL) + 1e-3
+    typical = quantile(grain[rough.mask(pixels.shape)], 0.6) + 1e-3
     texture = grain / (grain + _FAINT_TEXTURE**2 * typical)
     medium = quantile(rough.unroll(pixels, _SURROUNDINGS), 0.5)
     wall = (is_wall(cv2.blur(pixels, (5, 5)), medium) & (texture < 0.5)).astype(np.float32)

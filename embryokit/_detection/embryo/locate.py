@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..._imaging.contrast import magnitude
 from ..._imaging.kernels import NO, SLOPE, YES, box_taps, filtered, gaussian_taps, kernel, quantile
 from ..._imaging.polar import Outline, directions, roughness_of, waves_of
 from ..._imaging.rays import closed_path, sample_rays
@@ -25,6 +26,9 @@ _EMBRYO_TEXTURE = 0.55  # cells have more texture than this, and the medium has 
 _BLOB_TEXTURE = 0.75 * _EMBRYO_TEXTURE  # lower, so that a smooth cavity does not split the blob
 # Texture counts within these limits, so that a cavity does not repel nor debris attract an outline.
 _MAX_TEXTURE_LOSS, _MAX_TEXTURE_GAIN, _TEXTURE_WEIGHT = 0.2, 0.12, 0.36
+# Another object has lines this clear or texture, over this share of the first one's area, and
+# lies beyond the first one's halo, which is so many pixels wide.
+_MIN_LINE, _MIN_OTHER_AREA, _HALO = 0.5, 0.2, 4
 _STIFFNESS = 0.14
 # A candidate's score falls with the texture around it, and with its departure from an oval.
 _SURROUND_PENALTY, _ROUGHNESS_PENALTY = 0.3, 6
@@ -61,7 +65,11 @@ class Search:
         small = shrink_quickly(image, self._factor)
         smooth = cv2.sepFilter2D(small, cv2.CV_32F, _DENOISE, _DENOISE)
         smooth -= cv2.blur(smooth, (31, 31))  # vignetting would pass for a wide, round edge
-        self._dx, self._dy, self._cues, self._nearby = _find_cues(smooth)
+        self._look_at(smooth)
+
+    def _look_at(self, smooth: np.ndarray) -> None:
+        self._smooth = smooth
+        self._dx, self._dy, self._cues, self._nearby = _find_cues(smooth.copy())
 
     def best(self) -> Candidate | None:
         """Return what looks most like the cells of an embryo, roughly outlined."""
@@ -76,17 +84,28 @@ class Search:
 
     def without(self, outline: Outline) -> "Search":
         """Return a search that is blind to all within ``outline``."""
-        rest, keep = copy(self), ~outline.resized(self._factor).mask(self._nearby.shape)
-        rest._dx, rest._dy = self._dx * keep, self._dy * keep
-        rest._cues, rest._nearby = self._cues * keep, self._nearby * keep
+        hidden = outline.resized(self._factor).mask(self._smooth.shape).astype(np.float32)
+        # Faded out, so as to leave no edge. The cues adapt to what is left, which may be fainter.
+        hidden = cv2.blur(cv2.dilate(hidden, None), (3, 3))
+        rest = copy(self)
+        rest._look_at(self._smooth * (1 - hidden))
         return rest
 
-    def textured_area(self, outside: Outline) -> float:
-        """Return the area, in the image's pixels, of the largest textured patch outside a curve."""
-        textured = (self._nearby > _BLOB_TEXTURE).view(np.uint8)
-        outside.resized(self._factor).paint(textured, 0)
-        found, _ = cv2.findContours(textured, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return max(map(cv2.contourArea, found), default=0) / self._factor**2
+    def has_texture_outside(self, known: Outline, radius: float) -> bool:
+        """Tell whether a textured patch beside ``known`` could be cells of about ``radius``."""
+        return self._has_patch(self._nearby > _BLOB_TEXTURE, known, radius)
+
+    def has_object_outside(self, known: Outline, radius: float) -> bool:
+        """Tell the same of what texture or a line encloses, for a cell may be smooth."""
+        is_line = magnitude(self._cues[_COS_2], self._cues[_SIN_2]) > _MIN_LINE
+        return self._has_patch(is_line | (self._nearby > _BLOB_TEXTURE), known, radius)
+
+    def _has_patch(self, mask: np.ndarray, known: Outline, radius: float) -> bool:
+        grown = known.resized(self._factor)
+        rest = grown.with_radii(grown.radii + _HALO).paint(mask.view(np.uint8), 0)
+        found, _ = cv2.findContours(rest, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        area = max(map(cv2.contourArea, found), default=0)
+        return area > _MIN_OTHER_AREA * math.pi * (radius * self._factor) ** 2
 
 
 @kernel

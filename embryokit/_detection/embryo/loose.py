@@ -21,20 +21,23 @@ _INNER_SCALES = np.arange(0.55, 1, _STEP, dtype=np.float32)
 # _MIN_MEMBRANE is part of a cell, and costs _LEFT_OUT_COST for each column left outside.
 _HALF_MEMBRANE, _MIN_MEMBRANE, _LEFT_OUT_COST = 0.65, 0.4, 0.25
 _LINE_REACH = 4  # in columns: half the width of a membrane's line
-# Lengths are in radii. The cells' halo hides a thinner zona than this.
-HALO = 0.1
+HALO = 0.1  # in radii, as are the lengths below: the cells' halo hides a thinner zona
 _BLUR_REACH = 0.035  # the blurred detail of an edge ends so far beyond it
-_LINE_SHARE = 0.5
-_MAX_SPACE, _MAX_FACE_RATIO, _MIN_SECOND_FALL, _HALO_WEIGHT = 0.3, 1.45, 0.45, 0.6
-_BLURS = 1, 1.5
 _MAX_FALL = 0.7  # in the log of the detail: debris ends more abruptly than the zona does
-# The zona's centre may lie off the guide's, by up to so many columns, at a cost for each.
+# A face within _MAX_HALO_GAP of the cells may be only the end of their halo, so it counts less.
+_MAX_HALO_GAP, _HALO_WEIGHT = 0.17, 0.6
+# One within _MAX_SPACE may be the inner face. The outer one is then at most _MAX_FACE_RATIO times
+# as large, and shows at least this share of its fall.
+_MAX_SPACE, _MAX_FACE_RATIO, _MIN_SECOND_FALL = 0.3, 1.45, 0.45
+# The zona's centre may lie off the guide's by up to so many columns, at a cost for each.
 _MAX_SHIFT, _SHIFT_COST, _OUTER_STIFFNESS = 12, 0.003, 0.8
+_SHIFTS = range(-_MAX_SHIFT, _MAX_SHIFT + 1, 3)
 _ECCENTRICITIES = np.array(
-    [(x, y) for x in range(-12, 13, 3) for y in range(-12, 13, 3) if x * x + y * y <= _MAX_SHIFT**2]
+    [(x, y) for x in _SHIFTS for y in _SHIFTS if x * x + y * y <= _MAX_SHIFT**2]
 )
 _MAX_THICKNESS = 0.27  # of the outer radius: 22 of 80 µm, a thick human zona
 _CONTACT_REWARD = 0.45  # where the inner face lies on the cells, it is as good as a fair line
+_FORBIDDEN = 5  # the cost of lying one radius beyond a limit
 
 
 def trace_loose_cells(image: np.ndarray, envelope: Outline) -> Outline:
@@ -50,29 +53,10 @@ def trace_loose_cells(image: np.ndarray, envelope: Outline) -> Outline:
 def trace_outer_face(image: np.ndarray, envelope: Outline, cells: Outline) -> tuple[Outline, float]:
     """Return where fine detail falls to that of the medium, and its mean fall where in view."""
     guide = envelope.with_radii(0.75 * envelope.radii + 0.25 * envelope.radius)
-    smooth = cv2.GaussianBlur(log_light(image), (0, 0), _BLURS[0])
-    maps = np.stack([image, smooth - cv2.GaussianBlur(smooth, (0, 0), _BLURS[1])])
-    (shade, detail), visible = guide.unroll_each(maps, _OUTER_SCALES)
     gap = _gap(guide, _OUTER_SCALES, cells.hull())
-    visible &= ~_behind_wall(shade, gap)
-
-    is_clear = visible & (gap > HALO / 2)
-    # Averaged first, a faint line rises out of the noise; averaged last, a fuzzy coat does.
-    lines = cv2.blur(blur_along(np.abs(blur_along(detail, 7)), 7), (3, 1))
-    grain = blur_along(np.abs(detail), 7)
-    lines, grain = (
-        part / (quantile(part[is_clear] if is_clear.any() else part, 0.15) + 1e-4)
-        for part in (lines, grain)
-    )
-    excess = np.log((_LINE_SHARE * lines + (1 - _LINE_SHARE) * grain + 0.5) / 1.5)
-    near = cv2.blur(excess, (5, 1))
-    fall = np.clip(_shifted(near, -3) - _shifted(near, 3), -_MAX_FALL, _MAX_FALL)
-    weights = visible.astype(np.float32)
-    beyond = _shifted(cv2.blur(excess * weights, (15, 1)) / (cv2.blur(weights, (15, 1)) + 1e-3), 9)
-    # Detail falls at the inner face too, but more of it lies beyond.
-    reward = fall * np.where(fall > 0, np.exp(-beyond.clip(0)), 0.5) * _shifted(visible, 3)
-    reward = np.where(gap < HALO, reward.clip(max=0) + 5 * (gap - 0.02).clip(max=0), reward)
-    seen, rays = _shifted(visible, 3), np.arange(len(reward))
+    reward, seen = _fall_in_detail(image, guide, gap)
+    reward = np.where(gap < HALO, reward.clip(max=0) + _FORBIDDEN * gap.clip(max=0), reward)
+    rays = np.arange(len(reward))
 
     def mean_fall(path: np.ndarray) -> float:
         return float(reward[rays, path].sum() / max(seen[rays, path].sum(), len(rays) / 3))
@@ -86,9 +70,15 @@ def trace_outer_face(image: np.ndarray, envelope: Outline, cells: Outline) -> tu
         if mean_fall(further) > _MIN_SECOND_FALL * mean_fall(path):
             path = further
     face = guide.with_radii(guide.radii * (_OUTER_SCALES[path] - _BLUR_REACH)).smoothed(2)
-    # So near the cells, it may be only their halo that ends.
-    is_halo = gap[rays, path].mean() < 1.7 * HALO
-    return face, mean_fall(path) * (_HALO_WEIGHT if is_halo else 1)
+    return face, mean_fall(path) * (_HALO_WEIGHT if gap[rays, path].mean() < _MAX_HALO_GAP else 1)
+
+
+def zona_visibility(image: np.ndarray, zona: Outline, cells: Outline) -> tuple[float, float]:
+    """Return the share of a traced outer face that is in view, and its mean fall in detail."""
+    fall, seen = _fall_in_detail(image, zona, _gap(zona, _OUTER_SCALES, cells.hull()))
+    near = np.abs(_OUTER_SCALES - 1 - _BLUR_REACH) < 2.5 * _STEP
+    in_view = seen[:, np.searchsorted(_OUTER_SCALES, 1) - 3]
+    return float(in_view.mean()), float(fall[:, near].sum(axis=0).max() / max(in_view.sum(), 1))
 
 
 def trace_inner_face(image: np.ndarray, outer: Outline, cells: Outline) -> Outline:
@@ -97,17 +87,43 @@ def trace_inner_face(image: np.ndarray, outer: Outline, cells: Outline) -> Outli
     slope = cv2.Sobel(cv2.GaussianBlur(polar, (3, 3), 0), -1, 1, 0)
     slope -= cv2.blur(slope, (11, 1))
     line = cv2.blur(np.abs(blur_along(slope, 7)), (3, 1))
-    hull = Outline.through(cells.hull().points, outer.centre, len(outer.radii))
+    hull = cells.hull().seen_from(outer)
     gap = _gap(outer, _INNER_SCALES, hull)
     is_free = visible & (gap > 3 * _STEP) & (_INNER_SCALES < 1 - HALO)
     if not is_free.any():
         return hull
     reward = np.where(is_free, line / (line + 2 * quantile(line[is_free], 0.5) + 1e-9), 0)
-    reward = np.where(gap <= 3 * _STEP, _CONTACT_REWARD + 5 * gap.clip(max=0), reward)
-    reward -= 5 * (1 - _MAX_THICKNESS - _INNER_SCALES).clip(0)
+    reward = np.where(gap <= 3 * _STEP, _CONTACT_REWARD + _FORBIDDEN * gap.clip(max=0), reward)
+    reward -= _FORBIDDEN * (1 - _MAX_THICKNESS - _INNER_SCALES).clip(0)
     path = best_closed_path(reward, stiffness=0.4)
     face = outer.with_radii(outer.radii * _INNER_SCALES[path]).smoothed(3)
     return face.with_radii(np.maximum(face.radii, hull.radii))
+
+
+def _fall_in_detail(
+    image: np.ndarray, guide: Outline, gap: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return polar maps of how steeply detail falls to the medium's, and of where that is seen."""
+    smooth = cv2.GaussianBlur(log_light(image), (0, 0), 1)
+    maps = np.stack([image, smooth - cv2.GaussianBlur(smooth, (0, 0), 1.5)])
+    (shade, detail), visible = guide.unroll_each(maps, _OUTER_SCALES)
+    visible &= ~_behind_wall(shade, gap)
+    is_clear = visible & (gap > HALO / 2)
+    # Averaged first, a faint line rises out of the noise; averaged last, a fuzzy coat does.
+    lines, grain = (
+        part / (quantile(part[is_clear] if is_clear.any() else part, 0.15) + 1e-4)
+        for part in (
+            cv2.blur(blur_along(np.abs(blur_along(detail, 7)), 7), (3, 1)),
+            blur_along(np.abs(detail), 7),
+        )
+    )
+    excess = np.log((lines + grain + 1) / 3)  # 0 in the medium
+    near = cv2.blur(excess, (5, 1))
+    fall = np.clip(_shifted(near, -3) - _shifted(near, 3), -_MAX_FALL, _MAX_FALL)
+    weights, seen = visible.astype(np.float32), _shifted(visible, 3)
+    beyond = _shifted(cv2.blur(excess * weights, (15, 1)) / (cv2.blur(weights, (15, 1)) + 1e-3), 9)
+    # Detail falls at the inner face too, but more of it lies beyond.
+    return fall * np.where(fall > 0, np.exp(-beyond.clip(0)), 0.5) * seen, seen
 
 
 def _best_eccentric_path(reward: np.ndarray) -> np.ndarray:
@@ -131,7 +147,7 @@ def _gap(guide: Outline, scales: np.ndarray, hull: Outline) -> np.ndarray:
 def _behind_wall(shade: np.ndarray, gap: np.ndarray) -> np.ndarray:
     """Mark all that lies beyond a lasting change in brightness, which the zona never makes."""
     shade = cv2.blur(blur_along(shade, 5), (5, 1))
-    medium = quantile(shade[(gap > HALO / 2) & (gap < 3 * HALO)], 0.5)
+    medium = quantile(shade[np.arange(len(gap)), np.abs(gap - 1.7 * HALO).argmin(axis=1)], 0.5)
     wall = (is_wall(shade, medium) & (gap > HALO) & (_OUTER_SCALES > 1.05)).view(np.uint8)
     wall = cv2.dilate(cv2.erode(wall, np.ones((1, 5), np.uint8)), np.ones((3, 13), np.uint8))
     return np.maximum.accumulate(wall, axis=1) > 0

@@ -56,10 +56,19 @@ def trace_cells(image: np.ndarray, rough: Outline) -> Outline:
     return guess.with_radii(guess.radii * _CELL_SCALES[path]).smoothed(16)
 
 
-def wall_clarity(image: np.ndarray, cells: Outline) -> float:
-    """Score an outline as a membrane: sharp, unlike dust, and unbroken, unlike noise."""
-    across, along, contrast = _measure_wall(cells.unroll(image, _WALL_SCALES))
-    return min(across / (along + 1), 2) * min(across / (contrast + 1), 1.5)
+def measure_wall(image: np.ndarray, cells: Outline) -> tuple[float, float]:
+    """Return how much an outline looks like a membrane, as its clarity and its closure.
+
+    A clear wall is sharp, unlike dust, and runs along the outline, unlike noise. The closure is
+    its faint stretches over its strong ones, and is low where it bridges gaps between cells.
+    """
+    across, along, contrast, closure = _measure_wall(cells.unroll(image, _WALL_SCALES))
+    return min(across / (along + 1), 2) * min(across / (contrast + 1), 1.5), closure
+
+
+def enclosing(zona: Outline, cells: Outline) -> Outline:
+    """Push ``zona`` out wherever it meets ``cells``, which has the same rays."""
+    return zona.with_radii(np.maximum(zona.radii, _MIN_ZONA_SCALE * cells.radii))
 
 
 def trace_zona(image: np.ndarray, cells: Outline, refit: bool) -> tuple[Outline, float]:
@@ -79,7 +88,7 @@ def trace_zona(image: np.ndarray, cells: Outline, refit: bool) -> tuple[Outline,
     if refit and usual - path.mean() > _MAX_SLIP:
         path = best_closed_path(fall - 0.1 * offsets**2, stiffness=1.2)
     zona = guess.with_radii(guess.radii * _ZONA_SCALES[path]).smoothed(4)
-    zona = zona.with_radii(np.maximum(zona.radii, _MIN_ZONA_SCALE * cells.radii))
+    zona = enclosing(zona, cells)
     is_in_well = n_in_frame - np.count_nonzero(in_frame) > _MAX_HIDDEN * in_frame.size
     return zona, math.inf if is_in_well else _excess_beyond(profile[:n_usable], usual)
 
@@ -140,8 +149,8 @@ def _cells_reward(polar: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _measure_wall(polar: np.ndarray) -> tuple[float, float, float]:
-    """Return the typical slope across the wall and along it, and the mean range of greys."""
+def _measure_wall(polar: np.ndarray) -> tuple[float, float, float, float]:
+    """Return the typical slopes across and along the wall, its range of greys and its closure."""
     n_rays, n_scales = polar.shape
     across, along = polar_gradient(polar)
     steepest, contrast = np.empty((2, n_rays), np.float32), 0.0
@@ -154,7 +163,8 @@ def _measure_wall(polar: np.ndarray) -> tuple[float, float, float]:
                 steepest[0, ray] = max(steepest[0, ray], abs(across[ray, k]))
                 steepest[1, ray] = max(steepest[1, ray], abs(along[ray, k]))
         contrast += brightest - darkest
-    return quantile(steepest[0], 0.5), quantile(steepest[1], 0.5), contrast / n_rays
+    closure = quantile(steepest[0].copy(), 0.2) / (quantile(steepest[0].copy(), 0.75) + 1e-6)
+    return quantile(steepest[0], 0.5), quantile(steepest[1], 0.5), contrast / n_rays, closure
 
 
 @kernel

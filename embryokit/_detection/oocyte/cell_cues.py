@@ -277,5 +277,4 @@ class Cell:
     @cached_property
     def margin(self) -> float:
         """Return the distance to the frame's border in radii, negative for a cut cell."""
-        points, last = self._outline.points, np.array(self.image.shape[::-1]) - 1
-        return float(min(points.min(), (last - points).min()) / self._outline.radius)
+        return self._outline.margin(self.image.shape)
