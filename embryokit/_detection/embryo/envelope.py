@@ -25,7 +25,7 @@ _STARTS = np.array(
     [[(0.15 * x, 0.15 * y, r, 0, 0) for x, y in _OFFSETS] for r in 0.92 * 1.12 ** np.arange(8)]
 )
 _MIN_DISTANCE, _MIN_SCORE = 0.25, 0.1  # in radii, and of the best: for a ring to be worth a trial
-_CLIMB_STEPS = (0.06, 0.06, 0.04, 0.04, 0.04, 0.02, 0.02, 0.02)
+_COARSE_STEPS, _FINE_STEPS = (0.06, 0.06, 0.04), (0.04, 0.04, 0.02, 0.02)
 _SCALES = np.array([0.3, 0.55, 0.72, 0.86, 1, 1.14, 1.28])
 _INSIDE, _RING, _OUTSIDE = slice(0, 4), 4, slice(5, 7)
 _SURROUNDINGS = np.array([1.15, 1.3], np.float32)
@@ -54,18 +54,25 @@ def find_envelopes(image: np.ndarray, rough: Outline) -> list[Envelope]:
     circles = _STARTS * _SEARCH_RADIUS + [*rough.centre, 0, 0, 0]
     scores = _score(maps, circles.reshape(-1, 5), n_rays=24).reshape(circles.shape[:2])
     starts = np.vstack([circles[np.arange(len(circles)), scores.argmax(axis=1)], oval_near(rough)])
-    ovals, scores = climb(partial(_score, maps, n_rays=32), starts, _CLIMB_STEPS)
-    kept: list[int] = []
-    for i in np.argsort(-scores).tolist():
-        distances = np.abs(ovals[kept, :3] - ovals[i, :3]).sum(axis=1) / ovals[i, 2]
-        if (distances > _MIN_DISTANCE).all() and scores[i] >= _MIN_SCORE * scores.max():
-            kept.append(i)
+    ovals, scores = climb(partial(_score, maps, n_rays=24), starts, _COARSE_STEPS)
+    ovals = ovals[_distinct(ovals, scores, _MIN_DISTANCE / 2)]
+    ovals, scores = climb(partial(_score, maps, n_rays=48), ovals, _FINE_STEPS)
     alignments = ring_means(maps, ovals, _SCALES, 48)[0, :, _RING].tolist()
     shares = (scores / (scores.max() + 1e-12) + 1e-12).tolist()
     return [
         Envelope(patch.in_image(outline_of(ovals[i], N_ANGLES)), alignments[i], shares[i])
-        for i in kept
+        for i in _distinct(ovals, scores, _MIN_DISTANCE)
     ]
+
+
+def _distinct(ovals: np.ndarray, scores: np.ndarray, min_distance: float) -> list[int]:
+    """Return the indices of the good ovals that lie apart from all better ones, best first."""
+    kept: list[int] = []
+    for i in np.argsort(-scores).tolist():
+        distances = np.abs(ovals[kept, :3] - ovals[i, :3]).sum(axis=1) / ovals[i, 2]
+        if (distances > min_distance).all() and scores[i] >= _MIN_SCORE * scores.max():
+            kept.append(i)
+    return kept
 
 
 def is_wall(shade: np.ndarray, medium: float) -> np.ndarray:

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..._imaging.contrast import magnitude, quantile
 from ..._imaging.polar import Outline, best_closed_path, blur_along, directions
 from .envelope import is_wall
-from .patches import line_tensor, log_light
+from .patches import cut_patch, line_tensor, log_light
 
 _STEP = 0.0125
 _CELL_SCALES = np.arange(0.3, 1.1, _STEP, dtype=np.float32)
@@ -42,8 +42,11 @@ _FORBIDDEN = 5  # the cost of lying one radius beyond a limit
 
 def trace_loose_cells(image: np.ndarray, envelope: Outline) -> Outline:
     """Return the outermost strong line within ``envelope``, which is the cells' membrane."""
-    cos_2, sin_2, _ = line_tensor(log_light(image), 1, 15, 1.3)
-    lines = envelope.unroll(np.sqrt(magnitude(cos_2, sin_2)), _CELL_SCALES, outside=0)
+    part = cut_patch(image, envelope.centre, (_CELL_SCALES[-1] + HALO) * envelope.radii.max(), 1)
+    cos_2, sin_2, _ = line_tensor(log_light(part.pixels), 1, 15, 1.3)
+    lines = part.from_image(envelope).unroll(
+        np.sqrt(magnitude(cos_2, sin_2)), _CELL_SCALES, outside=0
+    )
     lines /= lines + _HALF_MEMBRANE * quantile(lines.max(axis=1), 0.5) + 1e-9
     enclosed = _shifted(np.maximum(lines - _MIN_MEMBRANE, 0).cumsum(axis=1), _LINE_REACH)
     path = best_closed_path(lines + _LEFT_OUT_COST * enclosed, stiffness=0.04, reach=2)

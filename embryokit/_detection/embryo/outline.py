@@ -19,12 +19,13 @@ __all__ = ["MIN_RADIUS", "TracedEmbryo", "embryo_mask", "find_embryo", "trace_em
 MIN_RADIUS = 16  # in pixels: a smaller embryo's zona is under two pixels thick
 _MIN_GREY_RANGE = 3  # less is the rounding of a blank image
 # Empty wells and noise fall below these values of a Candidate, and real embryos do not.
-_MIN_TEXTURE, _MIN_EDGE = 0.37, 0.3
+_MIN_TEXTURE, _MIN_EDGE = 0.25, 0.25
 _MAX_CANDIDATES = 8  # how many things in a frame are looked at, the likeliest first
 # Another embryo's radius over the first one's: a zygote beside an expanded blastocyst. Its rough
 # outline may hold a single blastomere, which is smaller still.
 _MIN_PEER_RATIO, _MIN_ROUGH_RATIO = 0.55, 0.35
-_MIN_ROUGH_MARGIN = 0.1  # in radii: nearer to the frame, a rough outline leaves no room for a zona
+_MIN_PEER_EDGE = 0.37  # once the cues have adapted to plain medium, its noise reaches _MIN_EDGE
+_MAX_OVERLAP = 0.03  # in radii: the error of two outlines of cells that are a thin zona apart
 # A bubble's ring takes this share of the light, its middle gives this share of that back, and
 # the greys along its rings vary by less than the last share.
 _MIN_BUBBLE_DEPTH, _MIN_BUBBLE_HOLLOWNESS, _MAX_BUBBLE_GRAIN = 0.5, 0.3, 0.06
@@ -80,11 +81,11 @@ def _trace_each(image: np.ndarray, taut: bool) -> Iterator[TracedEmbryo]:
     """Yield the clearest embryo in a uint8 image, and then those beside it that may be whole."""
     search, first = Search(image), None
     for _ in range(_MAX_CANDIDATES):
-        found = search.best()
-        if found is None or found.inside < _MIN_TEXTURE or found.edge < _MIN_EDGE:
+        found, min_edge = search.best(), _MIN_PEER_EDGE if first else _MIN_EDGE
+        if found is None or found.inside < _MIN_TEXTURE or found.edge < min_edge:
             return
         known = rough = found.outline
-        is_cut, embryo = rough.margin(image.shape) < _MIN_ROUGH_MARGIN, None
+        is_cut, embryo = rough.margin(image.shape) < 0, None
         if rough.radius >= MIN_RADIUS and (
             first is None or (not is_cut and _is_beside(first, rough))
         ):
@@ -114,8 +115,8 @@ def _are_peers(first: TracedEmbryo, second: TracedEmbryo) -> bool:
     """
     one, other = first.in_image(first.cells), second.in_image(second.cells)
     step = other.centre - one.centre
-    is_apart = (other.points @ step).min() > (one.points @ step).max()
-    return bool(is_apart) and other.radius > _MIN_PEER_RATIO * one.radius
+    gap = ((other.points @ step).min() - (one.points @ step).max()) / (math.hypot(*step) + 1e-9)
+    return bool(gap > -_MAX_OVERLAP * one.radius) and other.radius > _MIN_PEER_RATIO * one.radius
 
 
 def _is_bubble(embryo: TracedEmbryo) -> bool:

@@ -21,8 +21,10 @@ _PATCH_REACH = 1.65  # in radii of the cells, to hold the thickest zona
 # Debris has a weaker edge or a less clear wall than these. Specks of dust are small, so an object
 # under _SMALL_SHARE of the frame needs a clearer one.
 _MIN_EDGE, _MIN_CLARITY, _SMALL_SHARE, _MIN_SMALL_CLARITY = 0.45, 0.25, 0.12, 1.0
-# Without such a wall, an embryo must show a zona: lines along it, and a fall in detail at its end.
-_MIN_ALIGNMENT, _MIN_ZONA_FALL = 0.4, 0.25
+_MIN_TEXTURE = 0.37  # a well has a clear wall too, but less texture within it
+# Without such a wall, an embryo must show a zona: this is the product of how well lines follow it
+# and how far detail falls at its end. Dust and photographs reach 0.14.
+_MIN_ZONA_EVIDENCE = 0.16
 # Cells that fill their zona have a strong, clear, unbroken and smooth wall.
 _TAUT_EDGE, _TAUT_CLARITY, _TAUT_CLOSURE, _TAUT_ROUGHNESS = 0.7, 1.8, 0.37, 0.025
 _MAX_EXCESS = 0.4  # in the log of the detail: with more beyond it, the zona may end further out
@@ -71,7 +73,11 @@ def trace_candidate(
     clarity, closure = measure_wall(patch.pixels, cells)
     is_small = rough.radius < _SMALL_SHARE * math.sqrt(image.size)
     min_clarity = _MIN_SMALL_CLARITY if is_small else _MIN_CLARITY
-    has_wall = found.edge >= _MIN_EDGE and found.edge * clarity >= min_clarity
+    has_wall = (
+        found.inside >= _MIN_TEXTURE
+        and found.edge >= _MIN_EDGE
+        and found.edge * clarity >= min_clarity
+    )
     if has_wall and assume_taut:
         return taut
 
@@ -79,20 +85,29 @@ def trace_candidate(
     is_taut = is_smooth and clarity > _TAUT_CLARITY and closure > _TAUT_CLOSURE
     thickness = zona.radius / cells.radius
     is_confirmed = is_taut and excess < _MAX_EXCESS and thickness < _THICK_ZONA
+    is_stretched = is_smooth and thickness < _THIN_ZONA
     # Texture beside the outline may be the other blastomeres.
-    if is_confirmed and not search.has_texture_outside(taut.in_image(zona), rough.radius):
-        return taut
+    if is_taut and not search.has_texture_outside(taut.in_image(zona), rough.radius):
+        if is_confirmed:
+            return taut
+        if is_stretched and not _has_outer_face_beyond(taut):
+            return taut
 
     loose, envelope, fall = _trace_from_best_ring(image, rough)
     if not has_wall:
-        return loose if envelope.alignment > _MIN_ALIGNMENT and fall > _MIN_ZONA_FALL else None
+        has_zona = loose.zona.radius > _THIN_ZONA * loose.cells.radius
+        return loose if has_zona and envelope.alignment * fall > _MIN_ZONA_EVIDENCE else None
     growth = (loose.zona.radius / loose.factor) / (zona.radius / taut.factor)
-    is_stretched = is_smooth and thickness < _THIN_ZONA
     if (is_confirmed or is_stretched) and growth < _MAX_HALO_GROWTH:
         return taut
     if fall < _NO_ZONA_FALL and found.edge > _TAUT_EDGE:
         return taut
     return _reconcile(taut, loose, patch)
+
+
+def _has_outer_face_beyond(embryo: TracedEmbryo) -> bool:
+    face, _ = trace_outer_face(embryo.patch, embryo.cells.smoothed(2), embryo.cells)
+    return face.radius > _MAX_HALO_GROWTH * embryo.zona.radius
 
 
 def _trace_from_best_ring(
