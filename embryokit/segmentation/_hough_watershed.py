@@ -25,7 +25,7 @@ def segment_blastocyst(image: np.ndarray, *, icm: str = "dense") -> RegionMap:
         If the image is blank or shows no embryo.
     """
     check_option(icm, "icm", _ICM_RULES)
-    embryo = trace_embryo(image)
+    embryo = trace_embryo(image, taut=True)
     cavity, cell_mass = trace_interior(embryo)
     if icm == "dense":
         return paint_regions(image.shape, embryo, cavity, cell_mass)

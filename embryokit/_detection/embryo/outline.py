@@ -64,10 +64,10 @@ def embryo_mask(image: np.ndarray) -> np.ndarray:
 def _trace_frame(image: np.ndarray, taut: bool) -> TracedEmbryo:
     rows, columns = picture_box(image)
     image = to_8_bits(image[rows, columns])
-    if all(np.ptp(image[::step, ::step]) < _MIN_GREY_RANGE for step in (64, 4)):
-        raise UnusableImageError("blank image")
     if min(image.shape) < 2 * MIN_RADIUS:
         raise UnusableImageError(f"no embryo found: the image is only {min(image.shape)} px across")
+    if all(np.ptp(image[::step, ::step]) < _MIN_GREY_RANGE for step in (64, 4)):
+        raise UnusableImageError("blank image")
     embryos = _trace_each(image, taut)
     if (first := next(embryos, None)) is None:
         raise UnusableImageError("no embryo found")
