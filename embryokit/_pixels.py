@@ -5,12 +5,14 @@ import numpy as np
 
 from .exceptions import UnusableImageError
 
-_CAMERA_DEPTHS = (8, 10, 12, 14, 16)
+_DEPTHS = range(8, 34, 2)
 _MATLAB_LUMA = np.array([0.298936021293775, 0.587043074451121, 0.114020904255103])
 # Far more than a sensor's hot pixels, and far less than any part of an embryo.
 _MAX_HOT_SHARE = 0.001
 # Noise and interpolation push floats in the range 0 to 1 a little past it.
 _UNIT_RANGE_END = 2
+# Subtracting a background leaves noise below zero, but not this far down the negative range.
+_MAX_NEGATIVE_NOISE = 1 / 32
 
 
 def to_grey(rgb: np.ndarray) -> np.ndarray:
@@ -44,17 +46,27 @@ def full_scale(image: np.ndarray) -> float:
     """Return the value of white in an image or a whole stack.
 
     Cameras store 10, 12 or 14 bits in 16-bit files, so beyond uint8 the type does not tell. This
-    is the smallest camera depth that holds all but hot pixels, or 1 for floats within about 0 to 1.
+    is the smallest even depth that holds all but hot pixels, or 1 for floats within about 0 to 1.
     """
     if image.dtype == np.uint8:
         return 255.0
     n_hot = int(_MAX_HOT_SHARE * image.size)
     if image.dtype.kind in "fb" and np.count_nonzero(image >= _UNIT_RANGE_END) <= n_hot:
         return 1.0
-    for bits in _CAMERA_DEPTHS:
+    for bits in _DEPTHS:
         if np.count_nonzero(image >= 2**bits) <= n_hot:
             return 2.0**bits - 1
     return float(np.partition(image, -1 - n_hot, axis=None)[-1 - n_hot])
+
+
+def shift_signed(image: np.ndarray) -> np.ndarray:
+    """Shift signed integers that use their negative range to unsigned ones, as ImageJ does."""
+    if image.dtype.kind != "i":
+        return image
+    lowest = np.iinfo(image.dtype).min
+    if np.mean(image < _MAX_NEGATIVE_NOISE * lowest) <= _MAX_HOT_SHARE:
+        return image
+    return image.astype(f"u{image.itemsize}") + -lowest
 
 
 def remove_hot_pixels(image: np.ndarray) -> np.ndarray:

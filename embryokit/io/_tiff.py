@@ -10,7 +10,7 @@ import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
-from .._pixels import full_scale, to_grey
+from .._pixels import full_scale, shift_signed, to_grey
 from ._formats import unreadable
 from ._limits import MAX_FRAMES, MAX_PLANES, check_limit, check_size
 
@@ -84,7 +84,7 @@ def read_pages(tiff: TiffFile, numbers: Sequence[int], n_planes: int) -> tuple[n
         _to_grey(_decode(tiff, page, number if is_packed else 0, data), page)
         for page, number in zip(pages, numbers, strict=True)
     ]
-    stack, first = planes[0] if len(planes) == 1 else np.concatenate(planes), pages[0]
+    stack, first = shift_signed(np.concatenate(planes)), pages[0]
     if _photometric(first) == PHOTOMETRIC.MINISWHITE:
         white = stack.dtype.type(full_scale(stack)) if stack.dtype.kind != "i" else None
         stack = ~stack if white is None else white - np.minimum(stack, white)

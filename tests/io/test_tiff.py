@@ -5,6 +5,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from embryokit._pixels import as_uint8
 from embryokit.base import as_specimens
 from embryokit.exceptions import UnusableImageError
 from embryokit.io import Upload, decode_image, find_samples, index_export, read_stack, to_stacks
@@ -51,6 +52,32 @@ def test_values_are_kept(dtype, compression, options):
 
 PLANAR = {"photometric": "rgb", "planarconfig": "separate"}
 WHITE_IS_ZERO = {"photometric": "miniswhite"}
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale", "offset"),
+    [
+        ("<i2", 257, -(2**15)),
+        (">i2", 257, -(2**15)),
+        ("i2", 16, -(2**15)),
+        ("i1", 1, -(2**7)),
+        ("i4", 0x01010101, -(2**31)),
+        ("u4", 0x01010101, 0),
+        ("u4", 0x010101, 0),
+    ],
+)
+def test_signed_and_32_bit_files_give_their_picture(dtype, scale, offset):
+    dim = GREY // 2 + np.uint8(20)
+    stored = (dim.astype(np.int64) * scale + offset).astype(dtype)
+    np.testing.assert_array_equal(as_uint8(decode_image(tiff(stored))), dim)
+
+
+def test_small_negatives_and_a_dead_pixel_shift_nothing():
+    subtracted = GREY * np.int16(16) - np.int16(200)
+    subtracted[3, 3] = -30_000
+    np.testing.assert_array_equal(decode_image(tiff(subtracted)), subtracted)
+
+
 REVERSED = np.tile(np.arange(255, -1, -1, dtype=np.uint16) * 257, (3, 1))
 KINDS = {
     "planar": (tiff(np.stack([DEEP] * 3), **PLANAR), DEEP),
