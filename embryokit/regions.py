@@ -1,4 +1,4 @@
-"""The names of regions, and merging fine ones into coarse ones."""
+"""The names of regions and stages, and merging fine ones into coarse ones."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,12 +8,20 @@ from ._specimen import BLASTOCYST_REGIONS, RegionMap
 
 __all__ = [
     "BLASTOCYST_REGIONS",
+    "EMBRYO_REGIONS",
     "OOCYTE_REGIONS",
     "OOCYTE_STRUCTURES",
     "PARENTS",
+    "STAGES",
     "UNLABELLED",
     "merge_regions",
 ]
+
+#: The stages of an embryo, in order. An oocyte or a zygote is one cell.
+STAGES = ("one-cell", "cleavage", "morula", "blastocyst")
+
+#: The regions at any stage. Before the blastocyst, only ``zona`` and ``cells`` have pixels.
+EMBRYO_REGIONS = (*BLASTOCYST_REGIONS, "cells")
 
 #: Pixels of a region with this name count neither in training nor in any score.
 UNLABELLED = "unlabelled"

@@ -1,4 +1,5 @@
 from ._blastocysts import make_blastocysts as make_blastocysts
+from ._embryos import make_embryos as make_embryos
 from ._focal_stacks import make_focal_stacks as make_focal_stacks
 from ._oocytes import make_oocyte_frames as make_oocyte_frames
 from ._oocytes import make_oocytes as make_oocytes

@@ -52,11 +52,11 @@ def make_blastocysts(
     check_option(species, "species", _SPECIES)
     rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
     grades = rng.permutation(np.arange(n_samples) % 3 + 1)
-    specimens = (_Blastocyst(size, (3 - grade) / 2, rng).photograph(species) for grade in grades)
+    specimens = (Blastocyst(size, (3 - grade) / 2, rng).photograph(species) for grade in grades)
     return np.fromiter(specimens, dtype=object), grades
 
 
-class _Blastocyst:
+class Blastocyst:
     def __init__(self, size: int, quality: float, rng: np.random.Generator) -> None:
         self.size, self.rng = size, rng
         expansion, icm_size, self.compactness, te_cells, self.cleanliness = np.clip(

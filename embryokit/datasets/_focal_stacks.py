@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state, check_scalar
 
 from .._typing import Seed
 from .._validation import check_option
+from ._drawing import spread_on_sphere
 
 _STAGES = (*range(1, 9), "blastocyst")
 # The depths at which things are drawn, from the floor of the well to the top of the embryo.
@@ -65,15 +66,19 @@ def make_focal_stacks(
     ((2, 7, 64, 64), (2, 64, 64))
     """
     height, width = np.broadcast_to(size, 2).tolist()
-    for name, count, least in (
+    for name, count, minimum in (
         ("n_samples", n_samples, 1),
         ("n_planes", n_planes, 1),
         ("size", height, 32),
         ("size", width, 32),
     ):
-        check_scalar(count, name, Integral, min_val=least)
-    for name, amount, most in (("blur", blur, 0.1), ("drift", drift, 0.1), ("noise", noise, 255)):
-        check_scalar(amount, name, Real, min_val=0, max_val=most)
+        check_scalar(count, name, Integral, min_val=minimum)
+    for name, amount, maximum in (
+        ("blur", blur, 0.1),
+        ("drift", drift, 0.1),
+        ("noise", noise, 255),
+    ):
+        check_scalar(amount, name, Real, min_val=0, max_val=maximum)
     check_option(stage, "stage", (None, *_STAGES))
 
     side = min(height, width)
@@ -92,7 +97,7 @@ def make_focal_stacks(
         scene = _Scene(canvas, side, rng)
         scene.draw(stage or _STAGES[rng.integers(len(_STAGES))])
         spectra = fft.rfft2(scene.layers)
-        shifts[sample] = _wander(n_planes, drift * side, rng)
+        shifts[sample] = _random_drift(n_planes, drift * side, rng)
         truths[sample] = np.rint(scene.layers.sum(axis=0)[frame]).clip(0, 255)
         for plane, (focus, shift) in enumerate(zip(foci, shifts[sample], strict=True)):
             image = _photograph(spectra, canvas, blur * side * abs(_DEPTHS - focus), shift)[frame]
@@ -101,8 +106,8 @@ def make_focal_stacks(
     return (stacks, truths, shifts) if return_shifts else (stacks, truths)
 
 
-def _wander(n_planes: int, longest: float, rng: np.random.Generator) -> np.ndarray:
-    """Positions along a path that mostly keeps its heading, with the middle one at zero."""
+def _random_drift(n_planes: int, longest: float, rng: np.random.Generator) -> np.ndarray:
+    """Return positions along a path that mostly keeps its heading, with the middle one at zero."""
     heading = rng.uniform(0, 2 * np.pi) + rng.normal(0, 0.4, n_planes)
     length = longest * rng.uniform(0.2, 1) * rng.uniform(0.6, 1, n_planes)
     path = np.cumsum(length * [np.sin(heading), np.cos(heading)], axis=1).T
@@ -112,7 +117,7 @@ def _wander(n_planes: int, longest: float, rng: np.random.Generator) -> np.ndarr
 def _photograph(
     spectra: np.ndarray, shape: tuple[int, ...], sigmas: np.ndarray, shift: np.ndarray
 ) -> np.ndarray:
-    """The sum of the layers, each blurred by its own σ, and all moved by ``shift``."""
+    """Sum the layers, each blurred by its own σ, and all moved by ``shift``."""
     down, across = (
         np.exp(-0.5 * np.outer(sigmas, waves) ** 2 - 1j * waves * move).astype(np.complex64)
         for waves, move in (
@@ -163,7 +168,7 @@ class _Scene:
 
     def _draw_cleavage(self, n_cells: int) -> None:
         size = 0.9 if n_cells == 1 else 0.78 / np.cbrt(n_cells)
-        places = self._spread_on_sphere(n_cells) * (0.96 - size)
+        places = spread_on_sphere(n_cells, self.rng) * (0.96 - size)
         for *place, depth in places:
             centre = self.centre + self.radius * np.array(place)
             self._draw_cell(centre, depth, self.radius * size * self.rng.uniform(0.93, 1.02))
@@ -173,15 +178,17 @@ class _Scene:
         within = np.hypot(y, x) < self.radius
         y, x = y[within] / self.radius, x[within] / self.radius
         rows, columns = np.nonzero(within)
-        cells = KDTree(self._spread_on_sphere(int(self.rng.integers(40, 90))))
+        cells = KDTree(spread_on_sphere(int(self.rng.integers(40, 90)), self.rng))
         for half in (-1, 1):
             depth = half * np.sqrt(np.maximum(1 - y**2 - x**2, 0))
             nearest, second = cells.query(np.column_stack([y, x, depth]), k=2)[0].T
             wall = self._ridge((second - nearest) * self.radius / 2)
             shade = 3 * self._grain(within.shape)[within] - 4 - 24 * wall
             self.layers[self._level(depth), rows, columns] += shade
-        pole = 0.58 * self._spread_on_sphere(1)
-        for *place, height in pole + 0.25 * self._spread_on_sphere(int(self.rng.integers(6, 12))):
+        pole = 0.58 * spread_on_sphere(1, self.rng)
+        for *place, height in pole + 0.25 * spread_on_sphere(
+            int(self.rng.integers(6, 12)), self.rng
+        ):
             centre = self.centre + self.radius * np.array(place)
             self._draw_cell(centre, height, 0.15 * self.radius)
 
@@ -198,18 +205,8 @@ class _Scene:
         membrane = self._ridge(beyond) * (22 * relief - 30)
         self._layer(depth)[np.ix_(rows, columns)] += body + membrane - 12 * nucleus
 
-    def _spread_on_sphere(self, n_points: int) -> np.ndarray:
-        """Unit vectors that have pushed each other apart from a random start."""
-        points = self.rng.normal(size=(n_points, 3))
-        for _ in range(12):
-            points /= np.linalg.norm(points, axis=1, keepdims=True)
-            apart = points[:, None] - points
-            push = apart / (np.linalg.norm(apart, axis=2, keepdims=True) ** 3 + 1e-3)
-            points += 2 * n_points**-1.5 * push.sum(axis=1)
-        return points / np.linalg.norm(points, axis=1, keepdims=True)
-
     def _grain(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Granules of about unit standard deviation."""
+        """Return granules of about unit standard deviation."""
         sigma = self.line * self.side
         speckle = cv2.GaussianBlur(self.rng.standard_normal(shape, np.float32), (0, 0), sigma)
         return speckle * float(2 * np.sqrt(np.pi) * sigma)

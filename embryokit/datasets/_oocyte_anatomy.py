@@ -96,7 +96,7 @@ class Anatomy:
         radii = traits.radius_um * oval * ripple(dict.fromkeys(range(2, 8), roughness), rng)
         centre = -directions(N_ANGLES)[pole] * traits.space_um * rng.uniform(0.3, 0.9)
         cell = Outline(centre, radii).within(self.wall.with_radii(wall - 0.7))
-        self.cytoplasm = self._flattened(cell, bodies)
+        self.cytoplasm = self._dent(cell, bodies)
         self.nucleolus: Outline | None = None
         self.parts = [
             *(("cumulus", cell) for cell in self._cumulus()),
@@ -131,8 +131,8 @@ class Anatomy:
             bodies.append(body.with_radii(body.radii * squeezed))
         return bodies
 
-    def _flattened(self, cell: Outline, bodies: list[Outline]) -> Outline:
-        """The cell, giving way to its polar bodies."""
+    def _dent(self, cell: Outline, bodies: list[Outline]) -> Outline:
+        """Dent the cell where its polar bodies lie."""
         dent = np.zeros(N_ANGLES)
         for body in bodies:
             x, y = body.centre - cell.centre

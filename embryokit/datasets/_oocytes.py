@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_scalar
 
 from .._imaging.polar import Outline
 from .._specimen import Specimen
 from .._typing import Seed
 from .._validation import check_option
-from ._drawing import N_ANGLES
+from ._drawing import N_ANGLES, spawn_generators
 from ._oocyte_anatomy import MATURITY_SHARES, USUAL_RADIUS, Anatomy, Traits, draw_traits
-from ._oocyte_scene import Scene
+from ._scene import Scene
 
 _TARGETS = ("viable", "maturity")
 _FIELD_UM = 200
@@ -66,9 +66,9 @@ def make_oocytes(
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     check_scalar(size, "size", Integral, min_val=64)
     check_option(target, "target", _TARGETS)
-    streams = _streams(n_samples, random_state)
-    traits = [_any_traits(rng) for rng in streams]
-    portraits = (_portrait(t, size, rng) for t, rng in zip(traits, streams, strict=True))
+    streams = spawn_generators(n_samples, random_state)
+    traits = [_random_traits(rng) for rng in streams]
+    portraits = (_photograph_one(t, size, rng) for t, rng in zip(traits, streams, strict=True))
     table = pd.DataFrame(map(asdict, traits))
     made = np.fromiter(portraits, dtype=object), np.array(table[target].tolist())
     return (*made, table) if return_traits else made
@@ -113,7 +113,7 @@ def make_oocyte_frames(
     for side in shape:
         check_scalar(side, "shape", Integral, min_val=128)
     frames, rows = np.empty(n_frames, object), []
-    for position, rng in enumerate(_streams(n_frames, random_state)):
+    for position, rng in enumerate(spawn_generators(n_frames, random_state)):
         dish = _Dish((shape[0], shape[1]), rng)
         frames[position] = dish.scene.photograph(vignetting=0.3)
         rows += [{"frame": position, **row} for row in dish.rows]
@@ -123,31 +123,28 @@ def make_oocyte_frames(
     return frames, truth
 
 
-def _streams(count: int, random_state: Seed) -> list[np.random.Generator]:
-    """One generator per image, so that asking for more images leaves the first ones alone."""
-    return np.random.default_rng(check_random_state(random_state).randint(2**31)).spawn(count)
-
-
-def _any_traits(rng: np.random.Generator) -> Traits:
+def _random_traits(rng: np.random.Generator) -> Traits:
     maturity = rng.choice(list(MATURITY_SHARES), p=list(MATURITY_SHARES.values()))
     return draw_traits(str(maturity), rng)
 
 
-def _portrait(traits: Traits, size: int, rng: np.random.Generator) -> Specimen:
+def _photograph_one(traits: Traits, size: int, rng: np.random.Generator) -> Specimen:
     anatomy = Anatomy(traits, rng)
     scene = Scene((size, size), size / _FIELD_UM * rng.uniform(0.9, 1.08), rng)
     centre = size * rng.uniform(0.465, 0.535, 2)
     scene.add_oocyte(anatomy, centre)
     if rng.random() < 0.13:
-        other = Anatomy(_any_traits(rng), rng)
-        scene.add_oocyte(other, centre + _beside(anatomy.zona, other.zona, rng) * scene.scale)
+        other = Anatomy(_random_traits(rng), rng)
+        scene.add_oocyte(
+            other, centre + _touching_offset(anatomy.zona, other.zona, rng) * scene.scale
+        )
     for _ in range(rng.poisson(2.5)):
-        scene.add_debris(scene.anywhere(), int(rng.integers(1, 4)), rng.uniform(0.6, 2))
+        scene.add_debris(scene.random_position(), int(rng.integers(1, 4)), rng.uniform(0.6, 2))
     return scene.photograph()
 
 
-def _beside(first: Outline, second: Outline, rng: np.random.Generator) -> np.ndarray:
-    """Where the second outline touches the first from a random side."""
+def _touching_offset(first: Outline, second: Outline, rng: np.random.Generator) -> np.ndarray:
+    """Return the offset at which the second outline touches the first from a random side."""
     side = rng.integers(N_ANGLES)
     return (first.points[side] - second.points[side - N_ANGLES // 2]) * 0.995
 
@@ -166,7 +163,7 @@ class _Dish:
         self.well = (self.scene.size / 2, np.inf)
         if share < 0.08 and rng.random() < 0.35:
             radius = min(shape) * rng.uniform(0.8, 2)
-            inward = self.scene.any_direction() * (radius - min(shape) * rng.uniform(0.1, 0.5))
+            inward = self.scene.random_direction() * (radius - min(shape) * rng.uniform(0.1, 0.5))
             self.well = (self.scene.size / 2 + inward, radius)
             self.scene.add_wall(*self.well)
         for _ in range(rng.integers(_MAX_OOCYTES + 1)):
@@ -178,17 +175,17 @@ class _Dish:
     def _add_oocyte(self, whole: bool) -> None:
         rng, scene = self.rng, self.scene
         enclosed = bool(self.opacity and rng.random() < 0.12)
-        anatomy = Anatomy(_any_traits(rng), rng, enclosed)
+        anatomy = Anatomy(_random_traits(rng), rng, enclosed)
         body = anatomy.parts[0][1] if enclosed else anatomy.zona
         radius = anatomy.cytoplasm.radius * scene.scale
         for _ in range(40):
-            centre = scene.anywhere()
+            centre = scene.random_position()
             if not whole:
                 axis, depth = rng.integers(2), rng.uniform(-0.6, 0.8) * radius
                 centre[axis] = rng.choice([depth, scene.size[axis] - depth])
             elif self.taken and rng.random() < 0.5:
                 where, other = self.taken[rng.integers(len(self.taken))]
-                centre = where + _beside(other, body, rng) * scene.scale
+                centre = where + _touching_offset(other, body, rng) * scene.scale
             edge = centre + anatomy.cytoplasm.points * scene.scale
             margin = min(edge.min(), (scene.size - 1 - edge).min()) / radius
             if (margin > 0.1 if whole else margin < -0.1) and self._is_free(centre, body):
@@ -215,22 +212,22 @@ class _Dish:
     def _add_clutter(self) -> None:
         rng, scene = self.rng, self.scene
         for _ in range(rng.poisson(0.4)):
-            centre, radius_um = scene.anywhere(), USUAL_RADIUS * rng.uniform(0.3, 1.8)
+            centre, radius_um = scene.random_position(), USUAL_RADIUS * rng.uniform(0.3, 1.8)
             bubble = Outline(np.zeros(2), np.full(N_ANGLES, radius_um))
             if self._is_free(centre, bubble):
                 scene.add_bubble(centre, max(radius_um * scene.scale, 4))
                 self.taken.append((centre, bubble))
         if rng.random() < 0.3:
-            tip = scene.anywhere()
+            tip = scene.random_position()
             if self.rows:
                 row = self.rows[rng.integers(len(self.rows))]
                 tip = np.array([row["x"], row["y"]])
-            direction = scene.any_direction()
+            direction = scene.random_direction()
             tip = tip + direction * scene.usual_radius * rng.uniform(1.5, 2.2)
             scene.add_needle(tip, direction, rng.choice([8, 90]) * rng.uniform(0.8, 1.3))
         for _ in range(rng.poisson(0.4)):
-            scene.add_shadow(scene.anywhere(), scene.usual_radius * rng.uniform(0.5, 2))
+            scene.add_shadow(scene.random_position(), scene.usual_radius * rng.uniform(0.5, 2))
         for _ in range(rng.poisson(1.5)):
-            scene.add_debris(scene.anywhere(), int(rng.integers(3, 25)), rng.uniform(3, 5.5))
+            scene.add_debris(scene.random_position(), int(rng.integers(3, 25)), rng.uniform(3, 5.5))
         for _ in range(rng.poisson(10)):
-            scene.add_debris(scene.anywhere(), int(rng.integers(1, 3)), rng.uniform(1, 5))
+            scene.add_debris(scene.random_position(), int(rng.integers(1, 3)), rng.uniform(1, 5))
