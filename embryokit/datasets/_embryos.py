@@ -110,6 +110,7 @@ class _EarlyEmbryo:
         self.rng, self.scene = rng, Scene((size, size), size / _FIELD_UM, rng)
         self.centre = size * rng.uniform(0.46, 0.54, 2)
         self.radius = USUAL_RADIUS * rng.uniform(1.07, 1.15)  # of the zona's inner face
+        self.lumpiness = 0.01  # the most shading from what lies out of focus
         self.wall = self._outline(np.zeros(2), self.radius, 0.015)
         self.cells, self.thickness, self.borders, self.shading = np.zeros(
             (4, size, size), np.float32
@@ -124,7 +125,7 @@ class _EarlyEmbryo:
             self._add_border(self._outline(centre, 11.5), self.rng.uniform(0, 0.12))
 
     def add_blastomeres(self, n_cells: int, fragmentation: float) -> None:
-        rng = self.rng
+        rng, self.lumpiness = self.rng, 0.012 * n_cells
         generation = 2 ** int(np.log2(n_cells))
         n_divided = n_cells - generation
         volumes = np.repeat([0.5, 1.0], [2 * n_divided, generation - n_divided]) / generation
@@ -143,8 +144,9 @@ class _EarlyEmbryo:
             self._add_cell(centre, _FRAGMENT_UM * rng.uniform(0.6, 1.3), 0.35, 0.08)
 
     def add_morula(self) -> None:
-        bumps = ripple(dict.fromkeys(range(2, 10), 0.018), self.rng)
-        radii = 0.88 * self.radius * self.scene.scale * bumps
+        self.lumpiness = 0.12
+        bumps = ripple(dict.fromkeys(range(2, 10), 0.028), self.rng)
+        radii = self.rng.uniform(0.84, 0.95) * self.radius * self.scene.scale * bumps
         self._fill(Outline(self.centre, radii).within(self.wall), 0.55)
         for *centre, _ in spread_on_sphere(14, self.rng) * 0.58 * self.radius:
             cell = self._outline(np.array(centre), 0.24 * self.radius, 0.15)
@@ -158,7 +160,9 @@ class _EarlyEmbryo:
         self._add_border(self.wall, 0.14)
         self._add_border(zona, 0.07)
         fine, coarse = (scene.grain(scene.shape, size_um) for size_um in (0.55, 1.4))
-        texture = self.cells * (rng.uniform(0.03, 0.06) * fine + rng.uniform(0.01, 0.03) * coarse)
+        texture = rng.uniform(0.03, 0.06) * fine + rng.uniform(0.01, 0.03) * coarse
+        texture += rng.uniform(0, self.lumpiness) * scene.grain(scene.shape, 2.5)
+        texture *= self.cells
         relief = scene.blur(self.thickness + 0.25 * shell, 0.9)
         density = scene.blur(0.08 * self.cells + 0.04 * self.thickness + 0.05 * shell, 1.0)
         density += scene.membranes(self.borders) + self.shading

@@ -1,5 +1,7 @@
 from ._blastocyst import BlastocystFeatures as BlastocystFeatures
 from ._blastocyst import blastocyst_features as blastocyst_features
+from ._cleavage import CleavageFeatures as CleavageFeatures
+from ._cleavage import cleavage_features as cleavage_features
 from ._embedding import KerasEmbeddingFeatures as KerasEmbeddingFeatures
 from ._gabor import GaborFeatures as GaborFeatures
 from ._gabor import gabor_features as gabor_features

@@ -4,6 +4,8 @@ from ._gabor import GaborSegmenter as GaborSegmenter
 from ._gabor import segment_by_gabor as segment_by_gabor
 from ._hough_watershed import HoughWatershedSegmenter as HoughWatershedSegmenter
 from ._hough_watershed import segment_blastocyst as segment_blastocyst
+from ._hough_watershed import segment_embryo as segment_embryo
+from ._hough_watershed import split_blastomeres as split_blastomeres
 from ._keras_segmenter import KerasSegmenter as KerasSegmenter
 from ._oocyte import OocyteSegmenter as OocyteSegmenter
 from ._oocyte import segment_oocyte as segment_oocyte

@@ -5,6 +5,7 @@ surface and outside it, and 1 in the middle.
 """
 
 import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -30,23 +31,42 @@ _OPAQUE_RATIO = 20  # an embryo begins to count as opaque here, and does so full
 _FINEST, _GRAIN_WINDOW = gaussian_taps(7, 0.7), gaussian_taps(11, 1.2)
 
 
-def trace_interior(embryo: TracedEmbryo) -> tuple[Outline, Outline]:
-    """Return the outlines of the cavity and of the ICM, in the embryo's patch."""
-    patch, cells = embryo.patch, embryo.cells
-    x, y, width, height = cv2.boundingRect(cells.points.astype(np.float32))
+@dataclass(frozen=True, eq=False)
+class InteriorMaps:
+    """Maps of the box around an embryo's cells, at half the patch's size."""
+
+    shade: np.ndarray
+    depth: np.ndarray
+    grain: np.ndarray  # the log of the finest texture, straight edges left out
+    cavity_grain: float  # its level in the clearest part
+    cells: Outline
+    corner: np.ndarray  # (x, y) of the box in the patch
+
+
+def map_interior(embryo: TracedEmbryo) -> InteriorMaps:
+    """Make the maps from which both the stage and a blastocyst's regions are found."""
+    x, y, width, height = cv2.boundingRect(embryo.cells.points.astype(np.float32))
     left, top = max(x, 0), max(y, 0)
-    box = patch[top : y + height + 1, left : x + width + 1]
+    box = embryo.patch[top : y + height + 1, left : x + width + 1]
     pixels, corner = box[: len(box) & ~1, : box.shape[1] & ~1].copy(), np.array([left, top], float)
-    shade, halved = halve(pixels), cells.shifted(-corner).resized(0.5)
+    shade, halved = halve(pixels), embryo.cells.shifted(-corner).resized(0.5)
     depth = cv2.distanceTransform(halved.mask(shade.shape).view(np.uint8), cv2.DIST_L2, 3)
     depth /= depth.max()
-    medium = embryo.zona.unroll(patch, _JUST_OUTSIDE).ravel()
     grain, cavity_grain = _grain(pixels, depth)
-    evidence = _icm_evidence(cv2.GaussianBlur(shade, (0, 0), 2), grain, depth, medium)
-    icm = _trace_icm(evidence, shade, depth).resized(2).shifted(corner)
+    return InteriorMaps(shade, depth, grain, cavity_grain, halved, corner)
 
-    polar, grains = cells.unroll(patch, _CAVITY_SCALES), halved.unroll(grain, _CAVITY_SCALES)
-    reward = cavity_reward(edge_strength(polar), grains, cavity_grain, _CAVITY_SCALES, 0.3, 1.0)
+
+def trace_interior(embryo: TracedEmbryo, maps: InteriorMaps) -> tuple[Outline, Outline]:
+    """Return the outlines of the cavity and of the ICM, in the embryo's patch."""
+    patch, cells = embryo.patch, embryo.cells
+    medium = embryo.zona.unroll(patch, _JUST_OUTSIDE).ravel()
+    smooth = cv2.GaussianBlur(maps.shade, (0, 0), 2)
+    evidence = _icm_evidence(smooth, maps.grain, maps.depth, medium)
+    icm = _trace_icm(evidence, maps.shade, maps.depth).resized(2).shifted(maps.corner)
+
+    edges = edge_strength(cells.unroll(patch, _CAVITY_SCALES))
+    grains = maps.cells.unroll(maps.grain, _CAVITY_SCALES)
+    reward = cavity_reward(edges, grains, maps.cavity_grain, _CAVITY_SCALES, 0.3, 1.0)
     path = best_closed_path(reward, stiffness=0.25)
     return cells.with_radii(cells.radii * _CAVITY_SCALES[path]).smoothed(24), icm
 
@@ -96,12 +116,12 @@ def _grain(pixels: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, float]:
             spread = math.sqrt((xx - yy) * (xx - yy) + (xy + xy) * (xy + xy))
             energy[y, x] = np.float32(0.25) * (xx + yy)
             isotropic[y, x] = np.float32(0.25) * max(xx + yy - spread, np.float32(0))
-    floor = np.float32(0.01 * mean(_values_below_depth(energy, depth, 0.0)) + 1e-3)
+    floor = np.float32(0.01 * mean(values_deeper_than(energy, depth, 0.0)) + 1e-3)
     for y in range(depth.shape[0]):
         for x in range(depth.shape[1]):
             isotropic[y, x] = np.float32(0.5) * math.log(isotropic[y, x] + floor)
     grain = filtered(isotropic, _GRAIN_WINDOW, _GRAIN_WINDOW, NO)
-    return grain, quantile(_values_below_depth(grain, depth, _CAVITY_DEPTH), 0.25)
+    return grain, quantile(values_deeper_than(grain, depth, _CAVITY_DEPTH), 0.25)
 
 
 @kernel
@@ -117,14 +137,14 @@ def _icm_evidence(
         for x in range(depth.shape[1]):
             density[y, x] = -math.log(shade[y, x] + np.float32(10)) if depth[y, x] > 0 else 0
             evidence[y, x] = grain[y, x] + 2 * density[y, x]
-    in_core = _values_below_depth(density, depth, _CORE)
+    in_core = values_deeper_than(density, depth, _CORE)
     middle, squares = mean(in_core), 0.0
     for i in range(len(in_core)):
         squares += (in_core[i] - middle) * (in_core[i] - middle)
     per_spread = 1 / (math.sqrt(squares / len(in_core)) + 1e-6)
     usual_density, usual_grain = (
         quantile(in_core, 0.25),
-        quantile(_values_below_depth(evidence, depth, _CORE), 0.25),
+        quantile(values_deeper_than(evidence, depth, _CORE), 0.25),
     )
     opacity = _opacity(shade, grain, depth, quantile(medium, 0.5))
 
@@ -144,8 +164,8 @@ def _icm_evidence(
 def _opacity(shade: np.ndarray, grain: np.ndarray, depth: np.ndarray, medium: float) -> float:
     """Score, from 0 to 1, whether the darkest part is much darker, and smoother, than the rest."""
     shades, grains = (
-        _values_below_depth(shade, depth, _HALO_DEPTH),
-        _values_below_depth(grain, depth, _HALO_DEPTH),
+        values_deeper_than(shade, depth, _HALO_DEPTH),
+        values_deeper_than(grain, depth, _HALO_DEPTH),
     )
     low, high = quantile(shades.copy(), 0.05), quantile(shades.copy(), 0.95)
     # A mostly dark embryo has no clear part to compare with, but for the medium.
@@ -232,7 +252,7 @@ def edge_strength(polar: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _values_below_depth(values: np.ndarray, depth: np.ndarray, limit: float) -> np.ndarray:
+def values_deeper_than(values: np.ndarray, depth: np.ndarray, limit: float) -> np.ndarray:
     """Return ``values[depth > limit]``, by a loop that compiles faster."""
     chosen, count = np.empty(depth.size, np.float32), 0
     for y in range(depth.shape[0]):

@@ -1,0 +1,84 @@
+"""The cues that tell a blastocyst from an earlier embryo.
+
+Each is a ratio within one image, so that none depends on exposure or magnification.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from ..._imaging.kernels import quantile
+from .blastomeres import Blastomeres
+from .interior import InteriorMaps, values_deeper_than
+from .membranes import RADIUS
+from .outline import TracedEmbryo
+
+# Depths, from 0 at the cells' surface to 1 in the middle, between which a blastocyst has its TE.
+_SURFACE, _RIM = 0.06, 0.2
+_RIM_SCALES = np.array([0.8, 0.85, 0.9, 0.95], np.float32)
+_RIM_WINDOW = (1, 9)  # in rays: about one cell of the TE
+_CAVITY_WINDOW = (11, 11)  # a quarter of the radius: a smaller clear place is no cavity
+_MAX_ZONA = 0.35  # of the cells' radius: beyond it, only the space within the zona grows
+_JUST_OUTSIDE = np.array([1.1], np.float32)
+_MIN_CLEAR_TRANSMISSION = 0.8  # shading alone takes no more light than this leaves
+_CLEAR_LINE = 0.6 / (2 * math.pi * RADIUS)  # the weight of a ridge point on a plain membrane
+
+
+def quick_cues(embryo: TracedEmbryo, maps: InteriorMaps) -> dict[str, float]:
+    """Measure the cues that cost almost nothing.
+
+    ``cavity`` is how much grainier the rim is than the clearest part within it, and ``ring`` the
+    same for the rim's weakest stretch. ``patchiness`` is how much the grain varies, lighting
+    aside. ``zona`` is the distance from the cells to the zona's outer edge, in radii. ``opacity`` is how
+    much darker than the zona even the brightest part is: the lipid in an oocyte of cattle hides
+    its grain, as a cavity would.
+    """
+    cells, depth = embryo.cells, maps.depth
+    clearest = quantile(values_deeper_than(cv2.blur(maps.grain, _CAVITY_WINDOW), depth, _RIM), 0.1)
+    ring = cv2.blur(maps.cells.unroll(maps.grain, _RIM_SCALES).max(axis=1)[:, None], _RIM_WINDOW)
+    shade = cv2.blur(maps.shade, (7, 7))
+    brightest = quantile(values_deeper_than(shade, depth, _RIM), 0.9)
+    around = quantile(cells.unroll(embryo.patch, _JUST_OUTSIDE).ravel(), 0.5)
+    transmission = (max(brightest, 0) + 1) / (max(around, 0) + 1)
+    light = values_deeper_than(shade, depth, _SURFACE)
+    grain = values_deeper_than(maps.grain, depth, _SURFACE) - np.log(light + light.mean() / 4 + 1)
+    return {
+        "cavity": quantile(maps.grain[(depth > _SURFACE) & (depth <= _RIM)], 0.5) - clearest,
+        "ring": quantile(ring.ravel(), 0.2) - clearest,
+        "patchiness": quantile(grain.copy(), 0.9) - quantile(grain, 0.1),
+        "zona": min(embryo.zona.radius / cells.radius - 1, _MAX_ZONA),
+        "opacity": max(1 - transmission / _MIN_CLEAR_TRANSMISSION, 0),
+    }
+
+
+def slow_cues(maps: InteriorMaps, cells: Blastomeres) -> dict[str, float]:
+    """Measure the cues that settle a doubtful call.
+
+    Through a cavity one sees the far wall, out of focus: ``blur`` is the log ratio of coarse to
+    fine texture in the most blurred part. ``lines`` is the length of the clear lines below the
+    surface, and ``borders`` that of the lines there which round cells explain. ``round_cells`` is
+    how well two or more cells fit, and ``log_count`` the log of the best number.
+    """
+    ratio = map_texture(maps.shade, 2, 4, window=3) - map_texture(maps.shade, 0.1, 1, window=1.5)
+    blur = values_deeper_than(cv2.GaussianBlur(ratio, (0, 0), 3), maps.depth, 2 * _SURFACE)
+    is_inner = cells.membranes.is_inner
+    weights = cells.membranes.ridges[is_inner, 4]
+    return {
+        "blur": quantile(blur, 0.85),
+        "lines": float(weights[weights > _CLEAR_LINE].sum()),
+        "borders": float(cells.explained[is_inner].sum()),
+        "round_cells": float(cells.scores[1:].max()),
+        "log_count": math.log(len(cells)),
+    }
+
+
+def map_texture(image: np.ndarray, finest: float, coarsest: float, window: float) -> np.ndarray:
+    """Return the log of the texture between two sigmas, in the direction that has least of it.
+
+    A straight edge therefore does not count.
+    """
+    band = cv2.GaussianBlur(image, (0, 0), finest) - cv2.GaussianBlur(image, (0, 0), coarsest)
+    dx, dy = cv2.Sobel(band, -1, 1, 0), cv2.Sobel(band, -1, 0, 1)
+    xx, yy, xy = (cv2.GaussianBlur(p, (0, 0), window) for p in (dx * dx, dy * dy, dx * dy))
+    return 0.5 * np.log(np.maximum(xx + yy - np.hypot(xx - yy, 2 * xy), 0) + 1e-3)
