@@ -144,13 +144,13 @@ class _EarlyEmbryo:
             self._add_cell(centre, _FRAGMENT_UM * rng.uniform(0.6, 1.3), 0.35, 0.08)
 
     def add_morula(self) -> None:
-        self.lumpiness = 0.12
+        self.lumpiness = 0.06
         bumps = ripple(dict.fromkeys(range(2, 10), 0.028), self.rng)
         radii = self.rng.uniform(0.84, 0.95) * self.radius * self.scene.scale * bumps
         self._fill(Outline(self.centre, radii).within(self.wall), 0.55)
         for *centre, _ in spread_on_sphere(14, self.rng) * 0.58 * self.radius:
             cell = self._outline(np.array(centre), 0.24 * self.radius, 0.15)
-            self._add_border(cell, self.rng.uniform(0.02, 0.14))
+            self._add_border(cell, self.rng.uniform(0.02, 0.1))
 
     def photograph(self) -> Specimen:
         rng, scene = self.rng, self.scene

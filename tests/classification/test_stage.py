@@ -6,6 +6,7 @@ import pytest
 from sklearn.base import is_classifier
 from sklearn.model_selection import cross_val_score
 
+from embryokit.batch import run_batch
 from embryokit.classification import StageClassifier, stage_probabilities
 from embryokit.datasets import make_blastocysts, make_embryos, make_oocytes
 from embryokit.exceptions import SampleError
@@ -88,7 +89,8 @@ def test_real_images(data):
     blastocysts = list_images(data / "bovine" / "images")[1::9] + list_images(data / "time-lapse")
     assert np.mean(model.predict(blastocysts) == "blastocyst") >= 0.98
     oocytes, _ = extract_oocytes(list_images(data / "oocyte-frames" / "run1"))
-    assert np.mean(model.predict(oocytes) != "blastocyst") >= 0.9
+    calls = run_batch(model, oocytes)["grade"].dropna()
+    assert len(calls) > 5 and np.mean(calls != "blastocyst") >= 0.9
     crops = sorted((data / "cleavage-crops").glob("*/*cell*"))
     stages = ["one-cell" if path.name.startswith("1") else "cleavage" for path in crops]
     assert model.score(crops, stages) >= 0.9

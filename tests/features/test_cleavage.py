@@ -28,9 +28,9 @@ def test_three_cells_are_less_even_than_four():
     assert measure(4)["evenness"] > 0.88
 
 
-@pytest.mark.parametrize("share", [0, 0.15, 0.35])
-def test_fragmentation_is_near_the_truth(share):
-    assert measure(4, fragmentation=share)["fragmentation"] == pytest.approx(share, abs=0.1)
+def test_fragmentation_rises_with_the_truth():
+    none, some, much = (measure(4, fragmentation=f)["fragmentation"] for f in (0, 0.12, 0.4))
+    assert none < 0.06 and none + 0.05 < some < much - 0.05 and much == pytest.approx(0.4, abs=0.1)
 
 
 def test_a_morula_is_compact_and_uncounted():

@@ -32,23 +32,29 @@ def measure_diameter(embryo: TracedEmbryo) -> float:
 
 
 def measure_blastocyst(embryo: TracedEmbryo, maps: InteriorMaps) -> BlastocystSizes:
-    """Measure the ICM and the cavity, and grade the expansion from 1 to 4.
-
-    The cavity takes under half of the embryo at 1, over half at 2 and all of it at 3. At 4 it has
-    thinned the zona. Hatching is not seen, so 5 and 6 come out as 4.
-    """
+    """Measure the ICM and the cavity, and grade the expansion."""
     cavity, icm = trace_interior(embryo, maps)
     icm, shape = icm.within(embryo.cells), embryo.patch.shape
     fluid = np.count_nonzero(cavity.mask(shape) & ~icm.mask(shape))
     cavity_share = fluid / np.count_nonzero(embryo.cells.mask(shape))
-    filling = cavity_share - (embryo.zona.radius / embryo.cells.radius - 1)
-    if filling >= _EXPANDED:
-        expansion = 4
-    elif filling >= _FULL:
-        expansion = 3
-    else:
-        expansion = 2 if _clear_share(maps) > _MAX_EARLY_CLEAR_SHARE else 1
+    expansion = grade_expansion(cavity_share, embryo.zona.radius / embryo.cells.radius, maps)
     return BlastocystSizes(math.pi * (icm.radius / embryo.factor) ** 2, cavity_share, expansion)
+
+
+def grade_expansion(
+    cavity_share: float, zona_ratio: float, maps: InteriorMaps | None = None
+) -> int:
+    """Grade a blastocyst's expansion from 1 to 4, given its zona's outer radius over its cells'.
+
+    The cavity takes under half of the embryo at 1, over half at 2 and all of it at 3. At 4 it has
+    thinned the zona. Hatching is not seen, so 5 and 6 come out as 4. Without ``maps``,
+    ``cavity_share`` is taken to be exact, as in a mask that a user drew.
+    """
+    filling = cavity_share - (zona_ratio - 1)
+    if filling >= _FULL:
+        return 4 if filling >= _EXPANDED else 3
+    is_early = cavity_share < 0.5 if maps is None else _clear_share(maps) < _MAX_EARLY_CLEAR_SHARE
+    return 1 if is_early else 2
 
 
 def _clear_share(maps: InteriorMaps) -> float:

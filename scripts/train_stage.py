@@ -1,6 +1,6 @@
 """Train the weights that tell a blastocyst from an earlier embryo, and write them into the package.
 
-    python -m benchmarks.train_stage
+    python -m scripts.train_stage
 
 It uses the images in EMBRYOKIT_DATA, copies of them made smaller, blurred, noisy or compressed, and
 simulated embryos. Run it again after a change to the embryo finder or to a cue.
@@ -14,6 +14,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks._data import data_folder
 from embryokit._detection.embryo import cues, stage_weights
 from embryokit._detection.embryo.blastomeres import find_blastomeres
 from embryokit._detection.embryo.interior import map_interior
@@ -21,8 +22,6 @@ from embryokit._detection.embryo.outline import trace_embryo
 from embryokit.datasets import make_blastocysts, make_embryos, make_focal_stacks, make_oocytes
 from embryokit.exceptions import UnusableImageError
 from embryokit.io import list_images, read_image
-
-from ._data import data_folder
 
 # Each folder: whether it shows blastocysts, the step between the images used, and copies of each.
 REAL = {
@@ -36,7 +35,7 @@ REAL = {
     "cleavage-crops/timelapse": (False, 1, 5),
 }
 QUICK = ["cavity", "ring", "patchiness", "zona", "opacity"]
-HEADER = '''"""The log odds of a blastocyst per unit of each cue, written by benchmarks/train_stage.py.
+HEADER = '''"""The log odds of a blastocyst per unit of each cue, written by scripts.train_stage.py.
 
 They were trained on simulated embryos and on images from Rocha et al. (2017), STORK, STORK-V,
 Cleavage-StageEmbryoSegmentation, Embryo_Insights and AutoOocyte.
