@@ -3,9 +3,9 @@
     python -m benchmarks.stages [--human DIR] [--nyu DIR] [--nantes DIR] [--day3-day5 DIR]
                                 [--crops DIR] [--step N]
 
-The weights were trained on the sources marked "trained" (see scripts/train_stage.py), and the cues and
-thresholds were chosen on all of them, so no figure here is a blind test. The day3-day5 and crops
-sets state no stages: stage_labels.csv holds those that a model gave by looking at the images.
+scripts/train_stage.py trains the weights on the sources marked "trained". The cues and thresholds
+were chosen on all the sources, so no figure here is a blind test. The day3-day5 and crops sets
+state no stages: stage_labels.csv holds those that a model gave by looking at the images.
 """
 
 import argparse

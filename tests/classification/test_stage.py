@@ -90,7 +90,7 @@ def test_real_images(data):
     assert np.mean(model.predict(blastocysts) == "blastocyst") >= 0.98
     oocytes, _ = extract_oocytes(list_images(data / "oocyte-frames" / "run1"))
     calls = run_batch(model, oocytes)["grade"].dropna()
-    assert len(calls) > 5 and np.mean(calls != "blastocyst") >= 0.9
+    assert len(calls) > 5 and np.mean(calls == "one-cell") >= 0.8
     crops = sorted((data / "cleavage-crops").glob("*/*cell*"))
     stages = ["one-cell" if path.name.startswith("1") else "cleavage" for path in crops]
     assert model.score(crops, stages) >= 0.9
