@@ -30,9 +30,9 @@ def quick_cues(embryo: TracedEmbryo, maps: InteriorMaps) -> dict[str, float]:
 
     ``cavity`` is how much grainier the rim is than the clearest part within it, and ``ring`` the
     same for the rim's weakest stretch. ``patchiness`` is how much the grain varies, lighting
-    aside. ``zona`` is the distance from the cells to the zona's outer edge, in radii. ``opacity`` is how
-    much darker than the zona even the brightest part is: the lipid in an oocyte of cattle hides
-    its grain, as a cavity would.
+    aside. ``zona`` is the distance from the cells to the zona's outer edge, in radii. ``opacity``
+    is how much darker than the zona even the brightest part is: the lipid in an oocyte of cattle
+    hides its grain, as a cavity would.
     """
     cells, depth = embryo.cells, maps.depth
     clearest = quantile(values_deeper_than(cv2.blur(maps.grain, _CAVITY_WINDOW), depth, _RIM), 0.1)
