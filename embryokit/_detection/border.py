@@ -12,21 +12,22 @@ _OBJECT_MARGIN = 0.25  # of such an object's size: the plain ground that is kept
 
 def picture_box(image: np.ndarray) -> tuple[slice, slice]:
     """Return the rows and columns of a grey image without its border of one grey, if it has one."""
-    sides = image[0], image[-1], image[:, 0], image[:, -1]
-    plain = [side[0] for side in sides if side[0] == side[len(side) // 2] and not np.ptp(side)]
+    plain = [line[0] for line in _sides(image) if line[0] == line[-1] and not np.ptp(line)]
     if not plain or not (differs := image != plain[0]).any():
         return np.s_[0 : image.shape[0], 0 : image.shape[1]]
-    box = _span(differs.any(axis=1)), _span(differs.any(axis=0))
-    inner = differs[box]
-    if (
-        max(side.mean() for side in (inner[0], inner[-1], inner.T[0], inner.T[-1]))
-        < _MIN_SIDE_SHARE
-    ):
+    rows, columns = _span(differs.any(axis=1)), _span(differs.any(axis=0))
+    picture, grey = image[rows, columns], float(plain[0])
+    rows = _inset(rows, _n_smeared(picture, grey), _n_smeared(picture[::-1], grey))
+    columns = _inset(columns, _n_smeared(picture.T, grey), _n_smeared(picture.T[::-1], grey))
+    inner = differs[rows, columns]
+    if max(side.mean() for side in _sides(inner)) < _MIN_SIDE_SHARE:
         margin = round(_OBJECT_MARGIN * max(inner.shape))
-        return _inset(box[0], -margin, -margin), _inset(box[1], -margin, -margin)
-    picture, grey = image[box], float(plain[0])
-    rows = _inset(box[0], _n_smeared(picture, grey), _n_smeared(picture[::-1], grey))
-    return rows, _inset(box[1], _n_smeared(picture.T, grey), _n_smeared(picture.T[::-1], grey))
+        return _inset(rows, -margin, -margin), _inset(columns, -margin, -margin)
+    return rows, columns
+
+
+def _sides(image: np.ndarray) -> tuple[np.ndarray, ...]:
+    return image[0], image[-1], image[:, 0], image[:, -1]
 
 
 def _span(is_used: np.ndarray) -> slice:

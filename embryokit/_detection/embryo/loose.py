@@ -37,6 +37,7 @@ _ECCENTRICITIES = np.array(
 )
 _MAX_THICKNESS = 0.27  # of the outer radius: 22 of 80 µm, a thick human zona
 _CONTACT_REWARD = 0.45  # where the inner face lies on the cells, it is as good as a fair line
+_ROUNDING_DETAIL = 0.015  # in grey levels: compression leaves the medium flat, and steps elsewhere
 _FORBIDDEN = 5  # the cost of lying one radius beyond a limit
 
 
@@ -112,9 +113,10 @@ def _fall_in_detail(
     (shade, detail), visible = guide.unroll_each(maps, _OUTER_SCALES)
     visible &= ~_behind_wall(shade, gap)
     is_clear = visible & (gap > HALO / 2)
+    floor = _ROUNDING_DETAIL / (float(image.mean()) + 1)
     # Averaged first, a faint line rises out of the noise; averaged last, a fuzzy coat does.
     lines, grain = (
-        part / (quantile(part[is_clear] if is_clear.any() else part, 0.15) + 1e-4)
+        part / (quantile(part[is_clear] if is_clear.any() else part, 0.15) + floor)
         for part in (
             cv2.blur(blur_along(np.abs(blur_along(detail, 7)), 7), (3, 1)),
             blur_along(np.abs(detail), 7),

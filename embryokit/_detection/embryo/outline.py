@@ -19,7 +19,7 @@ __all__ = ["MIN_RADIUS", "TracedEmbryo", "embryo_mask", "find_embryo", "trace_em
 MIN_RADIUS = 16  # in pixels: a smaller embryo's zona is under two pixels thick
 _MIN_GREY_RANGE = 3  # less is the rounding of a blank image
 # Empty wells and noise fall below these values of a Candidate, and real embryos do not.
-_MIN_TEXTURE, _MIN_EDGE = 0.25, 0.25
+_MIN_TEXTURE, _MIN_EDGE = 0.25, 0.2
 _MAX_CANDIDATES = 8  # how many things in a frame are looked at, the likeliest first
 # Another embryo's radius over the first one's: a zygote beside an expanded blastocyst. Its rough
 # outline may hold a single blastomere, which is smaller still.
@@ -96,7 +96,7 @@ def _trace_each(image: np.ndarray, taut: bool) -> Iterator[TracedEmbryo]:
                 first = first or embryo.in_image(embryo.cells)
                 yield embryo
         elif not is_cut and (first is None or rough.radius < _MIN_ROUGH_RATIO * first.radius):
-            return  # the likeliest thing is debris
+            return  # the likeliest thing that is left is debris
         if not search.has_object_outside(known, (first or rough).radius):
             return
         search = search.without(known)
