@@ -33,6 +33,7 @@ _SURROUNDINGS = np.array([1.15, 1.3], np.float32)
 _FAINT_LINE, _STRONG_LINE, _FAINT_TEXTURE = 0.12, 1.5, 0.4
 # A well's wall is plain, and darker or brighter than the medium by these ratios, or burnt out.
 _MAX_WALL_SHADE, _MIN_WALL_GLARE, _MIN_BURNT_GLARE, _BURNT_OUT = 0.6, 1.3, 1.12, 245
+_MIN_DARK_FIELD = 1.2  # where the cells are so much brighter than the medium, the zona is too
 _WALL_LINE_WEIGHT = 0.6  # an embryo may lie against the wall, so its lines still count a little
 _MAX_WALL_SHARE = 0.85  # a ring with more wall around it is the well's; up to 0.35 costs nothing
 _MIN_CONTRAST = 0.15  # added to the contrast in texture, which debris on the zona cancels
@@ -75,8 +76,10 @@ def _distinct(ovals: np.ndarray, scores: np.ndarray, min_distance: float) -> lis
     return kept
 
 
-def is_wall(shade: np.ndarray, medium: float) -> np.ndarray:
+def is_wall(shade: np.ndarray, medium: float, cells: float) -> np.ndarray:
     """Tell which greys are too far from the medium's to be the clear zona."""
+    if cells > _MIN_DARK_FIELD * medium:
+        return np.zeros(shade.shape, bool)
     glare = max(min(_MIN_WALL_GLARE * medium, _BURNT_OUT), _MIN_BURNT_GLARE * medium)
     return (shade > glare + 2) | (shade < _MAX_WALL_SHADE * medium - 2)
 
@@ -86,10 +89,13 @@ def _find_maps(pixels: np.ndarray, rough: Outline) -> np.ndarray:
     cos_2, sin_2, energy = line_tensor(pixels, 0.7, 11, 1.5)
     line = magnitude(cos_2, sin_2)
     grain = np.maximum(0.48 * energy - 0.51 * line, 0)  # a curved line leaks a little into it
-    typical = quantile(grain[rough.mask(pixels.shape)], 0.6) + 1e-3
+    inside = rough.mask(pixels.shape)
+    typical = quantile(grain[inside], 0.6) + 1e-3
     texture = grain / (grain + _FAINT_TEXTURE**2 * typical)
     medium = quantile(rough.unroll(pixels, _SURROUNDINGS), 0.5)
-    wall = (is_wall(cv2.blur(pixels, (5, 5)), medium) & (texture < 0.5)).astype(np.float32)
+    wall = (
+        is_wall(cv2.blur(pixels, (5, 5)), medium, quantile(pixels[inside], 0.5)) & (texture < 0.5)
+    ).astype(np.float32)
     wall = cv2.dilate(wall, None, iterations=2)
     clear = 1 - cv2.dilate(wall, None)
     weight = (_WALL_LINE_WEIGHT + (1 - _WALL_LINE_WEIGHT) * clear) / (

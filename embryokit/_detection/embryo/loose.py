@@ -15,6 +15,7 @@ from .patches import cut_patch, line_tensor, log_light
 
 _STEP = 0.0125
 _CELL_SCALES = np.arange(0.3, 1.1, _STEP, dtype=np.float32)
+_CORE_SCALES = np.array([0.2, 0.4, 0.6], np.float32)
 _OUTER_SCALES = np.arange(0.8, 1.9, _STEP, dtype=np.float32)
 _INNER_SCALES = np.arange(0.55, 1, _STEP, dtype=np.float32)
 # A line counts half at this share of the typical ray's strongest. What counts for more than
@@ -111,7 +112,7 @@ def _fall_in_detail(
     smooth = cv2.GaussianBlur(log_light(image), (0, 0), 1)
     maps = np.stack([image, smooth - cv2.GaussianBlur(smooth, (0, 0), 1.5)])
     (shade, detail), visible = guide.unroll_each(maps, _OUTER_SCALES)
-    visible &= ~_behind_wall(shade, gap)
+    visible &= ~_behind_wall(shade, gap, quantile(guide.unroll(image, _CORE_SCALES), 0.5))
     is_clear = visible & (gap > HALO / 2)
     floor = _ROUNDING_DETAIL / (float(image.mean()) + 1)
     # Averaged first, a faint line rises out of the noise; averaged last, a fuzzy coat does.
@@ -149,11 +150,11 @@ def _gap(guide: Outline, scales: np.ndarray, hull: Outline) -> np.ndarray:
     return scales - (hull.radii / guide.radii)[:, None]
 
 
-def _behind_wall(shade: np.ndarray, gap: np.ndarray) -> np.ndarray:
+def _behind_wall(shade: np.ndarray, gap: np.ndarray, cells: float) -> np.ndarray:
     """Mark all that lies beyond a lasting change in brightness, which the zona never makes."""
     shade = cv2.blur(blur_along(shade, 5), (5, 1))
     medium = quantile(shade[np.arange(len(gap)), np.abs(gap - 1.7 * HALO).argmin(axis=1)], 0.5)
-    wall = (is_wall(shade, medium) & (gap > HALO) & (_OUTER_SCALES > 1.05)).view(np.uint8)
+    wall = (is_wall(shade, medium, cells) & (gap > HALO) & (_OUTER_SCALES > 1.05)).view(np.uint8)
     wall = cv2.dilate(cv2.erode(wall, np.ones((1, 5), np.uint8)), np.ones((3, 13), np.uint8))
     return np.maximum.accumulate(wall, axis=1) > 0
 

@@ -80,7 +80,7 @@ def _trace_frame(image: np.ndarray, taut: bool) -> TracedEmbryo:
 def _trace_each(image: np.ndarray, taut: bool) -> Iterator[TracedEmbryo]:
     """Yield the clearest embryo in a uint8 image, and then those beside it that may be whole."""
     search, first = Search(image), None
-    for _ in range(_MAX_CANDIDATES):
+    for attempt in range(_MAX_CANDIDATES):
         found, min_edge = search.best(), _MIN_PEER_EDGE if first else _MIN_EDGE
         if found is None or found.inside < _MIN_TEXTURE or found.edge < min_edge:
             return
@@ -89,13 +89,15 @@ def _trace_each(image: np.ndarray, taut: bool) -> Iterator[TracedEmbryo]:
         if rough.radius >= MIN_RADIUS and (
             first is None or (not is_cut and _is_beside(first, rough))
         ):
-            embryo = trace_candidate(image, found, search, taut)
+            # After text or dust, what comes next is likely to be more of the same.
+            needs_zona = first is None and attempt > 0
+            embryo = trace_candidate(image, found, search, taut, needs_zona)
         if embryo is not None:
             known = embryo.in_image(embryo.zona)
             if not _is_bubble(embryo):
                 first = first or embryo.in_image(embryo.cells)
                 yield embryo
-        elif not is_cut and (first is None or rough.radius < _MIN_ROUGH_RATIO * first.radius):
+        elif first is not None and not is_cut and rough.radius < _MIN_ROUGH_RATIO * first.radius:
             return  # the likeliest thing that is left is debris
         if not search.has_object_outside(known, (first or rough).radius):
             return
@@ -116,7 +118,9 @@ def _are_peers(first: TracedEmbryo, second: TracedEmbryo) -> bool:
     one, other = first.in_image(first.cells), second.in_image(second.cells)
     step = other.centre - one.centre
     gap = ((other.points @ step).min() - (one.points @ step).max()) / (math.hypot(*step) + 1e-9)
-    return bool(gap > -_MAX_OVERLAP * one.radius) and other.radius > _MIN_PEER_RATIO * one.radius
+    zona_ratio = (second.zona.radius / second.factor) / (first.zona.radius / first.factor)
+    is_large = min(other.radius / one.radius, zona_ratio) > _MIN_PEER_RATIO
+    return is_large and bool(gap > -_MAX_OVERLAP * one.radius)
 
 
 def _is_bubble(embryo: TracedEmbryo) -> bool:

@@ -15,7 +15,15 @@ from .envelope import Envelope, find_envelopes
 from .locate import Candidate, Search
 from .loose import HALO, trace_loose_cells, trace_outer_face
 from .patches import Patch, cut_patch
-from .walls import N_ANGLES, WORKING_RADIUS, enclosing, measure_wall, trace_cells, trace_zona
+from .walls import (
+    N_ANGLES,
+    WORKING_RADIUS,
+    enclosing,
+    measure_wall,
+    patchiness,
+    trace_cells,
+    trace_zona,
+)
 
 _PATCH_REACH = 1.65  # in radii of the cells, to hold the thickest zona
 # Debris has a weaker edge or a less clear wall than these. Specks of dust are small, so an object
@@ -23,10 +31,12 @@ _PATCH_REACH = 1.65  # in radii of the cells, to hold the thickest zona
 _MIN_EDGE, _MIN_CLARITY, _SMALL_SHARE, _MIN_SMALL_CLARITY = 0.45, 0.25, 0.12, 1.0
 _MIN_TEXTURE = 0.37  # a well has a clear wall too, but less texture within it
 # Without such a wall, an embryo must show a zona: this is the product of how well lines follow it
-# and how far detail falls at its end. Dust and photographs reach 0.14.
-_MIN_ZONA_EVIDENCE = 0.16
+# and how far detail falls at its end. Dust and photographs reach 0.16.
+_MIN_ZONA_EVIDENCE = 0.17
+_MIN_LATE_EVIDENCE = 0.27  # higher, since one of several tries passes by chance more often
 # Cells that fill their zona have a strong, clear, unbroken and smooth wall.
 _TAUT_EDGE, _TAUT_CLARITY, _TAUT_CLOSURE, _TAUT_ROUGHNESS = 0.7, 1.8, 0.37, 0.025
+_MIN_PATCHINESS = 0.125  # less is a single cell, whose zona is thick and may be too faint to notice
 _MAX_EXCESS = 0.4  # in the log of the detail: with more beyond it, the zona may end further out
 # The zona's radius over the cells': a thicker one is not stretched, and the second tracing cannot
 # tell a thinner one from the cells' halo, which makes it up to _MAX_HALO_GROWTH times too large.
@@ -61,9 +71,12 @@ class TracedEmbryo:
 
 
 def trace_candidate(
-    image: np.ndarray, found: Candidate, search: Search, assume_taut: bool
+    image: np.ndarray, found: Candidate, search: Search, assume_taut: bool, needs_zona: bool
 ) -> TracedEmbryo | None:
-    """Trace what ``search`` has found in a uint8 image, or return None if it is no embryo."""
+    """Trace what ``search`` has found in a uint8 image, or return None if it is no embryo.
+
+    If it ``needs_zona``, as after other candidates have failed, a clear wall is not enough.
+    """
     rough = found.outline
     reach = _PATCH_REACH * rough.radii.max()
     patch = cut_patch(image, rough.centre, reach, WORKING_RADIUS / rough.radius)
@@ -78,11 +91,12 @@ def trace_candidate(
         and found.edge >= _MIN_EDGE
         and found.edge * clarity >= min_clarity
     )
-    if has_wall and assume_taut:
+    if has_wall and assume_taut and not needs_zona:
         return taut
 
     is_smooth = found.edge > _TAUT_EDGE and cells.roughness < _TAUT_ROUGHNESS
     is_taut = is_smooth and clarity > _TAUT_CLARITY and closure > _TAUT_CLOSURE
+    is_taut = is_taut and patchiness(patch.pixels, cells) > _MIN_PATCHINESS
     thickness = zona.radius / cells.radius
     is_confirmed = is_taut and excess < _MAX_EXCESS and thickness < _THICK_ZONA
     is_stretched = is_smooth and thickness < _THIN_ZONA
@@ -94,9 +108,10 @@ def trace_candidate(
             return taut
 
     loose, envelope, fall = _trace_from_best_ring(image, rough)
-    if not has_wall:
+    if not has_wall or (needs_zona and not is_taut):
         has_zona = loose.zona.radius > _THIN_ZONA * loose.cells.radius
-        return loose if has_zona and envelope.alignment * fall > _MIN_ZONA_EVIDENCE else None
+        min_evidence = _MIN_LATE_EVIDENCE if needs_zona else _MIN_ZONA_EVIDENCE
+        return loose if has_zona and envelope.alignment * fall > min_evidence else None
     growth = (loose.zona.radius / loose.factor) / (zona.radius / taut.factor)
     if (is_confirmed or is_stretched) and growth < _MAX_HALO_GROWTH:
         return taut

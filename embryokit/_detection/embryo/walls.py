@@ -6,6 +6,7 @@ map each row is a ray, and each column a scale.
 
 import math
 
+import cv2
 import numpy as np
 
 from ..._imaging.kernels import (
@@ -29,6 +30,8 @@ _CELL_SCALES = np.arange(0.7, 1.3, _STEP, dtype=np.float32)
 _WITHIN_CELLS = np.count_nonzero(_CELL_SCALES < 0.96)
 _WALL_SCALES = _CELL_SCALES[np.abs(_CELL_SCALES - 1) < 0.18]
 _ON_WALL = np.abs(_WALL_SCALES - 1) < 0.03
+_BODY_SCALES = np.linspace(0.45, 0.85, 12, dtype=np.float32)
+_MEMBRANE_SCALES = np.linspace(0.93, 1.07, 8, dtype=np.float32)
 _ZONA_SCALES = np.arange(0.95, 1.6, _STEP, dtype=np.float32)
 _MIN_ZONA, _CLEAR_OF_CELLS, _MAX_ZONA = np.searchsorted(_ZONA_SCALES, (1.01, 1.08, 1.42)).tolist()
 _GLASSY_ZONA = round(0.25 / _STEP)  # the greatest distance between the faces of a plain zona
@@ -64,6 +67,17 @@ def measure_wall(image: np.ndarray, cells: Outline) -> tuple[float, float]:
     """
     across, along, contrast, closure = _measure_wall(cells.unroll(image, _WALL_SCALES))
     return min(across / (along + 1), 2) * min(across / (contrast + 1), 1.5), closure
+
+
+def patchiness(image: np.ndarray, cells: Outline) -> float:
+    """Return how much the grey differs between sectors of the cells, against their wall's range.
+
+    The ICM and the cells of the TE make a blastocyst patchy, and one cell's cytoplasm is even.
+    """
+    sectors = cv2.resize(cells.unroll(image, _BODY_SCALES), (3, 20), interpolation=cv2.INTER_AREA)
+    ring = np.concatenate([sectors, sectors[:2]])
+    wall = np.ptp(cells.unroll(image, _MEMBRANE_SCALES).T.copy(), axis=0)
+    return float(np.abs(np.diff(ring, 2, axis=0)).mean()) / (quantile(wall, 0.5) + 1e-6)
 
 
 def enclosing(zona: Outline, cells: Outline) -> Outline:
