@@ -1,14 +1,21 @@
 """The sample types that travel between image stages."""
 
-from collections.abc import Sequence
+import base64
+import html
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import xxhash
 
 from ._public import public
 from .exceptions import UnusableImageError
 
 BLASTOCYST_REGIONS = ("background", "zona", "te", "cavity", "icm")
+
+# The regions that the classical segmenters find, and the sets of them that make a whole embryo.
+_FOUND_REGIONS = {*BLASTOCYST_REGIONS, "cells", "cytoplasm", "polar_body", "cumulus"}
+_WHOLES = ({"zona", "te", "cavity"}, {"zona", "cells"}, {"zona", "cytoplasm"})
 
 
 @public("embryokit")
@@ -22,6 +29,17 @@ class RegionMap:
         Whole numbers from 0.
     names : sequence of str
         ``names[i]`` names mask value ``i``; ``names[0]`` is ``"background"``.
+
+    Attributes
+    ----------
+    is_predicted : bool
+        Whether a segmenter made the map. One that you built, read from a file or edited in place
+        is yours, and no segmenter replaces it.
+    is_partial : bool
+        Whether the map is yours and names only part of an embryo, such as the ICM. A segmenter
+        finds the rest.
+    notes : dict of str to float
+        What the segmenter noticed about the image. Empty if the map is yours.
 
     Examples
     --------
@@ -57,6 +75,30 @@ class RegionMap:
             raise ValueError(f"No region is called {name!r}. There are: {', '.join(known)}.")
         return self.mask == self.names.index(name)
 
+    @property
+    def is_predicted(self) -> bool:
+        return "_predicted" in vars(self) and vars(self)["_predicted"] == self._digest()
+
+    @property
+    def is_partial(self) -> bool:
+        names = set(self.names)
+        is_whole = any(whole <= names for whole in _WHOLES)
+        return names <= _FOUND_REGIONS and not is_whole and not self.is_predicted
+
+    @property
+    def notes(self) -> dict[str, float]:
+        return vars(self)["_notes"] if self.is_predicted else {}
+
+    def as_predicted(self, notes: Mapping[str, float] | None = None) -> "RegionMap":
+        """Return the same regions as a segmenter's, which the next segmenter replaces."""
+        marked = RegionMap(self.mask, self.names)
+        # A digest and not a flag, so that an edit in place makes the map the user's.
+        vars(marked).update(_predicted=self._digest(), _notes=dict(notes or self.notes))
+        return marked
+
+    def _digest(self) -> int:
+        return xxhash.xxh3_64_intdigest(np.ascontiguousarray(self.mask).data)
+
     def __repr__(self) -> str:
         return f"RegionMap(shape={self.mask.shape}, names={self.names})"
 
@@ -66,12 +108,14 @@ class RegionMap:
 class Specimen:
     """One embryo or oocyte: its picture and what is known about it.
 
+    A notebook shows it with its labels, or else its annotation, and a stack by its middle plane.
+
     Parameters
     ----------
     image : ndarray of shape (H, W) or (planes, H, W)
         Grey pixels.
     labels : RegionMap, optional
-        Regions that a segmenter predicted.
+        Regions that a segmenter predicted, or your correction of them, which segmenters keep.
     annotation : RegionMap, optional
         True regions. Only ``fit`` and ``score`` read them.
     um_per_pixel : float, optional
@@ -120,6 +164,25 @@ class Specimen:
     def __repr__(self) -> str:
         known = (f"{k}={v!r}" for k, v in vars(self).items() if k != "image" and v is not None)
         return f"Specimen({', '.join([f'{self.image.dtype} {self.image.shape}', *known])})"
+
+    def _repr_png_(self) -> bytes:
+        from ._drawing import preview_png  # with OpenCV, which is slow to import
+
+        plane = self.image if self.image.ndim == 2 else self.image[len(self.image) // 2]
+        if regions := self.labels or self.annotation:
+            return preview_png(plane, regions.mask, regions.names)
+        return preview_png(plane, np.zeros(plane.shape, np.uint8), ["background"])
+
+    def _repr_html_(self) -> str:
+        from ._drawing import legend_html
+
+        lines = [html.escape(f"{self.source or 'Specimen'}: {self.image.dtype} {self.image.shape}")]
+        if regions := self.labels or self.annotation:
+            kind = "Predicted" if regions.is_predicted else "Your labels"
+            legend = legend_html(regions.mask, regions.names)
+            lines.append(f"{kind if self.labels else 'Annotation'}: {legend}")
+        picture = f"data:image/png;base64,{base64.b64encode(self._repr_png_()).decode()}"
+        return f'<div><img alt="Specimen" src="{picture}"><br>{"<br>".join(lines)}</div>'
 
 
 def check_grey(image: np.ndarray) -> None:

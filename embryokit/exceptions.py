@@ -17,22 +17,31 @@ class SampleError(ValueError):
     Attributes
     ----------
     positions : list of int
-        Where they stand in X, counted from 0.
+        Where they stand in X, counted from 0. Within a search, X is one fold.
     reasons : list of str
         Why, one for each position.
+    sources : list of str or None
+        The file of each, where that is known.
     """
 
-    def __init__(self, positions: Iterable[int], reasons: Iterable[str]) -> None:
+    def __init__(
+        self, positions: Iterable[int], reasons: Iterable[str], sources: Iterable[str | None] = ()
+    ) -> None:
         self.positions = list(positions)
         self.reasons = list(reasons)
-        super().__init__(self.positions, self.reasons)
+        self.sources = list(sources) or [None] * len(self.positions)
+        super().__init__(self.positions, self.reasons, self.sources)
 
     def __str__(self) -> str:
-        pairs = zip(self.positions[:_MAX_LISTED], self.reasons, strict=False)
-        listed = "; ".join(f"position {position}: {reason}" for position, reason in pairs)
+        faults = zip(self.positions[:_MAX_LISTED], self.reasons, self.sources, strict=False)
+        listed = "; ".join(
+            f"{f'{source} at ' if source else ''}position {position}: {reason}"
+            for position, reason, source in faults
+        )
         more = len(self.positions) - _MAX_LISTED
         return (
             f"{len(self.positions)} unusable sample(s): {listed}"
             f"{f'; and {more} more' if more > 0 else ''}. "
-            "embryokit.batch.run_batch handles the rest and reports these."
+            "Before a fit or a search, keep the samples where embryokit.batch.usable(pipeline, X) "
+            "is True. embryokit.batch.run_batch handles the rest and reports these."
         )

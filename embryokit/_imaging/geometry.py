@@ -54,6 +54,8 @@ def replace_image(specimen: Specimen, image: np.ndarray, box: Box) -> Specimen:
         regions and RegionMap(box.cut_mask(regions.mask, shape), regions.names)
         for regions in (specimen.labels, specimen.annotation)
     )
+    if labels and specimen.labels and specimen.labels.is_predicted:
+        labels = labels.as_predicted(specimen.labels.notes)
     factor = max(shape) / max(box.height, box.width)
     scale = specimen.um_per_pixel and specimen.um_per_pixel / factor
     return replace(specimen, image=image, labels=labels, annotation=annotation, um_per_pixel=scale)

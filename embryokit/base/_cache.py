@@ -40,7 +40,8 @@ def with_cache(stage: Any, compute: Callable[[Specimen], Any]) -> Callable[[Spec
 
 def _key(stage_key: str, specimen: Specimen) -> str:
     # joblib's own hash takes longer than most stages, and depends on the memory layout.
-    digest = xxhash.xxh3_128(f"{stage_key} {specimen!r}".encode())
+    origin = specimen.labels and (specimen.labels.is_predicted, specimen.labels.notes)
+    digest = xxhash.xxh3_128(f"{stage_key} {specimen!r} {origin}".encode())
     maps = [regions for regions in (specimen.labels, specimen.annotation) if regions]
     for array in (specimen.image, *(regions.mask for regions in maps)):
         digest.update(array.dtype.str.encode())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._jobs import map_in_threads
 from .._specimen import Specimen, check_finite
 from .._typing import Images
 from ..exceptions import SampleError, UnusableImageError
-from ..io import PackedImage, Stack, Upload, read_image, read_stack
+from ..io import MaskedImage, PackedImage, Stack, Upload, read_image, read_stack
 
 Result = TypeVar("Result")
 
@@ -26,7 +27,7 @@ def as_samples(X: Images) -> list[Any]:
             "X is a single path, but it must hold one entry per embryo: pass [path], "
             "or embryokit.io.list_images(folder)."
         )
-    if isinstance(X, Stack | PackedImage | Upload):
+    if isinstance(X, Stack | PackedImage | Upload | MaskedImage):
         raise ValueError("X is a single sample, but it must hold one entry per embryo: pass [X].")
     if isinstance(X, pd.DataFrame):
         if {"embryo", "plane", "source"} <= set(X.columns):
@@ -72,6 +73,9 @@ def load_sample(sample: Any) -> Specimen:
     """Turn one entry of X into a specimen, reading its files."""
     if isinstance(sample, Specimen):
         specimen = sample
+    elif isinstance(sample, MaskedImage):
+        specimen = load_sample(sample.image)
+        specimen = replace(specimen, labels=sample.read_labels(specimen.image.shape[-2:]))
     elif isinstance(sample, _SOURCE_TYPES):
         specimen = Specimen(read_image(sample), source=source_of(sample))
     elif isinstance(sample, Stack) or _is_list_of_sources(sample):
@@ -118,7 +122,7 @@ def map_specimens(
     outcomes = map_in_threads(lambda sample: _result_or_refusal(function, sample), samples, n_jobs)
     failed = {i: str(o) for i, o in enumerate(outcomes) if isinstance(o, UnusableImageError)}
     if failed:
-        raise SampleError(failed.keys(), failed.values())
+        raise SampleError(failed.keys(), failed.values(), (source_of(samples[i]) for i in failed))
     return outcomes
 
 

@@ -28,10 +28,7 @@ class ImageStage(SampleEstimator):
 
     def transform(self, X: Images) -> np.ndarray | pd.Series:
         """Return one specimen per sample: a Series for pandas input, else an object array."""
-        specimens = self._map(
-            self._transform_one, X, lambda given, result: replace(result, source=given.source)
-        )
-        return like_input(specimens, X)
+        return like_input(self._map(self._transform_one, X, _keep_origin), X)
 
     def fit_transform(
         self, X: Images, y: Targets = None, **fit_params: Any
@@ -52,3 +49,11 @@ class ImageStage(SampleEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags = TransformerTags(preserves_dtype=[])
         return tags
+
+
+def _keep_origin(given: Specimen, result: Specimen) -> Specimen:
+    """Keep the source. Labels that a stage redraws are the user's only if they were before."""
+    before, labels = given.labels, result.labels
+    if labels and labels is not before and (before is None or before.is_predicted):
+        labels = labels.as_predicted(before.notes if before else None)
+    return replace(result, labels=labels, source=given.source)

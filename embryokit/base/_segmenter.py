@@ -8,38 +8,67 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._imaging.corrections import (
+    complete_regions,
+    has_no_names,
+    name_values,
+    scheme_of,
+    with_names,
+)
 from .._specimen import RegionMap, Specimen
 from .._steps import steps_of
 from .._typing import Images, Targets
-from ..io import MASK_SUFFIXES
+from ..io import MASK_SUFFIXES, MaskedImage
 from ..metrics import mean_iou
-from ._coercion import as_specimens, like_input
+from ._coercion import as_samples, as_specimens, like_input
 from ._image_stage import ImageStage
 
 
 class Segmenter(ImageStage):
-    """Gives specimens their ``labels``. A subclass implements ``_segment``."""
+    """Gives specimens their ``labels``. A subclass implements ``_segment``.
+
+    It replaces another segmenter's labels, and keeps yours. If yours name only part of the embryo,
+    such as the ICM, it finds the rest.
+    """
 
     _moves_annotation = False
 
     def _segment(self, specimen: Specimen) -> RegionMap:
         raise NotImplementedError
 
+    def _label(self, specimen: Specimen) -> RegionMap:
+        """Return the user's labels, completed if need be, or else the predicted ones."""
+        drawn = specimen.labels
+        if drawn is None or drawn.is_predicted:
+            return self._segment(specimen).as_predicted()
+        if drawn.is_partial:
+            return complete_regions(drawn, self._segment(specimen))
+        if has_no_names(drawn):
+            return name_values(drawn, self._segment(specimen))
+        # A region that the user left out is empty, so that extractors can still ask for it.
+        return with_names(drawn, [*drawn.names, *scheme_of(drawn)])
+
+    def _mask(self, specimen: Specimen, labels: RegionMap) -> np.ndarray:
+        """Return the mask in this segmenter's values, whatever values the user drew in."""
+        if labels.is_predicted:
+            return labels.mask
+        return with_names(labels, getattr(self, "regions_", None) or scheme_of(labels)).mask
+
     def transform(self, X: Images) -> np.ndarray | pd.Series:
-        """Return the specimens with their predicted regions as ``labels``."""
-        specimens = self._map(self._segment, X, lambda given, found: replace(given, labels=found))
+        """Return the specimens with their regions as ``labels``."""
+        specimens = self._map(self._label, X, lambda given, found: replace(given, labels=found))
         return like_input(specimens, X)
 
     def predict(self, X: Images) -> np.ndarray:
         """Return a 1-D object array of integer masks, each the size of its image."""
-        return like_input(self._map(self._segment, X, lambda _, found: found.mask), None)
+        return like_input(self._map(self._label, X, self._mask), None)
 
     def score(self, X: Images, y: Targets = None) -> float:
         """Return the mean IoU over the regions that the truth names, background aside.
 
         The truth is ``y``, or else the specimens' ``annotation``. ``y`` holds one RegionMap or
         mask file per sample, or one mask with the values that ``predict`` uses; a bool mask is
-        the embryo.
+        the embryo. The segmenter is scored on its own work: your corrections are left aside.
         """
         return mean_iou(*truth_and_prediction(self, X, y))
 
@@ -74,6 +103,8 @@ def segment_with_truth(estimator: Any, X: Images, y: Targets = None) -> list[Spe
     if not stages:
         raise TypeError(f"A segmenter, or a Pipeline that holds one, is needed; got {estimator!r}.")
 
+    X = list(map(_without_correction, as_samples(X)))
+
     def run(specimens: Any) -> list[Specimen]:
         for stage in stages:
             specimens = stage.transform(specimens)
@@ -101,6 +132,13 @@ def truth_and_prediction(
     if len(truth) < len(specimens):
         raise ValueError("score needs true masks: pass them as y, or annotate the specimens.")
     return truth, [specimen.labels for specimen in specimens if specimen.labels]
+
+
+def _without_correction(sample: Any) -> Any:
+    if isinstance(sample, MaskedImage):
+        sample = sample.image
+    is_corrected = isinstance(sample, Specimen) and sample.labels and not sample.labels.is_predicted
+    return replace(sample, labels=None) if is_corrected else sample
 
 
 def _masks_in(y: Targets) -> dict[int, Any]:

@@ -6,6 +6,7 @@ from ._flow import OK as OK
 from ._flow import Flow as Flow
 from ._flow import run_chunk as run_chunk
 from ._fuse import fuse_export as fuse_export
+from ._masks import with_masks as with_masks
 from ._run import iter_batch as iter_batch
 from ._run import run_batch as run_batch
 from ._segment import write_masks as write_masks
@@ -13,4 +14,5 @@ from ._table import grade_table as grade_table
 from ._table import outcome_table as outcome_table
 from ._table import split_table as split_table
 from ._table import with_columns as with_columns
+from ._usable import usable as usable
 from ._write import write_batch as write_batch

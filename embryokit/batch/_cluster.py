@@ -26,7 +26,7 @@ from sklearn import config_context, get_config
 
 from .._validation import import_extra
 from .._version import __version__
-from ..io import PackedImage, Stack
+from ..io import MaskedImage, PackedImage, Stack
 from ._naming import files_in
 from ._table import image_columns
 
@@ -143,6 +143,8 @@ def _with_absolute_paths(value: Any) -> Any:
             return os.path.join(os.getcwd(), value)
         case PackedImage():
             return replace(value, path=_with_absolute_paths(value.path))
+        case MaskedImage():
+            return replace(value, image=_with_absolute_paths(value.image))
         case Stack():
             return replace(value, sources=tuple(_with_absolute_paths(value.sources)))
         case list() | tuple():

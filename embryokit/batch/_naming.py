@@ -10,7 +10,7 @@ from typing import Any
 import joblib
 import pandas as pd
 
-from ..io import PackedImage, Stack
+from ..io import MaskedImage, PackedImage, Stack
 
 # What a file system refuses, hides or reads as a path, and the escape character itself.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*%]|^\.|[. ]$')
@@ -28,6 +28,7 @@ def result_name(embryo: Any, time: float | None = None, unit: str | None = None)
 
 def result_names(samples: list[Any], places: pd.DataFrame) -> list[str]:
     """Name each sample's results after its file, or else its embryo, time and plane."""
+    samples = [sample.image if isinstance(sample, MaskedImage) else sample for sample in samples]
     paths = [sample for sample in samples if isinstance(sample, str | os.PathLike)]
     file_names = iter(_names_below_common_folder(paths) if paths else ())
     rows = places.reindex(columns=["embryo", "time", "unit", "plane"]).itertuples(index=False)
@@ -56,6 +57,8 @@ def files_in(sample: Any) -> list[str]:
             return files_in(sample.path)
         case Stack():
             return sample.files
+        case MaskedImage():
+            return files_in([sample.image, *sample.files])
         case list() | tuple():
             return [file for part in sample for file in files_in(part)]
     return []
@@ -70,6 +73,8 @@ def fingerprint(sample: Any) -> Any:
             return fingerprint(sample.path), sample.number
         case Stack():
             return fingerprint(sample.sources), sample.status
+        case MaskedImage():
+            return fingerprint([sample.image, *sample.files]), sample.names
         case list() | tuple():
             return list(map(fingerprint, sample))
     return joblib.hash(sample)

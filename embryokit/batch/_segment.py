@@ -1,5 +1,6 @@
-"""Segmenting any number of images into a folder of masks and overlays."""
+"""Segmenting any number of images into a folder of masks, outlines and overlays."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,23 @@ from .._steps import steps_of
 from .._typing import Images, PathLike
 from ..base import source_of
 from ..fusion import LaplacianPyramidFuser
-from ..io import write_image, write_mask, write_table
+from ..io import (
+    OUTLINE_SUFFIXES,
+    REGIONS_FILE,
+    write_bytes,
+    write_image,
+    write_mask,
+    write_outlines,
+    write_table,
+)
 from ..plotting import draw_overlay
 from ._chunks import map_chunks, split_chunks
-from ._flow import run_chunk
+from ._flow import Outcome, run_chunk
 from ._naming import files_in, result_names
 from ._table import split_table, with_columns
+
+# LabelMe shows these as we read them. Any other picture is put in its file.
+_LINKED_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
 
 
 def write_masks(
@@ -28,8 +40,9 @@ def write_masks(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> pd.DataFrame:
-    """Write ``masks/``, ``overlays/`` and ``segments.csv``, as ``embryokit segment`` does.
+    """Write a mask, outlines and an overlay for each image, as ``embryokit segment`` does.
 
+    The folder gets ``masks/``, ``outlines/``, ``overlays/``, ``segments.csv`` and ``regions.txt``.
     Stacks are fused first. The files appear together, once every image is done.
 
     Parameters
@@ -59,41 +72,67 @@ def write_masks(
     """
     out = Path(out)
     samples, others = split_table(X)
-    names = result_names(samples, others)
-    masks = [out / "masks" / f"{name}.png" for name in names]
-    overlays = [out / "overlays" / f"{name}.jpg" for name in names]
-    listing = out / "segments.csv"
+    files = [_files_of(out, name) for name in result_names(samples, others)]
+    listing, legend = out / "segments.csv", out / REGIONS_FILE
     outputs = Outputs(out, "segment", overwrite)
-    outputs.check([listing, *masks, *overlays], files_in(samples))
+    outputs.check([listing, legend, *(file for own in files for file in own)], files_in(samples))
     with outputs:
-        jobs = zip(samples, map(outputs.stage, masks), map(outputs.stage, overlays), strict=True)
+        jobs = [
+            (sample, own[-1].parent, list(map(outputs.stage, own)))
+            for sample, own in zip(samples, files, strict=True)
+        ]
         results = map_chunks(
             _segment_chunk,
             [LaplacianPyramidFuser(), *steps_of(segmenter)],
-            split_chunks(list(jobs)),
+            split_chunks(jobs),
             n_jobs=n_jobs,
             verbose=verbose,
             writes_to=[outputs.pending],
         )
-        statuses = [status for _, found in results for status in found]
+        outcomes = [outcome for _, found in results for outcome in found]
         rows = []
-        for sample, status, *files in zip(samples, statuses, masks, overlays, strict=True):
+        for sample, (status, _), own in zip(samples, outcomes, files, strict=True):
             if status != OK:
-                for file in files:
+                for file in own:
                     outputs.retire(file)
-            rows.append(
-                [source_of(sample), status, *(str(f) if status == OK else None for f in files)]
-            )
+            listed = (str(file) if status == OK else None for file in own[:2])
+            rows.append([source_of(sample), status, *listed])
         table = pd.DataFrame(rows, columns=["file", "status", "mask", "overlay"])
         table = with_columns(table, others.drop(columns=["files", "plane"], errors="ignore"))
         write_table(outputs.stage(listing), table)
+        if len(codings := {names for status, names in outcomes if status == OK}) == 1:
+            write_bytes(outputs.stage(legend), "".join(f"{n}\n" for n in codings.pop()).encode())
+        else:
+            outputs.retire(legend)
     return table
 
 
-def _segment_chunk(steps: list[Any], jobs: list[tuple[Any, Path, Path]]) -> list[str]:
+def _files_of(out: Path, name: str) -> list[Path]:
+    outlines = [out / "outlines" / f"{name}{suffix}" for suffix in OUTLINE_SUFFIXES]
+    return [out / "masks" / f"{name}.png", out / "overlays" / f"{name}.jpg", *outlines]
+
+
+def _segment_chunk(steps: list[Any], jobs: list[tuple[Any, Path, list[Path]]]) -> list[Outcome]:
+    """Write each sample's files. Return its status, and the names of its regions."""
     outcomes = run_chunk(steps, [sample for sample, _, _ in jobs])
-    for (_, mask, overlay), (status, found) in zip(jobs, outcomes, strict=True):
+    # A stage between the fuser and the segmenter may have moved the pixels.
+    is_as_given = len(steps) == 2
+    for (sample, folder, files), (status, found) in zip(jobs, outcomes, strict=True):
         if status == OK:
+            mask, overlay, *outlines = files
             write_mask(mask, found.labels)
             write_image(overlay, draw_overlay(found.image, found.labels))
-    return [status for status, _ in outcomes]
+            link = _link(sample, folder) if is_as_given and found.image.dtype == "uint8" else None
+            write_outlines(outlines, found.labels, link or found.image)
+    return [(status, found and found.labels.names) for status, found in outcomes]
+
+
+def _link(sample: Any, folder: Path) -> str | None:
+    """Return the path from a folder to a sample's file, if LabelMe can open that."""
+    is_file = isinstance(sample, str | os.PathLike)
+    if not (is_file and Path(sample).suffix.lower() in _LINKED_SUFFIXES):
+        return None
+    try:
+        return os.path.relpath(Path(sample).resolve(), Path(folder).resolve())
+    except ValueError:  # on another drive
+        return None

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from ..evaluation import compare_pipelines
-from ..pipelines import choose_paper_pipelines, make_named_pipeline, with_segmenter
+from ..pipelines import choose_paper_pipelines, make_named_pipeline, model_file, with_segmenter
 from ..report import check_run_folder, save_comparison
 from ._dataset import Dataset
 from ._messages import say, summarize
@@ -12,7 +12,8 @@ from ._messages import say, summarize
 def run(arguments: Namespace) -> None:
     out, overwrite = arguments.out, arguments.overwrite
     dataset = Dataset(arguments)
-    check_run_folder(out, "compare", [*dataset.files, *arguments.segmenter], overwrite=overwrite)
+    inputs = [*dataset.files, *map(model_file, arguments.segmenter)]
+    check_run_folder(out, "compare", inputs, overwrite=overwrite)
     names = ["default", *(arguments.pipeline or choose_paper_pipelines(dataset.X, dataset.grades))]
     pipelines = {name: make_named_pipeline(name, random_state=arguments.seed) for name in names}
     for file in arguments.segmenter:

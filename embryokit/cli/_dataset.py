@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..evaluation import Audit, audit_labels
-from ..io import match_labels
+from ..io import labels_from_names, match_labels
 from ._inputs import find_table
 from ._messages import say, shorten_findings
 from ._tables import running, with_places
@@ -17,23 +17,27 @@ _EMBRYOS_AS_GROUPS = (
 
 
 class Dataset:
-    """IMAGES matched to the sheet. No image is read before ``audit``."""
+    """IMAGES with their labels. No image is read before ``audit``."""
 
     def __init__(self, arguments: Namespace) -> None:
         self.arguments = arguments
         samples = find_table(arguments)
         self.X = with_places(samples, arguments)
-        self.files = [*samples["files"].explode(), arguments.labels]
-        self.labels = match_labels(
-            samples,
-            arguments.labels,
-            arguments.target,
-            id=arguments.id,
-            group=arguments.group,
-            raters=arguments.raters,
-        )
-        self.grades = self.labels.table["grade"].rename(", ".join(arguments.target))
-        has_own_groups = self.labels.groups is not None and arguments.group is None
+        self.files = list(samples["files"].explode())
+        if arguments.labels_from is not None:
+            self.labels = labels_from_names(samples, arguments.labels_from)
+        else:
+            self.files.append(arguments.labels)
+            self.labels = match_labels(
+                samples,
+                arguments.labels,
+                arguments.target,
+                id=arguments.id,
+                group=arguments.group,
+                raters=arguments.raters,
+            )
+        self.grades = self.labels.table["grade"].rename(", ".join(self.labels.columns["target"]))
+        has_own_groups = self.labels.groups is not None and not self.labels.columns["group"]
         self.notes = [_EMBRYOS_AS_GROUPS] if has_own_groups else []
 
     def audit(self, pipelines: Iterable[Any] = ()) -> Audit:

@@ -12,6 +12,11 @@ from ._messages import say
 
 def find_table(arguments: Namespace, exclude: Sequence[Path] = ()) -> pd.DataFrame:
     """Return the table of samples that the command's options describe."""
+    if masks := getattr(arguments, "masks", None):
+        # Masks and overlays in a folder among the images are no images.
+        given = [Path(path).resolve() for path in arguments.images]
+        is_apart = not any(path.is_relative_to(masks.resolve()) for path in given)
+        exclude = [*exclude, masks] if is_apart else [*exclude, masks / "masks", masks / "overlays"]
     return find_samples(
         arguments.images,
         arguments.pattern,

@@ -26,19 +26,27 @@ _COMMANDS = {
     "compare": "validate several graders on the same folds",
     "grade": "grade images with a trained model",
     "fuse": "fuse each focal stack of an export into one image",
-    "segment": "write a mask and an overlay for each image",
+    "segment": "write a mask, outlines and an overlay for each image",
     "features": "measure each image",
     "train-segmenter": "train a segmentation network on masks",
     "serve": "serve a page and a JSON endpoint that grade images",
 }
 # The commands that take single images and stacks alike.
 _READERS = "check train compare grade segment features"
+_REGIONS_HELP = "which region each value or colour of the masks is, if they do not say"
 
 #: Takes a flag, its metavar or None, its help, and further keywords of ``add_argument``.
 AddOption = Callable[..., None]
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        arguments, rest = super().parse_known_args(args, namespace)
+        is_labelled = self.prog != "embryokit" and hasattr(arguments, "labels_from")
+        if is_labelled and (fault := _check_label_options(arguments, "check" not in self.prog)):
+            self.error(fault)
+        return arguments, rest
+
     def error(self, message: str) -> NoReturn:
         """Print the fault without a command's usage, whose ten lines would bury it."""
         is_top = self.prog == "embryokit" and "COMMAND" in message
@@ -72,8 +80,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_inputs_and_outputs(options_of)
     _add_sheet_options(options_of("check train compare"))
+    _add_mask_options(options_of("check train compare grade features"))
     for name in ("check", "train", "compare"):
-        add = commands[name].add_mutually_exclusive_group(required=name != "check").add_argument
+        add = commands[name].add_mutually_exclusive_group().add_argument
         add("--group", metavar="COL", help="the column of patients, each of whom stays in one fold")
         add("--no-groups", action="store_true", help="state that the images are independent")
     _add_model_options(options_of)
@@ -105,11 +114,41 @@ def _add_inputs_and_outputs(options_of: Callable[[str], AddOption]) -> None:
 
 
 def _add_sheet_options(add: AddOption) -> None:
-    add("--labels", "SHEET", "CSV or xlsx", required=True, type=Path)
+    add("--labels", "SHEET", "CSV or xlsx", type=Path)
+    help = "without a sheet, where paths hold the grades: '{grade}/*' or '{patient}/*_{grade}'"
+    add("--labels-from", "PATTERN", help)
     help = "the column of grades, or the three of Gardner grades: expansion, ICM and TE"
-    add("--target", "COL", help, required=True, nargs="+")
+    add("--target", "COL", help, nargs="+")
     add("--id", "COL", "the column of file or embryo names (default: the one that matches)")
     add("--raters", "COL", "each rater's own column of grades", nargs="+", default=[])
+
+
+def _check_label_options(arguments: argparse.Namespace, needs_groups: bool) -> str | None:
+    """Return what is wrong with the options that give the grades and the groups."""
+    if (pattern := arguments.labels_from) is None:
+        if missing := [
+            f"--{name}" for name in ("labels", "target") if not getattr(arguments, name)
+        ]:
+            other = "" if arguments.labels else " (or --labels-from)"
+            return f"the following arguments are required: {', '.join(missing)}{other}"
+        if needs_groups and not (arguments.group or arguments.no_groups):
+            return "one of the arguments --group --no-groups is required"
+        return None
+    for name in ("labels", "target", "id", "raters", "covariates"):
+        if getattr(arguments, name, None):
+            return f"--{name} is for a sheet, and --labels-from reads none"
+    if "{patient}" in pattern.lower():
+        is_other = arguments.no_groups or arguments.group not in (None, "patient")
+        return "{patient} gives the groups: leave out --group and --no-groups" if is_other else None
+    if arguments.group or (needs_groups and not arguments.no_groups):
+        return "put {patient} in --labels-from to give the groups, or state --no-groups"
+    return None
+
+
+def _add_mask_options(add: AddOption) -> None:
+    help = "your regions, for the images that have a mask there; may be segment's folder"
+    add("--masks", "DIR", help, type=Path)
+    add("--regions", "[CODE=]NAME", _REGIONS_HELP, nargs="+", default=[])
 
 
 def _add_model_options(options_of: Callable[[str], AddOption]) -> None:
@@ -117,7 +156,7 @@ def _add_model_options(options_of: Callable[[str], AddOption]) -> None:
     help = "deep adds a pretrained network's features; the last three are papers' systems"
     add("--pipeline", None, help, choices=PIPELINES, default="default")
     help = "a fitted segmenter from a source you trust, as train-segmenter writes it"
-    add("--segmenter", "FILE", help, type=_model_file)
+    add("--segmenter", "FILE", help, type=Path)
 
     help = "the best grade, if the scale does not make that evident, as with plain numbers"
     options_of("train")("--best", "GRADE", help)
@@ -126,27 +165,26 @@ def _add_model_options(options_of: Callable[[str], AddOption]) -> None:
     help = "what to set beside the default grader (default: the papers' that fit the labels)"
     add("--pipeline", None, help, nargs="+", action="extend", choices=PIPELINES)
     help = "add the default grader with each of these fitted segmenters"
-    add("--segmenter", "FILE", help, nargs="+", action="extend", default=[], type=_model_file)
+    add("--segmenter", "FILE", help, nargs="+", action="extend", default=[], type=Path)
     help = "such as balanced_accuracy or kappa (default: accuracy; of Gardner grades, by part)"
     add("--metric", "NAME", help)
 
     help = "bovine-iets, or a model.joblib (or its folder) from a source you trust"
     add = options_of("grade serve")
-    add("--model", "NAME_OR_FILE", help, required=True, type=_name_or_model_file)
+    add("--model", "NAME_OR_FILE", help, required=True)
 
     help = "laplacian (the default), ecc, best-focus, unet-fuser, or a file that you trust"
     options_of("fuse")("--fuser", "NAME_OR_FILE", help, default="laplacian")
 
     help = "blastocyst (the default), gabor, oocyte, or a file that you trust"
     add = options_of("segment")
-    add("--segmenter", "NAME_OR_FILE", help, default="blastocyst", type=_name_or_model_file)
+    add("--segmenter", "NAME_OR_FILE", help, default="blastocyst")
 
 
 def _add_network_options(add: AddOption) -> None:
     help = "the masks of all the images, also the held-out ones (default: beside each image)"
     add("--masks", "DIR", help, type=Path)
-    help = "which region each value or colour of the masks is, if they do not say"
-    add("--regions", "[CODE=]NAME", help, nargs="+", default=[])
+    add("--regions", "[CODE=]NAME", _REGIONS_HELP, nargs="+", default=[])
     help = "other patients' images, on which the network is scored and not trained"
     add("--held-out", "IMAGES", help, nargs="+", default=[], type=Path)
     add("--network", None, "(default: unet)", choices=NETWORKS, default="unet")
@@ -187,17 +225,3 @@ def _csv_file(text: str) -> Path:
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json", ".parquet", ".tsv"):
         raise argparse.ArgumentTypeError(f"tables are CSV, so name it {path.with_suffix('.csv')}")
     return path
-
-
-def _model_file(text: str) -> Path:
-    return Path(_model_in_folder(text))
-
-
-def _name_or_model_file(text: str) -> str:
-    """Keep a built-in name, even beside a folder of that name, whose model may not be trusted."""
-    return text if text in (*SEGMENTERS, "bovine-iets", "unet-fuser") else _model_in_folder(text)
-
-
-def _model_in_folder(text: str) -> str:
-    """Return the model file of a command's --out folder, or else the text itself."""
-    return str(file) if (file := Path(text, "model.joblib")).is_file() else text

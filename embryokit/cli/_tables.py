@@ -7,24 +7,35 @@ from typing import Any
 import pandas as pd
 
 from .._output.publishing import check_not_inputs
-from ..batch import write_batch
-from ..io import place_columns
+from ..batch import with_masks, write_batch
+from ..io import parse_regions, place_columns
+from ..pipelines import model_file
 from ._messages import say, summarize
 
 
 def with_places(samples: pd.DataFrame, arguments: Namespace) -> pd.DataFrame:
-    """Return the images, with the columns of embryo and time that results should end in."""
-    return samples[["image"]].join(place_columns(samples, always=arguments.hour is not None))
+    """Return the images, with the columns of embryo and time that results should end in.
+
+    The images have their ``--masks``, if the command takes that option.
+    """
+    X = samples[["image"]].join(place_columns(samples, always=arguments.hour is not None))
+    if masks := getattr(arguments, "masks", None):
+        X["image"] = with_masks(samples, masks, parse_regions(arguments.regions), on_note=say)[
+            "image"
+        ]
+    elif getattr(arguments, "regions", None):
+        raise ValueError("--regions needs --masks.")
+    return X
 
 
 def running(arguments: Namespace) -> dict[str, Any]:
     return {"n_jobs": arguments.jobs, "verbose": not arguments.quiet}
 
 
-def tabulate(model: Any, samples: pd.DataFrame, arguments: Namespace, model_file: Any) -> None:
+def tabulate(model: Any, samples: pd.DataFrame, arguments: Namespace, name_or_file: Any) -> None:
     """Run a model over the samples, and write one row for each."""
     out: Path = arguments.out
-    check_not_inputs([out], [model_file] if model_file else [])
+    check_not_inputs([out], [model_file(name_or_file)] if name_or_file else [])
     statuses = write_batch(
         model,
         with_places(samples, arguments),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..evaluation import train_grader
 from ..grades import best_first, check_best
-from ..pipelines import make_named_pipeline, with_segmenter
+from ..pipelines import make_named_pipeline, model_file, with_segmenter
 from ..report import check_run_folder, save_training
 from ._dataset import Dataset
 from ._messages import say, summarize
@@ -22,7 +22,7 @@ def run(arguments: Namespace, notes: Sequence[str] = ()) -> None:
     best = check_best(dataset.grades, arguments.best)
     inputs, notes = dataset.files, [*notes, *dataset.notes]
     if file:
-        inputs.append(file)
+        inputs.append(model_file(file))
         notes.append(_OWN_SEGMENTER)
     check_run_folder(out, "train", inputs, overwrite=overwrite)
     pipeline = make_named_pipeline(arguments.pipeline, random_state=arguments.seed)

@@ -273,7 +273,8 @@ def _errors_at(positions: list[int], prefix: str = "") -> Iterator[None]:
         yield
     except SampleError as error:
         failed = [positions[index] for index in error.positions]
-        raise SampleError(failed, [prefix + reason for reason in error.reasons]) from None
+        reasons = [prefix + reason for reason in error.reasons]
+        raise SampleError(failed, reasons, error.sources) from None
 
 
 def _raise_if_any(reasons: dict[int, str]) -> None:

@@ -18,7 +18,7 @@ _FORMAT_OF_SUFFIX = {f".{name.lower()}": name for name in FORMATS} | {
     ".tif": "TIFF",
 }
 IMAGE_SUFFIXES = tuple(sorted(_FORMAT_OF_SUFFIX))
-MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".roi", ".zip")
+MASK_SUFFIXES = (*IMAGE_SUFFIXES, ".json", ".geojson", ".roi", ".zip")
 
 _DIGITS = re.compile(r"0*(\d+)")
 

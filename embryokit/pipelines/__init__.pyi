@@ -8,4 +8,5 @@ from ._named import steps_up_to as steps_up_to
 from ._named import with_segmenter as with_segmenter
 from ._oocyte import make_oocyte_pipeline as make_oocyte_pipeline
 from ._storage import load_model as load_model
+from ._storage import model_file as model_file
 from ._storage import save_model as save_model

@@ -55,7 +55,8 @@ def load_model(name_or_file: PathLike) -> Any:
     Parameters
     ----------
     name_or_file : "bovine-iets", "unet-fuser" or path
-        A file that has a bundled model's name is given as a ``Path``, or as ``"./unet-fuser"``.
+        The file, or the folder of the run that wrote it. One that has a bundled model's name is
+        given as a ``Path``, or as ``"./unet-fuser"``.
 
     Examples
     --------
@@ -64,6 +65,7 @@ def load_model(name_or_file: PathLike) -> Any:
     """
     if isinstance(name_or_file, str) and name_or_file in BUNDLED:
         return load_bundled(name_or_file)
+    name_or_file = model_file(name_or_file)
     if not os.path.exists(name_or_file):
         message = f"No such file, and no such bundled model (there are: {', '.join(BUNDLED)})"
         raise FileNotFoundError(errno.ENOENT, message, os.fspath(name_or_file))
@@ -80,6 +82,11 @@ def load_model(name_or_file: PathLike) -> Any:
     if not hasattr(model, "fit"):
         raise ValueError(f"{name_or_file} holds a {type(model).__name__}, not a model.")
     return model
+
+
+def model_file(path: PathLike) -> PathLike:
+    """Return the file that :func:`load_model` opens: ``model.joblib`` if the path is a folder."""
+    return os.path.join(path, "model.joblib") if os.path.isdir(path) else path
 
 
 def _describe(model: Any) -> dict[str, Any]:

@@ -116,7 +116,7 @@ class EmbryoCropper(ImageStage):
         _check_settings(self.size, self.margin, self.isolate)
 
     def _transform_one(self, specimen: Specimen) -> Specimen:
-        image = specimen.image
-        mask = _find_embryo(image) if specimen.labels is None else specimen.region("embryo")
+        image, labels = specimen.image, specimen.labels
+        mask = labels.region("embryo") if labels and not labels.is_partial else _find_embryo(image)
         box = _square_around(mask, self.margin)
         return replace_image(specimen, _crop(image, mask, box, self.size, self.isolate), box)

@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from embryokit.cli import build_parser, main
+from embryokit.cli import main
 from embryokit.datasets import make_oocytes
 from embryokit.io import read_image, read_mask, write_bytes, write_image
+from embryokit.pipelines import load_model
 
 ODD_NAME = "<img src=x onerror=alert(1)>.png"
 
@@ -96,8 +97,9 @@ def test_wrong_usage_says_what_to_type(words, message, capsys):
 def test_a_folder_does_not_take_the_place_of_a_bundled_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_bytes("bovine-iets/model.joblib", b"")
-    for typed, meant in [("bovine-iets",) * 2, ("./bovine-iets", "bovine-iets/model.joblib")]:
-        assert build_parser().parse_args(["serve", "--model", typed]).model == meant
+    assert load_model("bovine-iets").classes_.tolist() == [1, 2, 3]
+    with pytest.raises(ValueError, match=r"bovine-iets.model\.joblib cannot be opened"):
+        load_model("./bovine-iets")
 
 
 def test_grade_gives_one_row_per_input_in_order(lab, tmp_path, capsys):

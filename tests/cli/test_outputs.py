@@ -257,7 +257,7 @@ def test_the_mask_of_an_image_that_is_now_unusable_is_set_aside():
     mask = Path("out/masks/e1.png").read_bytes()
     write_image("in/e1.bmp", np.zeros((99, 99), np.uint8))
     assert command(*segment, out="out") == 0
-    assert {file.name for file in snapshot()} == {"e2.png", "e2.jpg", "segments.csv"}
+    assert {file.stem for file in snapshot()} == {"e2", "segments", "regions"}
     assert Path("out/.embryokit/stale/masks/e1.png").read_bytes() == mask
 
 
@@ -274,7 +274,7 @@ def test_an_interrupted_segment_leaves_the_earlier_run_and_starts_again(monkeypa
         patch.setattr(_segment, "write_mask", stop_at_e20)
         assert command("segment", "in", out="out") == 130
     assert snapshot() == before
-    assert command("segment", "in", out="out") == 0 and len(snapshot()) == 47
+    assert command("segment", "in", out="out") == 0 and len(snapshot()) == 23 * 5 + 2
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections.abc import Mapping
 
 from .layouts import PLANE, RUN, Place, place_of
 
@@ -21,7 +22,12 @@ class Pattern:
     def __init__(self, pattern: str, depth: int) -> None:
         self.depth = depth
         self.n_folders = pattern.replace("\\", "/").count("/")
-        self.regex = _compile(pattern)
+        self.regex = compile_pattern(pattern)
+        if not self.regex.groupindex:
+            raise ValueError(
+                f"The pattern {pattern!r} has none of the fields {{embryo}}, {{plane}}, {{hours}} "
+                "and {run}. An example: '{embryo}_{plane}_{grade}.jpg'."
+            )
         self.identifiers = [name for name in self.regex.groupindex if name in _IDENTIFIERS]
 
     def place(self, folders: tuple[str, ...], name: str) -> Place | None:
@@ -33,7 +39,9 @@ class Pattern:
         return place_of("/".join(embryo) or folders[cut - 1], "pattern", match)
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
+def compile_pattern(pattern: str, fields: Mapping[str, str] | None = None) -> re.Pattern[str]:
+    """Return a regex with a group for each known field, and for ``fields``, which give theirs."""
+    known = _NUMBERS | dict(fields or {})
     try:
         pieces = list(string.Formatter().parse(pattern.replace("\\", "/")))
     except ValueError as error:
@@ -49,14 +57,9 @@ def _compile(pattern: str) -> re.Pattern[str]:
         text = "[^/]+?" if after[-1:] in ("", "-") else "[^/]+"
         if field in seen:
             regex += f"(?P={field})"
-        elif field in _NUMBERS or field in _IDENTIFIERS:
-            regex += f"(?P<{field}>{_NUMBERS.get(field, text)})"
+        elif field in known or field in _IDENTIFIERS:
+            regex += f"(?P<{field}>{known.get(field, text)})"
             seen.add(field)
         else:
             regex += text
-    if not seen:
-        raise ValueError(
-            f"The pattern {pattern!r} has none of the fields {{embryo}}, {{plane}}, {{hours}} and "
-            "{run}. An example: '{embryo}_{plane}_{grade}.jpg'."
-        )
     return re.compile(regex, re.IGNORECASE)

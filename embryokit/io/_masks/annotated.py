@@ -1,10 +1,8 @@
 """Images together with their masks."""
 
-import json
 import os
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,16 +12,14 @@ from ..._public import public
 from ..._specimen import Specimen
 from ..._typing import PathLike
 from ...exceptions import UnusableImageError
-from .._files import MASK_SUFFIXES, as_paths, list_images, natural_key, visible_files
+from .._files import as_paths, list_images
 from .._image import read_image
-from .._limits import MAX_MASK_BYTES, read_at_most
-from .coco import coco_images, is_coco
-from .labelme import stated_image
+from .finding import is_called_mask, list_masks, pair_in_folders
 from .names import Legend, Names
-from .pairing import MaskFile, pair_masks, region_in_name
+from .pairing import MaskFile, region_in_name
 from .reader import naming, read_coded
+from .segmented import is_segment_folder
 
-_MASK = re.compile(r"(?i)masks?(?![a-z])")
 _MAX_SHADES_IN_A_MASK = 16
 
 
@@ -59,8 +55,8 @@ def read_annotated(
     ----------
     images : folder, or list of files and folders
     masks : folder or COCO file, optional
-        It may be the output of ``embryokit segment``. By default, the masks are in the images'
-        own folders, as LabelMe saves them.
+        It may be the output of ``embryokit segment``, with your corrections. By default, the
+        masks are in the images' own folders, as LabelMe saves them.
     names : list of str, or mapping to str, optional
         What the masks' codes mean. See :func:`read_mask`.
 
@@ -91,10 +87,10 @@ def read_annotated(
     files: list[MaskFile] = []
     paired: dict[Path, list[MaskFile]] = {}
     for place, some in images_for.items():
-        own_pictures, own_files, root = _pictures_and_masks(some, place)
-        paired |= pair_masks(own_pictures, own_files, root, legend)
+        own_pictures, folders = _pictures_and_masks(some, place)
+        paired |= pair_in_folders(own_pictures, folders, legend)
         pictures += own_pictures
-        files += own_files
+        files += [file for found in folders.values() for file in found]
     pictures = list(dict.fromkeys(pictures))
     if not paired:
         examples = f", such as {pictures[0].name} and {files[0]}" if pictures and files else ""
@@ -125,35 +121,23 @@ def _folder_of(path: Path) -> Path:
     return path if path.is_dir() else path.parent
 
 
-def _pictures_and_masks(given: list[Path], masks: Path) -> tuple[list[Path], list[MaskFile], Path]:
-    """Return the images among ``given``, the masks in ``masks``, and the masks' folder."""
+def _pictures_and_masks(
+    given: list[Path], masks: Path
+) -> tuple[list[Path], dict[Path, list[MaskFile]]]:
+    """Return the images among ``given``, and the masks in ``masks`` by their folder."""
     root = _folder_of(masks)
-    results = [folder for folder in (root, root.parent) if (folder / "segments.csv").exists()]
-    if results and masks == results[0]:
-        masks = root = root / "masks"
+    results = [folder for folder in (root, root.parent) if is_segment_folder(folder)]
     overlays = [(folder / "overlays").resolve() for folder in results]
     pictures = [
         image
         for image in dict.fromkeys(list_images(given))
         if not any(image.resolve().is_relative_to(folder) for folder in overlays)
     ]
-    is_apart = any(path.resolve() in root.resolve().parents for path in given)
-    return *_tell_apart(pictures, list(_mask_files(masks)), root, is_apart), root
-
-
-def _mask_files(masks: Path) -> Iterator[MaskFile]:
-    listed = sorted(visible_files(masks), key=natural_key) if masks.is_dir() else [str(masks)]
-    for path in map(Path, listed):
-        if path.suffix.lower() == ".json":
-            with naming(path):
-                record = json.loads(read_at_most(path, MAX_MASK_BYTES))
-                entries = coco_images(record) if is_coco(record) else []
-            # Tools also list the images that nobody has annotated yet.
-            yield from (MaskFile(path, coco=entry) for entry in entries if entry.outlines)
-            if isinstance(record, dict) and "shapes" in record:
-                yield MaskFile(path, stated_image=stated_image(record))
-        elif path.suffix.lower() in MASK_SUFFIXES:
-            yield MaskFile(path)
+    folders = list_masks(masks)
+    for root, files in folders.items():
+        is_apart = any(path.resolve() in root.resolve().parents for path in given)
+        pictures, folders[root] = _tell_apart(pictures, files, root, is_apart)
+    return pictures, folders
 
 
 def _tell_apart(
@@ -165,7 +149,7 @@ def _tell_apart(
     shared = [file for file in files if real[file.path] in listed]
     masks = {real[file.path] for file in shared}
     if not is_apart:
-        named = {real[f.path] for f in shared if _MASK.search(str(f.path.relative_to(root)))}
+        named = {real[f.path] for f in shared if is_called_mask(f.path, root)}
         flat = {path for path in masks - named if _has_few_shades(path)}
         # Few shades tell a mask only beside photographs, which have many.
         has_photographs = bool(listed - named - flat)

@@ -3,7 +3,8 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import PurePosixPath
 
@@ -13,6 +14,7 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 from .._limits import MAX_MASK_BYTES, check_limit
 from .names import Legend, clean
 from .shapes import Shape, Size, inside_outlines, inside_rounded_box
+from .tracing import Polygon
 
 ROI_START, ZIP_START = b"Iout", b"PK"
 
@@ -41,6 +43,20 @@ def imagej_shapes(
         elif not legend.drops(label):
             fault = "is a line, which encloses nothing" if is_line else "covers no pixel"
             raise ValueError(f"{name!r} {fault}. Draw an area within the image")
+
+
+def encode_imagej(polygons: Sequence[Polygon], colours: Mapping[str, Sequence[int]]) -> bytes:
+    """Return a zipped set, as the ROI Manager saves it."""
+    uses: Counter[str] = Counter()
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for label, points in polygons:
+            roi = ImagejRoi.frompoints(points, name=label)
+            roi.roitype, roi.stroke_color = ROI_TYPE.POLYGON, bytes([255, *colours[label]])
+            uses[name := clean(label)] += 1
+            number = f"-{uses[name]}" if uses[name] > 1 else ""
+            # A ZipInfo has a fixed date, so that the same regions give the same bytes.
+            archive.writestr(zipfile.ZipInfo(f"{name}{number}.roi"), roi.tobytes())
+    return file.getvalue()
 
 
 def _rois(data: bytes) -> Iterator[tuple[str, ImagejRoi]]:

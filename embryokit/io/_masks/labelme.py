@@ -1,19 +1,26 @@
 """LabelMe's JSON files."""
 
 import base64
-from collections.abc import Iterator
-from pathlib import PureWindowsPath
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import cv2
 import numpy as np
 
+from ..._imaging.contrast import stretch
+from ..._typing import PathLike
 from .._image import decode_image
 from .names import Legend, clean
-from .shapes import Shape, Size, inside_rounded_box
+from .shapes import Shape, Size, inside_outlines, inside_rounded_box
+from .tracing import Polygon
 
 # Landmarks and measurements, which cover no area.
 _MARKS = ("point", "points", "line")
+# Marks our files, in which a polygon holds the pixels whose centres it encloses, as in ImageJ and
+# QuPath. LabelMe's own scripts add those that it touches. LabelMe keeps the key when it saves.
+_EXACT = "embryokit_exact_polygons"
 
 
 def stated_image(record: dict[str, Any]) -> str:
@@ -38,13 +45,36 @@ def labelme_shapes(record: dict[str, Any], size: Size, legend: Legend) -> Iterat
         kind = shape.get("shape_type")
         label = legend.without_number(clean(str(shape["label"])))
         if kind not in _MARKS and not (kind == "linestrip" and legend.drops(label)):
-            yield Shape.of(label or "embryo", _draw(shape, size))
+            yield Shape.of(label or "embryo", _draw(shape, size, _EXACT in record))
 
 
-def _draw(shape: dict[str, Any], size: Size) -> np.ndarray:
+def encode_labelme(polygons: Sequence[Polygon], size: Size, image: PathLike | np.ndarray) -> bytes:
+    """Return a file that names the picture at a path, or holds its pixels."""
+    if isinstance(image, np.ndarray):
+        grey = image if image.dtype == np.uint8 else stretch(image, 0.002)
+        name, data = "", base64.b64encode(cv2.imencode(".jpg", grey)[1].tobytes()).decode()
+    else:
+        name, data = Path(image).as_posix(), None
+    common = {"group_id": None, "description": "", "shape_type": "polygon", "flags": {}}
+    record = {
+        "version": "5.0.0",
+        "flags": {},
+        "shapes": [{"label": p.label, "points": p.points.tolist(), **common} for p in polygons],
+        "imagePath": name,
+        "imageData": data,
+        "imageHeight": size[0],
+        "imageWidth": size[1],
+        _EXACT: True,
+    }
+    return json.dumps(record).encode()
+
+
+def _draw(shape: dict[str, Any], size: Size, is_exact: bool) -> np.ndarray:
     kind, points = shape.get("shape_type") or "polygon", np.array(shape["points"], float)
     if points.shape[1:] != (2,) or not (np.abs(points) < 1e6).all():
         raise ValueError(f"the points of {shape['label']!r} are not places in an image")
+    if kind == "polygon" and is_exact:
+        return inside_outlines([points], size)
     if kind == "circle":
         return inside_rounded_box(points[0], [np.hypot(*(points[1] - points[0]))] * 2, np.inf, size)
     canvas, corners = np.zeros(size, np.uint8), np.rint(points).astype(np.int32)

@@ -17,7 +17,9 @@ from .._files import natural_key
 Code = int | tuple[int, ...] | str
 Names = Sequence[str] | Mapping[Any, str] | None
 
-KNOWN_REGIONS = tuple(dict.fromkeys(BLASTOCYST_REGIONS + OOCYTE_STRUCTURES + OOCYTE_REGIONS))
+KNOWN_REGIONS = tuple(
+    dict.fromkeys((*BLASTOCYST_REGIONS, "cells", *OOCYTE_STRUCTURES, *OOCYTE_REGIONS))
+)
 WHITES = (255, 65535)
 
 _SYNONYMS = {"bg": "background"} | dict.fromkeys(["ignore", "unlabeled", "void"], UNLABELLED)

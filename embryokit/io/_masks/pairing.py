@@ -171,7 +171,7 @@ def _regions_among(matches: Sequence[_Match], legend: Legend) -> set[str]:
     """Find the left-over words that are known, tell an image's masks apart, or are on all."""
     by_image = defaultdict(set)
     for match in matches:
-        names_its_own = match.mask.path.suffix.lower() == ".json"
+        names_its_own = match.mask.path.suffix.lower() in (".json", ".geojson")
         if match.label and not (
             names_its_own or match.is_doubtful or _starts_with_number(match.in_name)
         ):

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -46,10 +47,13 @@ def write_mask(path: PathLike, regions: RegionMap) -> None:
         Image.fromarray(values).save(file, "PNG", pnginfo=notes, compress_level=3)
 
 
-def decode_picture(data: bytes, legend: Legend, source: str) -> CodedMask:
-    """Read the values or colours of a picture, turned upright."""
+def decode_picture(data: bytes, legend: Legend, source: str, names: Sequence[str]) -> CodedMask:
+    """Read the values or colours of a picture, turned upright.
+
+    The names that it carries, or else ``names``, are those of its values.
+    """
     if data.startswith((b"II", b"MM")) and (coded := _from_grey_tiff(data, source)):
-        return coded
+        return _named(coded, names, legend)
     with Image.open(io.BytesIO(data), formats=FORMATS) as stored:
         check_size(*stored.size)
         if getattr(stored, "is_animated", False):
@@ -59,18 +63,23 @@ def decode_picture(data: bytes, legend: Legend, source: str) -> CodedMask:
         picture, is_lossy = ImageOps.exif_transpose(stored), stored.format == "JPEG"
     if is_lossy:
         return code_values(_black_or_white(picture), source)
+    if _NAMES_KEY in picture.info:
+        names = json.loads(picture.info[_NAMES_KEY])
     if picture.mode == "P":
-        coded = _from_palette(picture, legend, source)
+        coded = _from_palette(picture, legend, source, len(names))
     elif len(picture.getbands()) == 1:
         coded = code_values(np.asarray(picture), source)
     else:
         coded = _from_colours(np.asarray(picture.convert("RGBA")), source)
-    if _NAMES_KEY not in picture.info or (legend.names_pixels and not legend.is_list):
+    return _named(coded, names, legend)
+
+
+def _named(coded: CodedMask, names: Sequence[str], legend: Legend) -> CodedMask:
+    if not names or (legend.names_pixels and not legend.is_list):
         return coded
-    names = json.loads(picture.info[_NAMES_KEY])
     if not set(coded.codes) <= set(range(len(names))):
         return coded  # It has been painted over since.
-    return CodedMask(recode(coded.mask, coded.codes), tuple(map(clean, names)), source)
+    return CodedMask(recode(coded.mask, coded.codes), tuple(map(clean, names)), coded.source)
 
 
 def _from_grey_tiff(data: bytes, source: str) -> CodedMask | None:
@@ -92,7 +101,7 @@ def _from_grey_tiff(data: bytes, source: str) -> CodedMask | None:
     return coded._replace(mask=np.array(ImageOps.exif_transpose(picture)))
 
 
-def _from_palette(picture: Image.Image, legend: Legend, source: str) -> CodedMask:
+def _from_palette(picture: Image.Image, legend: Legend, source: str, n_names: int) -> CodedMask:
     """Take the indices as the codes, unless it is the colours that carry the meaning."""
     coded = code_values(np.asarray(picture), source)
     palette = np.zeros((256, 3), int)
@@ -109,6 +118,8 @@ def _from_palette(picture: Image.Image, legend: Legend, source: str) -> CodedMas
     else:
         is_black_and_white = {colour_code(rgb) for rgb in palette[:2]} == {0, 255}
         by_colour = is_black_and_white and not palette[2:].any() and set(coded.codes) <= {0, 1}
+        # An editor that gives a grey mask a palette keeps the greys, in any order.
+        by_colour |= len(set(colours)) == len(colours) and set(colours) <= set(range(n_names))
     return coded._replace(codes=colours) if by_colour else coded
 
 

@@ -19,11 +19,13 @@ from .._files import IMAGE_SUFFIXES, as_paths
 from .._image import read_image
 from .._limits import MAX_MASK_BYTES, MAX_PIXELS, TooLargeError, check_size, read_at_most
 from .coco import coco_images, coco_shapes, is_coco
+from .geojson import geojson_shapes, is_geojson
 from .imagej import ROI_START, ZIP_START, imagej_shapes
 from .labelme import labelme_shapes, labelme_size, stated_image
 from .names import WHITES, CodedMask, Legend, Names, clean, code_values, recode
 from .pairing import MaskFile, labels_of_set, pair_masks, region_in_name
 from .pictures import decode_picture
+from .segmented import are_forms_of_one_mask, names_beside, picture_of, read_corrected
 from .shapes import Shape, Size, flatten
 
 
@@ -39,8 +41,8 @@ def read_mask(
     ----------
     path : path, list of paths, or mapping from region to path
         An index, palette, grey, colour or binary picture; a LabelMe or COCO file; an ImageJ
-        ``.roi`` or ``.zip``; or one binary picture for each region. The order in which shapes
-        were drawn does not matter: a region within another is kept.
+        ``.roi`` or ``.zip``; QuPath's GeoJSON; or one binary picture for each region. The order
+        in which shapes were drawn does not matter: a region within another is kept.
     names : list of str, or mapping to str, optional
         A list names the values 1, 2 and so on, and is the coding of the result. A mapping gives
         the region of each value (``128``), colour (``"#ff0000"``, ``(255, 0, 0)``) or label
@@ -49,8 +51,8 @@ def read_mask(
         picture is the region that its file is named after, or else ``"embryo"``.
     image : path or ndarray, optional
         The image that the mask belongs to. It is checked for size, picks the entry of a COCO
-        file and gives ImageJ outlines their frame. By default LabelMe and ImageJ files use the
-        image beside them.
+        file and gives ImageJ and QuPath outlines their frame. By default outlines use the image
+        beside them.
 
     Raises
     ------
@@ -110,6 +112,11 @@ def read_coded(
     files: Sequence[MaskFile], legend: Legend, size: Size | None = None, image: Path | None = None
 ) -> CodedMask:
     """Join the files of one image. ``size`` is the image's, and ``image`` its path."""
+    if are_forms_of_one_mask(files):
+        regions = read_corrected(
+            files, lambda file: legend.name([read_coded([file], legend, size, image)])[0]
+        )
+        return CodedMask(regions.mask, tuple(map(clean, regions.names)), str(files[0]))
     parts: list[CodedMask] = []
     for file in files:
         with naming(file):
@@ -169,14 +176,12 @@ def _read_file(
         return flatten(coco_shapes(file.coco, legend), _checked(file.coco.size, size), str(file))
     data = read_at_most(file.path, MAX_MASK_BYTES)
     if data.startswith((ROI_START, ZIP_START)):
-        size = size or _size_of_image(file.path, "", take_any=True)
-        if size is None:
-            raise ValueError("ImageJ outlines do not hold their image's size. Pass image=")
+        size = size or _frame_of(file.path, "ImageJ")
         shapes = imagej_shapes(data, size, legend, file.label or "embryo", file.path.stem)
         return flatten(shapes, size, str(file))
-    if file.path.suffix.lower() == ".json" or data.startswith(b"{"):
+    if file.path.suffix.lower() in (".json", ".geojson") or data.startswith(b"{"):
         return _read_json(json.loads(data), file, legend, size, image)
-    coded = decode_picture(data, legend, str(file))
+    coded = decode_picture(data, legend, str(file), () if file.label else names_beside(file.path))
     _checked(_size(coded.mask), size)
     if not file.label or not _is_one_region(coded, file.label, legend, is_one_of_several):
         return coded
@@ -212,11 +217,23 @@ def _read_json(
                 else f"it holds {len(entries)} images. Pass image=, or use read_annotated"
             )
         return _read_file(entries[0], legend, size, image)
+    if is_geojson(record):
+        size = size or _frame_of(file.path, "QuPath")
+        shapes = geojson_shapes(record, size, legend, file.label or "embryo")
+        return flatten(shapes, size, str(file))
     if "shapes" not in record:
-        raise ValueError("neither a LabelMe nor a COCO file")
+        raise ValueError("neither a LabelMe nor a COCO file, nor GeoJSON")
     size = size or _size_of_image(file.path, stated_image(record), not record.get("imageWidth"))
     size = _checked(labelme_size(record, size), size)
     return flatten(labelme_shapes(record, size, legend), size, str(file))
+
+
+def _frame_of(outlines: Path, tool: str) -> Size:
+    picture = picture_of(outlines)
+    size = _size(read_image(picture)) if picture else _size_of_image(outlines, "", take_any=True)
+    if size is None:
+        raise ValueError(f"{tool} outlines do not hold their image's size. Pass image=")
+    return size
 
 
 def _size_of_image(mask: Path, stated: str, take_any: bool) -> Size | None:

@@ -51,6 +51,8 @@ class MatchedLabels:
         The columns that were used as ``id``, ``target``, ``group`` and ``raters``.
     spellings : dict of str to list of str
         For each group that is typed in several ways, those ways.
+    pattern : str or None
+        What the labels were read by, if they come from :func:`labels_from_names`.
     """
 
     table: pd.DataFrame
@@ -61,6 +63,7 @@ class MatchedLabels:
     worksheets: list[str] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)
     spellings: dict[str, list[str]] = field(default_factory=dict)
+    pattern: str | None = None
 
     @property
     def votes(self) -> pd.DataFrame | None:
@@ -72,6 +75,8 @@ class MatchedLabels:
         used = "; ".join(f"{role} {_quote(names)}" for role, names in self.columns.items() if names)
         where = f" of worksheet {self.worksheets[0]!r}" if self.worksheets else ""
         lines = [f"Using these columns{where}: {used}."]
+        if self.pattern:
+            lines = [f"Using these fields of the paths {self.pattern!r}: {used}."]
         if others := self.worksheets[1:]:
             lines.append(f"Worksheets with the same columns that were not read: {_quote(others)}.")
         lines += [f"Taken for one patient: {_quote(ways)}." for ways in self.spellings.values()]

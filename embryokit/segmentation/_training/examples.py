@@ -11,7 +11,7 @@ from ..._keras.augmentation import Augmenter
 from ..._keras.views import fit_within, shape_within, window_around
 from ..._specimen import RegionMap, check_not_blank
 from ..._typing import Targets
-from ...base import load_sample, true_regions
+from ...base import load_sample, source_of, true_regions
 from ...exceptions import SampleError, UnusableImageError
 from ...regions import PARENTS, UNLABELLED, merge_regions
 
@@ -49,7 +49,7 @@ def read_examples(
         except UnusableImageError as error:
             failed[position] = str(error)
     if failed:
-        raise SampleError(failed.keys(), failed.values())
+        raise SampleError(failed.keys(), failed.values(), (source_of(samples[i]) for i in failed))
     return examples, names
 
 
