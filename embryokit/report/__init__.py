@@ -4,6 +4,7 @@ from ..grades import best_first
 from ._explaining.explain import Explanation, explain
 from ._explaining.meanings import measurement_meaning
 from ._explaining.ranking import rank_embryos
+from ._explaining.ranking import ranking_score as ranking_score
 from ._html.page import render_report
 from ._run import (
     check_run_folder,

@@ -1,25 +1,31 @@
 """How a model came to its grade for each embryo."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
 from ..._output.pages import table_rows
 from ..._specimen import Specimen
 from ..._steps import steps_of
-from ..._typing import Images
+from ..._typing import Images, Matrix
 from ...base import ImageStage
 from ...batch import Flow, map_chunks, outcome_table, split_chunks, split_table
-from ...grades import GARDNER_PARTS
+from ...grades import GARDNER_PARTS, best_first, split_gardner
+from .influences import Influence, find_influences
 from .inside import WHOLE_GRADE, member_votes, training_ranges
 from .meanings import measurement_meaning
+from .scales import grade_meaning
 from .steps import Step, first_step, steps_of_stage
 
 _PROBABILITY_COLUMN = re.compile(f"p_(?:({'|'.join(GARDNER_PARTS)})_)?(.*)", re.DOTALL)
+# A grade whose probability lies this near to that of the given one was nearly as likely.
+_TOSS_UP_MARGIN = 0.15
 
 
 class Measurement(NamedTuple):
@@ -50,6 +56,17 @@ class Explanation:
     votes : dict of str to list of dict
         For ``"grade"``, or for each part of a Gardner grade, each network's probabilities.
         Empty without a grade, or without a :class:`~embryokit.classification.GAMLPClassifier`.
+    meaning : str or None
+        What the grade stands for on the Gardner or the IETS scale, or else where it lies among the
+        model's grades. A plain number is an IETS quality if the target's name has "IETS" in it.
+    influences : list of Influence
+        Up to four things that counted most, the strongest first: the ``topic``, a ``finding`` such
+        as "larger than usual" or None, the ``direction`` in words, and the signed ``effect``. That
+        is what the result would lose if the topic's measurements were at their training means: of
+        the expected grade, as a share of the scale; or of the grade's probability, if no grade is
+        called best; or of a regressor's value. Empty if the model keeps no training means.
+    n_planes : int or None
+        None if the image could not be read.
     """
 
     row: dict[str, Any]
@@ -57,6 +74,9 @@ class Explanation:
     measurements: list[Measurement] = field(default_factory=list)
     class_probabilities: dict[Any, float] = field(default_factory=dict)
     votes: dict[str, list[dict[str, float]]] = field(default_factory=dict)
+    meaning: str | None = None
+    influences: list[Influence] = field(default_factory=list)
+    n_planes: int | None = None
 
     @property
     def probabilities(self) -> dict[str, dict[str, float]]:
@@ -67,19 +87,37 @@ class Explanation:
                 parts.setdefault(match[1] or WHOLE_GRADE, {})[match[2]] = value
         return parts
 
+    @property
+    def toss_ups(self) -> dict[str, list[str]]:
+        """For the grade or each part that is in doubt, the labels that were about as likely."""
+        doubts = {}
+        for part, chances in self.probabilities.items():
+            grade = self.row["grade"]
+            given = grade if part == WHOLE_GRADE else split_gardner([grade])[part].iloc[0]
+            floor = chances.get(str(given), max(chances.values())) - _TOSS_UP_MARGIN
+            if len(close := [label for label, p in chances.items() if p and p > floor]) > 1:
+                doubts[part] = close
+        return doubts
+
     def __repr__(self) -> str:
-        return f"Explanation(status={self.row['status']!r}, grade={self.row['grade']!r})"
+        shown = (
+            f"{key}={self.row[key]!r}" for key in ("status", "grade", "value") if key in self.row
+        )
+        return f"Explanation({', '.join(shown)})"
 
 
-def explain(model: Any, X: Images) -> list[Explanation]:
+def explain(model: Any, X: Images, *, picture_size: int = 360) -> list[Explanation]:
     """Grade each sample as :func:`~embryokit.batch.run_batch` does, and keep what led there.
 
     Each image goes through the model once.
 
     Parameters
     ----------
-    model : fitted classifier that takes images
+    model : fitted classifier or regressor that takes images
     X : images in any form that :func:`~embryokit.base.as_specimens` takes
+        Or a table of samples, with the covariates that the model needs.
+    picture_size : int, default=360
+        The longest side of a step's picture, in pixels.
 
     Returns
     -------
@@ -96,25 +134,42 @@ def explain(model: Any, X: Images) -> list[Explanation]:
     >>> found.measurements[0].meaning
     "Thickness of the zona, relative to the cells' size"
     """
-    if not is_classifier(model):
-        raise ValueError("The model is no grader: it does not end in a classifier.")
-    samples, _ = split_table(X)
-    results = map_chunks(_explain_chunk, steps_of(model), split_chunks(samples))
+    if not (is_classifier(model) or is_regressor(model)):
+        raise ValueError("The model is no grader: it does not end in a classifier or a regressor.")
+    samples, _ = split_table(X, model)
+    order = best_first(model) if is_classifier(model) else []
+    work = partial(_explain_chunk, order=order, side=picture_size)
+    results = map_chunks(work, steps_of(model), split_chunks(samples))
     pairs = [pair for _, chunk_pairs in results for pair in chunk_pairs]
     table = outcome_table(model, samples, [outcome for _, outcome in pairs])
-    return [replace(one, row=row) for (one, _), row in zip(pairs, table_rows(table), strict=True)]
+    for (explanation, _), row in zip(pairs, table_rows(table), strict=True):
+        explanation.row = row
+        if row.get("grade") is not None:
+            target = getattr(model, "embryokit_target", "")
+            explanation.meaning = grade_meaning(row["grade"], order, target)
+    return [explanation for explanation, _ in pairs]
 
 
-def _explain_chunk(steps: list[Any], samples: list[Any]) -> list[tuple[Explanation, Any]]:
+def _explain_chunk(
+    steps: list[Any], samples: Any, order: list[Any], side: int
+) -> list[tuple[Explanation, Any]]:
     """Return each sample's explanation, still without its row, and its outcome."""
-    explanations = [Explanation({}) for _ in samples]
-    n_stages = next(i for i, step in enumerate(steps) if not isinstance(step, ImageStage))
-    flow = _run_stages(steps[:n_stages], samples, explanations)
-    for position, step in enumerate(steps[n_stages:-1], n_stages):
-        took_images, flow = _holds_images(flow), flow.through(step.transform)
-        if took_images and len(flow.rows) and not _holds_images(flow):
-            _add_measurements(explanations, flow, step, steps[position + 1 :])
+    explanations = [Explanation({}) for _ in range(len(samples))]
+    stages = _leading_stages(steps)
+    flow = draw_stages(stages, samples, explanations, side)
+    measured = None
+    for position, step in enumerate(steps[len(stages) : -1], len(stages)):
+        flow = flow.through(step.transform)
+        if measured is None and len(flow.rows) and not _holds_images(flow):
+            measured = flow, _column_names(flow.data, step), steps[position + 1 :]
     graded = flow.finish(steps[-1])
+    if measured:
+        _add_measurements(explanations, *measured)
+    if measured and len(graded.rows):
+        features, names, later = measured
+        found = find_influences(later, features.only(graded.rows).data, names, order)
+        for row, influences in zip(graded.rows, found, strict=True):
+            explanations[row].influences = influences
     if len(graded.rows) and hasattr(steps[-1], "predict_proba"):
         classes = steps[-1].classes_.tolist()
         for row, probabilities in zip(graded.rows, graded.data.tolist(), strict=True):
@@ -123,16 +178,24 @@ def _explain_chunk(steps: list[Any], samples: list[Any]) -> list[tuple[Explanati
     return list(zip(explanations, graded.outcomes(), strict=True))
 
 
-def _run_stages(stages: list[Any], samples: list[Any], explanations: list[Explanation]) -> Flow:
+def _leading_stages(steps: list[Any]) -> list[Any]:
+    return list(takewhile(lambda step: isinstance(step, ImageStage), steps))
+
+
+def draw_stages(
+    stages: list[Any], samples: list[Any], explanations: list[Explanation], side: int
+) -> Flow:
     """Run and draw the image stages, image by image so that one refusal repeats no other's work."""
     flows = []
     for sample, explanation in zip(samples, explanations, strict=True):
         flow = Flow.of([sample]).load()
-        explanation.steps += map(first_step, flow.data)
+        for specimen in flow.data:
+            explanation.n_planes = len(specimen.image) if specimen.image.ndim == 3 else 1
+            explanation.steps.append(first_step(specimen, side))
         for stage in stages:
             before, flow = flow, flow.through(stage.transform)
             if not flow.faults:
-                explanation.steps += steps_of_stage(stage, before.data[0], flow.data[0])
+                explanation.steps += steps_of_stage(stage, before.data[0], flow.data[0], side)
         flows.append(flow)
     faults = {row: flow.faults[0] for row, flow in enumerate(flows) if flow.faults}
     return Flow.of([next(iter(flow.data), None) for flow in flows]).without(faults)
@@ -142,20 +205,21 @@ def _holds_images(flow: Flow) -> bool:
     return isinstance(next(iter(flow.data), None), Specimen)
 
 
+def _column_names(features: Matrix, extractor: Any) -> np.ndarray:
+    if isinstance(features, pd.DataFrame):
+        return features.columns.to_numpy(object)
+    if hasattr(extractor, "get_feature_names_out"):
+        return extractor.get_feature_names_out()
+    return np.array([f"x{column}" for column in range(np.shape(features)[1])], object)
+
+
 def _add_measurements(
-    explanations: list[Explanation], features: Flow, extractor: Any, later_steps: list[Any]
+    explanations: list[Explanation], features: Flow, names: np.ndarray, later_steps: list[Any]
 ) -> None:
-    values = np.asarray(features.data)
-    if isinstance(features.data, pd.DataFrame):
-        names = features.data.columns.to_numpy(object)
-    elif hasattr(extractor, "get_feature_names_out"):
-        names = extractor.get_feature_names_out()
-    else:
-        names = np.array([f"x{column}" for column in range(values.shape[1])], object)
     ranges = training_ranges(later_steps, names)
     meanings = [measurement_meaning(str(name)) for name in names]
     lows, highs = zip(*(ranges.get(name, (None, None)) for name in names), strict=True)
-    for row, cells in zip(features.rows, values.tolist(), strict=True):
+    for row, cells in zip(features.rows, np.asarray(features.data).tolist(), strict=True):
         explanations[row].measurements = list(map(Measurement, names, cells, meanings, lows, highs))
 
 

@@ -1,4 +1,4 @@
-"""The networks' votes and the training ranges, from inside a fitted classifier's wrappers."""
+"""The networks' votes and the training values, from inside a fitted classifier's wrappers."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SelectorMixin
 
+from ..._arithmetic import safe_divide
 from ..._steps import parts_of, steps_of
 from ..._typing import Matrix
 from ...classification import AbstainingClassifier, GAMLPClassifier
@@ -57,6 +58,25 @@ def training_ranges(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[
             lowest, highest = ranges.get(name, (low, high))
             ranges[name] = min(low, lowest), max(high, highest)
     return ranges
+
+
+def training_means(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[float, float]]:
+    """Return the training mean and spread that ``steps`` keep of their input columns."""
+    step, *later = steps
+    if isinstance(step, SelectorMixin):
+        return training_means(later, names[step.get_support()]) if later else {}
+    if hasattr(step, "spread_"):
+        names = getattr(step.estimator_, "feature_names_in_", names)
+        means, spreads = step.spread_["mean"], step.spread_["scale"]
+    elif getattr(step, "mean_", None) is not None and getattr(step, "scale_", None) is not None:
+        means, spreads = step.mean_, step.scale_
+    elif isinstance(step, GAMLPClassifier):
+        # It keeps only the range, which spans about four standard deviations.
+        means, spreads = step.center_, safe_divide(0.5, step.scale_)
+    else:
+        inner = (training_means(steps_of(one), names) for one in _inner_graders(step).values())
+        return {name: pair for known in inner for name, pair in known.items()}
+    return dict(zip(names, zip(means, spreads, strict=True), strict=True))
 
 
 def _has_networks(model: Any) -> bool:

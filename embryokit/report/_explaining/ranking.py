@@ -1,16 +1,15 @@
-"""Ranking embryos by their grades."""
+"""Ranking embryos by their expected grades."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
+from ...grades import expected_place
 from .explain import Explanation
 
 
 def rank_embryos(explanations: Sequence[Explanation], order: Sequence[Any]) -> list[int | None]:
-    """Rank embryos from 1, by grade and then by the probabilities. Equals share a rank.
+    """Rank embryos from 1, by :func:`~embryokit.grades.expected_place`. Equals share a rank.
 
     Parameters
     ----------
@@ -28,15 +27,17 @@ def rank_embryos(explanations: Sequence[Explanation], order: Sequence[Any]) -> l
     >>> rank_embryos([Explanation({"grade": grade}) for grade in (2, None, 1)], [1, 2, 3])
     [2, None, 1]
     """
-    places = {label: place for place, label in enumerate(order)}
+    scores = [ranking_score(one, order) for one in explanations]
+    ranked = sorted(score for score in scores if score is not None)
+    return [None if score is None else bisect_left(ranked, score) + 1 for score in scores]
 
-    def sort_key(one: Explanation) -> tuple[int, float] | None:
-        if (grade := one.row["grade"]) not in places:
-            return None
-        weights = [one.class_probabilities.get(label, label == grade) for label in order]
-        # Rounded, since the last digits of a probability can differ from run to run.
-        return places[grade], round(float(np.average(range(len(order)), weights=weights)), 6)
 
-    keys = list(map(sort_key, explanations))
-    ranked = sorted(filter(None, keys))
-    return [None if key is None else bisect_left(ranked, key) + 1 for key in keys]
+def ranking_score(explanation: Explanation, order: Sequence[Any]) -> float | None:
+    """Return the number that embryos are sorted by, the best first, or None for no rank."""
+    grade = explanation.row.get("grade")
+    # If only the best grade is known, all others share the next place.
+    if grade is None or (grade not in order and len(order) != 1):
+        return None
+    chances = explanation.class_probabilities or {grade: 1}
+    # Copies of an image share a rank, though their probabilities' last digits can differ.
+    return round(float(expected_place([list(chances.values())], list(chances), order)[0]), 6)

@@ -13,7 +13,6 @@ from ...fusion import Fuser
 from ...plotting import draw_overlay, region_colours
 from ...preprocessing import EmbryoCropper, ImageStandardizer, StackAligner
 
-_MAX_SIDE = 360
 # The space left around the embryo in a close-up, as a share of its size.
 _MARGIN = 0.08
 _TITLES = {
@@ -32,42 +31,42 @@ class Step(NamedTuple):
     colours: dict[str, tuple[int, int, int]]
 
 
-def first_step(specimen: Specimen) -> Step:
+def first_step(specimen: Specimen, side: int) -> Step:
     """Draw the specimen as it was given."""
     n_planes = len(specimen.image) if specimen.image.ndim == 3 else 1
     title = "As given" if n_planes == 1 else f"As given: {n_planes} planes"
-    return Step(title, _montage(specimen.image), {})
+    return Step(title, _montage(specimen.image, side), {})
 
 
-def steps_of_stage(stage: Any, before: Specimen, after: Specimen) -> list[Step]:
+def steps_of_stage(stage: Any, before: Specimen, after: Specimen, side: int) -> list[Step]:
     """Draw a stage's new image, or the embryo and its regions, or nothing if it changed neither."""
     if not np.array_equal(before.image.squeeze(), after.image.squeeze()):
         titles = (title for kind, title in _TITLES.items() if isinstance(stage, kind))
-        return [Step(next(titles, type(stage).__name__), _montage(after.image), {})]
+        return [Step(next(titles, type(stage).__name__), _montage(after.image, side), {})]
     if after.labels is None or after.labels is before.labels:
         return []
-    image, regions = _close_up(after.image, after.labels)
+    image, regions = _close_up(after.image, after.labels, side)
     colours = {k: rgb for k, rgb in region_colours(regions).items() if regions.region(k).any()}
     return [Step("Located", image, {}), Step("Regions", draw_overlay(image, regions), colours)]
 
 
-def _montage(image: np.ndarray) -> np.ndarray:
+def _montage(image: np.ndarray, side: int) -> np.ndarray:
     """Return a small copy of the image, or of its planes laid out in rows."""
     planes = to_8_bits(image).reshape(-1, *image.shape[-2:])
     columns = math.ceil(math.sqrt(len(planes)))
-    tiles = [_thumbnail(plane, _MAX_SIDE // columns) for plane in planes]
+    tiles = [_thumbnail(plane, side // columns) for plane in planes]
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
     return np.vstack([np.hstack(tiles[i : i + columns]) for i in range(0, len(tiles), columns)])
 
 
-def _close_up(image: np.ndarray, regions: RegionMap) -> tuple[np.ndarray, RegionMap]:
+def _close_up(image: np.ndarray, regions: RegionMap, side: int) -> tuple[np.ndarray, RegionMap]:
     """Crop and shrink the image and its regions to the embryo, if there is one."""
     left, top, width, height = cv2.boundingRect(regions.region("embryo").view(np.uint8))
     margin = math.ceil(_MARGIN * max(width, height)) or max(image.shape)
     box = np.s_[
         max(0, top - margin) : top + height + margin, max(0, left - margin) : left + width + margin
     ]
-    small = _thumbnail(to_8_bits(image.reshape(-1, *regions.mask.shape)[0][box]), _MAX_SIDE)
+    small = _thumbnail(to_8_bits(image.reshape(-1, *regions.mask.shape)[0][box]), side)
     mask = regions.mask[box]
     mask = mask if mask.dtype == np.uint8 else mask.astype(np.int32)
     mask = cv2.resize(mask, small.shape[::-1], interpolation=cv2.INTER_NEAREST)
