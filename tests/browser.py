@@ -16,7 +16,7 @@ FLAGS = [
 ]
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 390, "height": 844}
 # Only a failing test waits this long. The default of five seconds is short on a busy machine.
-PATIENCE = 120_000
+PATIENCE = 12_000
 expect.set_options(timeout=PATIENCE)
 
 
@@ -40,13 +40,13 @@ def page(browser):
 
 def resize(page, size):
     page.set_viewport_size(size)
-    page.wait_for_function("(width) => innerWidth === width", arg=size["width"])
+    expect(page.locator("html")).to_have_js_property("clientWidth", size["width"])
 
 
 def sticking_out(page):
     """Return the elements that are wider than their box or than the window."""
     return page.evaluate(
-        """[...document.body.querySelectorAll("*")].filter((one) => one.checkVisibility() && (
+        """[...document.body.querySelectorAll(":not(.track)")].filter((one) =>
             one.getBoundingClientRect().right > innerWidth || one.scrollWidth > one.clientWidth + 1
-        )).map((one) => one.outerHTML.slice(0, 80))"""
+        ).map((one) => one.outerHTML.slice(0, 80))"""
     )

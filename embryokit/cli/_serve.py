@@ -9,4 +9,10 @@ from ..web import serve
 
 def run(arguments: Namespace) -> None:
     model = load_model(arguments.model)
-    serve(model, name=Path(arguments.model).name, host=arguments.host, port=arguments.port)
+    serve(model, name=_name_of(Path(arguments.model)), host=arguments.host, port=arguments.port)
+
+
+def _name_of(path: Path) -> str:
+    """Name a model after its file, and its run's folder too, since every run has a model.joblib."""
+    path = path.absolute()
+    return f"{path.parent.name}/{path.name}" if path.name == "model.joblib" else path.name

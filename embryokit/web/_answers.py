@@ -1,20 +1,18 @@
 """Shaping results as JSON and CSV."""
 
-import json
+import csv
+import io
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from fastapi import HTTPException
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field
 
 from .._output.pages import table_rows
 from .._output.writing import encode_table
 from ..grades import GARDNER_PARTS
 from ..io import place_columns
-from ..report import Explanation, rank_embryos
-
-_ROWS = TypeAdapter(list[dict[str, int | float | bool | str | None]])
+from ..report import Explanation, ranking_score
 
 
 class Row(BaseModel):
@@ -22,6 +20,8 @@ class Row(BaseModel):
 
     Beside these there is a probability `p_<class>` for each class, or `p_<part>_<value>` for
     Gardner grades. If names show a stack, there are `embryo`, and `time` and `unit` if known.
+    A regressor gives `value` in place of `grade`, and without a model the columns are those of
+    `embryokit describe`.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -47,19 +47,29 @@ def api_answer(rows: Sequence[dict], samples: pd.DataFrame) -> dict[str, Any]:
 
 
 def page_answer(
-    results: list[tuple[Explanation, list]], samples: pd.DataFrame, order: list[Any]
+    results: list[tuple[Explanation, list]], samples: pd.DataFrame, model: dict[str, Any]
 ) -> dict[str, Any]:
-    explanations = [one for one, _ in results]
+    explanations, order = [one for one, _ in results], model["best_first"]
     rows = api_answer([one.row for one in explanations], samples)["rows"]
-    ranks = rank_embryos(explanations, order)
+    n_planes = [
+        one.n_planes or len(files)
+        for one, files in zip(explanations, samples["files"], strict=True)
+    ]
+    more = [{"n_planes": n, "model": model["name"]} for n in n_planes]
+    cells = _csv_cells([row | own for row, own in zip(rows, more, strict=True)])
     measured = next((one.measurements for one in explanations if one.measurements), [])
+    # Mappings go as pairs, since JavaScript sorts the keys of an object if they are numbers.
     embryos = [
         {
-            "row": row,
-            "grade": str(row["grade"]),
-            "n_files": len(files),
-            "rank": rank,
-            # As pairs, since JavaScript sorts the keys of an object if they are numbers.
+            "row": rows[i],
+            "cells": cells[i],
+            "files": samples["files"].iloc[i],
+            "n_planes": n_planes[i],
+            "grade": str(one.row.get("grade")),
+            "meaning": one.meaning,
+            "toss_ups": one.toss_ups,
+            "influences": [influence._asdict() for influence in one.influences],
+            "score": ranking_score(one, order),
             "probabilities": {k: _sort_by_grade(k, v, order) for k, v in one.probabilities.items()},
             "votes": {
                 k: [_sort_by_grade(k, v, order) for v in votes] for k, votes in one.votes.items()
@@ -67,13 +77,10 @@ def page_answer(
             "steps": steps,
             "values": [m.value for m in one.measurements],
         }
-        for (one, steps), row, files, rank in zip(
-            results, rows, samples["files"], ranks, strict=True
-        )
+        for i, (one, steps) in enumerate(results)
     ]
     measures = [(m.name, m.meaning, m.low, m.high) for m in measured]
-    # The rows again as text, to come back for a CSV file: JavaScript would turn 1.0 into 1.
-    return {"embryos": embryos, "measures": measures, "table": json.dumps(rows)}
+    return {"model": model, "embryos": embryos, "measures": measures}
 
 
 def _sort_by_grade(
@@ -85,12 +92,11 @@ def _sort_by_grade(
     return sorted(probabilities.items(), key=lambda pair: places.get(pair[0], len(places)))
 
 
-def encode_csv(table: bytes) -> bytes:
-    """Turn the ``table`` of a page's answer into the file that ``embryokit grade`` writes."""
-    try:
-        rows = _ROWS.validate_json(table)
-        # Nullable columns, so that grade 1 beside an empty cell does not become 1.0.
-        columns = {name: pd.array([row[name] for row in rows]) for name in rows[0]}
-    except (ValueError, LookupError):
-        raise HTTPException(400, "This is no table of grades.") from None
-    return encode_table(pd.DataFrame(columns))
+def _csv_cells(rows: list[dict]) -> list[list[tuple[str, str]]]:
+    """Return each row's columns and cells as ``embryokit grade`` writes them."""
+    if not rows:
+        return []
+    # Nullable columns, so that grade 1 beside an empty cell does not become 1.0.
+    table = pd.DataFrame({name: pd.array([row[name] for row in rows]) for name in rows[0]})
+    header, *lines = csv.reader(io.StringIO(encode_table(table).decode(), newline=""))
+    return [list(zip(header, line, strict=True)) for line in lines]

@@ -17,15 +17,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from .._version import __version__
 from ..io import MAX_PLANES, Upload, find_samples
-from ..report import best_first
-from ._answers import Grades, Refusal, api_answer, encode_csv, page_answer
-from ._model import explain_for_page, grade_rows, prepare_model
+from ._answers import Grades, Refusal, api_answer, page_answer
+from ._model import Sample, ServedModel
 from ._receiving import MAX_BYTES, MAX_FILES, Receiver
 from ._workers import Task, Workers
 
 # More threads would mostly wait for the interpreter, each with its images in memory.
 _MAX_THREADS = 8
-_MAX_TABLE_BYTES = 4 << 20
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 _SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -36,8 +34,6 @@ _SECURITY_HEADERS = {
 }
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
-_FORM = {"type": "object", "required": ["files"], "properties": {"files": _FILES}}
-_BODY = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": Refusal, "description": description}
     for status, description in {
@@ -49,14 +45,16 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 OneStack = Annotated[bool, Query(description="All files are focal planes of one embryo.")]
+Only = Annotated[list[int] | None, Query()]
+Shape = Callable[[list, pd.DataFrame], dict]
 
 
 def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
-    model = prepare_model(model, name)
-    order = best_first(model)
+    served = ServedModel(model, name)
+    fields = [field["name"] for field in served.fields]
     receiver = Receiver()
     workers = Workers(min(joblib.cpu_count(), _MAX_THREADS))
-    grade_task, explain_task = partial(grade_rows, model), partial(explain_for_page, model)
+    grade_task, explain_task = served.rows, served.explain
     app = FastAPI(
         title="embryokit",
         summary="Grades embryo images. For research, not clinical decisions.",
@@ -67,37 +65,46 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
     )
 
     async def answer(
-        request: Request, stack: bool, task: Task, shape: Callable[[list, pd.DataFrame], dict]
+        request: Request, stack: bool, task: Task, shape: Shape, only: list[int] | None = None
     ) -> Response:
-        async with receiver.receive(request, MAX_BYTES) as uploads:
+        async with receiver.receive(request, MAX_BYTES, fields) as (uploads, given):
             samples = await asyncio.to_thread(_find_samples, uploads, stack)
-            results = await workers.map(task, samples["image"].tolist(), request.is_disconnected)
+            if only is not None:
+                numbers = _file_numbers(samples, uploads)
+                samples = samples.loc[[own[0] in only for own in numbers]]
+                uploads = [upload for i, upload in enumerate(uploads) if i in only]
+            jobs = [Sample(image, given) for image in samples["image"]]
+            results = await workers.map(task, jobs, request.is_disconnected)
         if results is None:
             return Response(status_code=204)
         used = set().union(*samples["files"])
         passed_over = [upload.name for upload in uploads if upload.name not in used]
-        content = shape(results, samples) | {"passed_over": passed_over}
-        return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
+        return _json(shape(results, samples) | {"passed_over": passed_over})
 
-    @app.post("/api/grade", response_model=Grades, responses=_REFUSALS, openapi_extra=_BODY)
+    @app.post("/api/grade", response_model=Grades, responses=_REFUSALS, openapi_extra=_body(fields))
     async def grade(request: Request, stack: OneStack = False) -> Response:
         """Grade images and stacks, with the numbers and statuses of `embryokit grade`."""
         return await answer(request, stack, grade_task, api_answer)
 
+    # The page sends a drop in batches. What makes a stack, or an incomplete one, depends on all
+    # the names, so each request has every file, and those that are not in `only` are empty.
     @app.post("/page/explain", include_in_schema=False)
-    async def explain(request: Request, stack: OneStack = False) -> Response:
-        return await answer(request, stack, explain_task, partial(page_answer, order=order))
+    async def explain(request: Request, stack: OneStack = False, only: Only = None) -> Response:
+        shape = partial(page_answer, model=served.about)
+        return await answer(request, stack, explain_task, shape, only)
 
-    @app.post("/page/csv", include_in_schema=False)
-    async def csv(request: Request) -> Response:
-        async with receiver.receive(request, _MAX_TABLE_BYTES) as uploads:
-            return Response(encode_csv(uploads[0].data), media_type="text/csv")
+    @app.post("/page/stacks", include_in_schema=False)
+    async def stacks(request: Request) -> list[list[int]]:
+        """Give the numbers of the files that belong together by their names."""
+        async with receiver.receive(request, MAX_BYTES) as (uploads, _):
+            samples = await asyncio.to_thread(_find_samples, uploads, False)
+        return _file_numbers(samples, uploads)
 
     @app.get("/api/model")
-    async def describe_model() -> dict[str, Any]:
-        """Give the model's name, its grades from best to worst if known, and the limits."""
+    async def describe_model() -> Response:
+        """Give the model's name, card and fields, its grades from best to worst, and the limits."""
         limits = {"bytes": MAX_BYTES, "files": MAX_FILES, "planes": MAX_PLANES}
-        return {"name": name, "best_first": order, "limits": limits}
+        return _json(served.about | {"limits": limits})
 
     _add_static_files(app)
     app.add_middleware(TrustedHostMiddleware, [*_LOOPBACK_NAMES, *hosts], www_redirect=False)
@@ -112,6 +119,24 @@ def _find_samples(uploads: list[Upload], stack: bool) -> pd.DataFrame:
     if len(samples) > MAX_FILES:
         raise HTTPException(413, f"That is over {MAX_FILES} images. Use embryokit grade for these.")
     return samples
+
+
+def _file_numbers(samples: pd.DataFrame, uploads: list[Upload]) -> list[list[int]]:
+    """Return the positions of each sample's files. Their names may repeat."""
+    numbers = {upload: number for number, upload in enumerate(uploads)}
+    sources = (getattr(image, "sources", [image]) for image in samples["image"])
+    return [sorted({numbers[getattr(one, "path", one)] for one in own}) for own in sources]
+
+
+def _body(fields: list[str]) -> dict[str, Any]:
+    """Describe the form for OpenAPI."""
+    properties = {name: {"type": "string"} for name in fields} | {"files": _FILES}
+    form = {"type": "object", "required": ["files"], "properties": properties}
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}}
+
+
+def _json(content: dict[str, Any]) -> Response:
+    return Response(to_json(content, inf_nan_mode="null"), media_type="application/json")
 
 
 def _add_static_files(app: FastAPI) -> None:

@@ -1,8 +1,10 @@
 """Reading an upload into memory, within limits."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
+from urllib.parse import unquote
 
 from fastapi import HTTPException, Request
 from python_multipart.exceptions import FormParserError
@@ -19,6 +21,9 @@ _SMALL_BYTES = 1 << 20
 _MAX_NAME_LENGTH = 500
 _HINT = "Send images as files of multipart/form-data, as curl -F files=@embryo.jpg does."
 
+#: The files, and the values of the other fields by name.
+Form = tuple[list[Upload], dict[str, str]]
+
 
 class Receiver:
     """Read uploads side by side, pausing large ones so that they hold at most 2 * MAX_BYTES.
@@ -32,12 +37,14 @@ class Receiver:
         self._freed = asyncio.Event()
 
     @asynccontextmanager
-    async def receive(self, request: Request, max_bytes: int) -> AsyncIterator[list[Upload]]:
-        """Yield the request's files, and count their memory until the context ends."""
+    async def receive(
+        self, request: Request, max_bytes: int, fields: Collection[str] = ()
+    ) -> AsyncIterator[Form]:
+        """Yield the files and ``fields``, and count their memory until the context ends."""
         if request.headers.get("sec-fetch-site") == "cross-site":
             raise HTTPException(403, "Pages of other sites may not send images here.")
         try:
-            yield await _parse_form(request, self._read_body(request, max_bytes))
+            yield await _parse_form(request, self._read_body(request, max_bytes), fields)
         finally:
             self._sizes.pop(id(request), None)
             self._freed.set()
@@ -62,19 +69,27 @@ class Receiver:
         self._sizes[key] = size
 
 
-async def _parse_form(request: Request, body: AsyncIterator[bytes]) -> list[Upload]:
-    """Return the files of a multipart form. Starlette's parser would put large ones on disk."""
+async def _parse_form(
+    request: Request, body: AsyncIterator[bytes], fields: Collection[str]
+) -> Form:
+    """Read a multipart form. Starlette's parser would put large ones on disk."""
     media_type, options = parse_options_header(request.headers.get("content-type"))
     if media_type != b"multipart/form-data":
         raise HTTPException(415, _HINT)
     uploads: list[Upload] = []
+    values: dict[str, str] = {}
     ended = asyncio.Event()
 
-    def refuse_field(_: Field) -> None:
-        raise HTTPException(400, f"The form holds more than files. {_HINT}")
+    def add_field(field: Field) -> None:
+        name, value = _decode_name(field.field_name), field.value or b""
+        if name not in fields or len(value) > _MAX_NAME_LENGTH:
+            allowed = " and ".join(["files", *(f"a short value for {one}" for one in fields)])
+            raise HTTPException(400, f"The form holds more than {allowed}. {_HINT}")
+        if text := value.decode(errors="replace").strip():
+            values[name] = text
 
     def add_file(file: File) -> None:
-        name = (file.file_name or b"").decode(errors="replace")
+        name = _decode_name(file.file_name)
         if len(uploads) == MAX_FILES:
             raise HTTPException(413, f"An upload may hold {MAX_FILES} files at most.")
         if len(name) > _MAX_NAME_LENGTH:
@@ -88,7 +103,7 @@ async def _parse_form(request: Request, body: AsyncIterator[bytes]) -> list[Uplo
     try:
         parser = FormParser(
             "multipart/form-data",
-            refuse_field,
+            add_field,
             add_file,
             ended.set,
             options.get(b"boundary"),
@@ -100,7 +115,13 @@ async def _parse_form(request: Request, body: AsyncIterator[bytes]) -> list[Uplo
         raise HTTPException(400, f"The form is malformed. {_HINT}") from None
     if not (uploads and ended.is_set()):
         raise HTTPException(400, f"The form is empty or cut short. {_HINT}")
-    return uploads
+    return uploads, values
+
+
+def _decode_name(name: bytes | None) -> str:
+    """Undo the three escapes with which browsers and curl write a name into a form."""
+    text = (name or b"").decode(errors="replace")
+    return re.sub("%(22|0D|0A)", lambda escape: unquote(escape[0]), text)
 
 
 def _check_size(size: int, max_bytes: int) -> None:

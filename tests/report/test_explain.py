@@ -1,7 +1,10 @@
+import copy
+
 import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -13,6 +16,7 @@ from embryokit.classification import AbstainingClassifier, GAMLPClassifier, Grad
 from embryokit.features import GLCMFeatures, IntensityFeatures
 from embryokit.preprocessing import EmbryoCropper
 from embryokit.report import Explanation, explain, measurement_meaning, rank_embryos
+from embryokit.report._explaining.scales import grade_meaning
 from embryokit.segmentation import HoughWatershedSegmenter
 from embryokit.selection import VIFSelector
 
@@ -98,6 +102,7 @@ def test_another_model_has_its_own_steps_and_neither_votes_nor_ranges(blastocyst
     [
         features.MorphologyFeatures(),
         features.QualityFeatures(),
+        features.CleavageFeatures(),
         features.BlastocystFeatures(),
         features.OocyteFeatures(),
         features.GeometryFeatures(["icm", "first_polar_body"]),
@@ -126,7 +131,67 @@ def test_meanings_name_the_right_place():
     assert {measurement_meaning(name) for name in ("resnet18_7", "age")} == {None}
 
 
-def test_embryos_are_ranked_by_grade_and_then_by_probability():
+@pytest.mark.parametrize(
+    ("final", "best", "directions"),
+    [
+        (AbstainingClassifier(), "light", ["towards a worse grade", "towards a better grade"]),
+        (AbstainingClassifier(), "dark", ["towards a better grade", "towards a worse grade"]),
+        (make_pipeline(StandardScaler(), LogisticRegression()), None, ["for this grade"] * 2),
+    ],
+)
+def test_what_counted_most_is_what_the_grades_depend_on(final, best, directions):
+    X = np.random.default_rng(0).integers(0, 100, (40, 16, 16), np.uint8)
+    X[1::2] += 100
+    model = make_pipeline(IntensityFeatures(None), final).fit(X, ["dark", "light"] * 20)
+    model.embryokit_best = best
+    firsts = [one.influences[0] for one in explain(model, X[:2])]
+    assert all("bright" in first.topic.lower() for first in firsts)
+    assert [first.finding for first in firsts] == ["lower than usual", "higher than usual"]
+    assert [first.direction for first in firsts] == directions
+
+
+def test_an_effect_is_what_the_expected_grade_loses_without_the_topic(grader, blastocysts):
+    model = copy.copy(grader)
+    model.embryokit_best = 1
+    measured = model[:-1].transform(blastocysts[0])
+    found = explain(model, blastocysts[0])
+    row, edge = next(
+        (row, influence)
+        for row, one in enumerate(found)
+        for influence in one.influences
+        if influence.topic == "Edge of the inner cell mass"
+    )
+    usual = measured.assign(**measured.filter(regex="dark.*_edge$").mean())
+    own, without = (model[-1].predict_proba(X)[row] @ [1, 0.5, 0] for X in (measured, usual))
+    assert edge.effect == pytest.approx(logit(own) - logit(without), abs=1e-3)
+    assert all(1 <= len(one.influences) <= 4 for one in found if one.row["status"] == "ok")
+
+
+@pytest.mark.parametrize(
+    ("grade", "order", "target", "start"),
+    [
+        (3, [1, 2, 3], "IETS quality", "Poor"),
+        (3, [1, 2, 3], "grade", "The worst of this model's 3 grades"),
+        (3, [3, 2, 1], "IETS stage", "The best"),
+        ("7-2", [], "", "Expanded blastocyst. Fair"),
+        ("4AB", [], "", "Expanded blastocyst, with a thinned zona. The inner cell mass has many"),
+        ("MII", [], "", "Mature"),
+        (3, [], "grade", "None"),
+    ],
+)
+def test_what_a_grade_means(grade, order, target, start):
+    assert str(grade_meaning(grade, order, target)).startswith(start)
+
+
+def test_a_toss_up_names_the_grades_that_were_about_as_likely():
+    assert Explanation({"grade": 1, "p_1": 0.7, "p_2": 0.3}).toss_ups == {}
+    close = {"grade": 2, "p_1": 0.05, "p_2": 0.5, "p_3": 0.45}
+    assert Explanation(close).toss_ups == {"grade": ["2", "3"]}
+    parts = {"p_icm_A": 0.36, "p_icm_B": 0.32, "p_icm_C": 0.32, "p_te_A": 0.1, "p_te_B": 0.9}
+    assert Explanation({"grade": "4BB"} | parts).toss_ups == {"icm": ["A", "B", "C"]}
+
+
+def test_embryos_are_ranked_by_their_expected_grade():
     def embryo(grade, *chances):
         return Explanation({"grade": grade}, class_probabilities=dict(enumerate(chances, 1)))
 
@@ -136,5 +201,5 @@ def test_embryos_are_ranked_by_grade_and_then_by_probability():
         embryo(1, 1, 0, 0),
     )
     embryos = [fair, good_or_poor, embryo(None), good, good]
-    assert rank_embryos(embryos, [1, 2, 3]) == [4, 3, None, 1, 1]
+    assert rank_embryos(embryos, [1, 2, 3]) == [3, 4, None, 1, 1]
     assert rank_embryos(embryos, []) == [None] * 5

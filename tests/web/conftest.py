@@ -2,6 +2,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from embryokit.web import make_app
+from tests.browser import browser, page  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import copy
 import io
-import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -146,28 +145,35 @@ def test_what_a_folder_holds_beside_images_is_passed_over(client, grader, images
         ["WELL01/F-15/001.png", "WELL01/F0/001.png", "WELL01/F15/001.png"],
         ["7_-15_a.png", "7_0_a.png", "7_15_a.png", "8_-15_a.png", "8_15_a.png"],
         ["7_-15_a.png", "7_0_a.png", "7_0_b.png"],
+        ["7_15_3AA.tif", "7_-15_3AA.tif", "7_0_3AA.tif"],
         ["cow_1_good.png", "cow_2_good.png", "cow_3_good.png"],
     ],
-    ids=["flat", "wells", "hours", "folders", "incomplete", "clash", "no stack"],
+    ids=["flat", "wells", "hours", "folders", "incomplete", "clash", "tiff", "no stack"],
 )
 def test_the_csv_is_what_grade_writes(client, grader, images, on_disk, stack):
     files = {"=1+1.png": encode(images[1])}
-    files |= zip(stack, map(encode, planes_of(images[0], len(stack))), strict=True)
+    for name, plane in zip(stack, planes_of(images[0], len(stack)), strict=True):
+        files[name] = encode(plane, "TIFF" if name.endswith(".tif") else "PNG")
     files |= {"cut.png": b"", "é, 胚.tif": pages(planes_of(images[2]))}
     save_model(grader, "model.joblib")
     assert main(["grade", *on_disk(files), "--model", "model.joblib", "--out", "out.csv"]) == 0
 
-    table = post(client, files, "/page/explain")["table"]
-    served = client.post("/page/csv", files={"files": table.encode()}).content
-    written = Path("out.csv").read_bytes()
-    assert b"\n'=1+1.png,ok," in served
-    assert served.splitlines()[0] == written.splitlines()[0]
+    embryos = post(client, files, "/page/explain")["embryos"]
+    served = pd.DataFrame(dict(one["cells"]) for one in embryos).drop(columns=["n_planes", "model"])
+    assert served["file"][0] == "'=1+1.png"
     read = {"dtype": {"grade": str, "embryo": str, "time": str}}
-    pd.testing.assert_frame_equal(
-        *(pd.read_csv(io.BytesIO(csv), **read) for csv in (served, written)), atol=1e-6
-    )
-    rows = post(client, files)["rows"]
-    assert rows == [pytest.approx(row, abs=1e-6) for row in json.loads(table)]
+    texts = io.StringIO(served.to_csv(index=False)), "out.csv"
+    pd.testing.assert_frame_equal(*(pd.read_csv(text, **read) for text in texts), atol=1e-6)
+    rows = [pytest.approx(one["row"], abs=1e-6) for one in embryos]
+    assert post(client, files)["rows"] == rows
+
+    # The page's batches: one sample at a time, beside the empty names of the other files.
+    batches = post(client, dict.fromkeys(files, b""), "/page/stacks")
+    for batch, row in zip(batches, rows, strict=True):
+        some = {name: data if i in batch else b"" for i, (name, data) in enumerate(files.items())}
+        answer = post(client, some, "/page/explain", only=batch)
+        (alone,) = answer["embryos"]
+        assert (dict.fromkeys(served) | alone["row"], answer["passed_over"]) == (row, [])
 
 
 def test_unread_formats_and_times_get_the_rows_of_grade(client, grader, images, on_disk):
@@ -195,8 +201,9 @@ def test_nothing_is_ranked_unless_the_best_grade_is_known(grader, images):
     for model.embryokit_best, order in [(None, []), (3, [3, 2, 1])]:
         with TestClient(make_app(model), base_url="http://localhost") as client:
             assert client.get("/api/model").json()["best_first"] == order
-            ranks = {embryo["rank"] for embryo in post(client, files, "/page/explain")["embryos"]}
-        assert ranks == ({1, 2, 3} if order else {None})
+            embryos = post(client, files, "/page/explain")["embryos"]
+        expected = [one["row"]["p_2"] + 2 * one["row"]["p_1"] if order else None for one in embryos]
+        assert [one["score"] for one in embryos] == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("names", [("z-15", "z0", "z15"), ("e-8", "e-9", "e-10"), ("a", "b", "c")])
@@ -215,9 +222,17 @@ def test_planes_that_do_not_fit_together_get_pythons_reason(client, grader, imag
 
 def test_a_name_is_only_text(client, grader, images, on_disk, tmp_path):
     on_disk({"here.tif": pages(images[:3])})
-    names = ["image.jpg", "image.jpg", str(tmp_path), str(tmp_path / "here.tif"), "a.pdb", "b.mp4"]
+    names = [
+        "image.jpg",
+        "image.jpg",
+        'say "hi" 5%20.jpg',
+        str(tmp_path),
+        str(tmp_path / "here.tif"),
+        "a.pdb",
+        "b.mp4",
+    ]
     rows = post(client, zip(names, map(encode, images), strict=False))["rows"]
-    assert_same(rows, run_batch(grader, images[:6]).assign(file=names))
+    assert_same(rows, run_batch(grader, images[:7]).assign(file=names))
 
 
 def test_concurrent_requests_get_their_own_results(client, grader, images):

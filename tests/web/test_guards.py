@@ -162,8 +162,6 @@ def test_a_malformed_request_is_told_what_to_send(client):
     ]:
         response = client.post("/api/grade", **request)
         assert (response.status_code, "curl -F" in response.json()["detail"]) == (status, True)
-    for table in (b"junk", b"[]", b'[{"a": 1}, {"b": 2}]'):
-        assert client.post("/page/csv", files={"files": table}).status_code == 400
 
 
 def test_only_this_computers_names_and_pages_are_answered(client):

@@ -1,132 +1,292 @@
-"""The real page, in a real browser, from the real command."""
+"""The real page, in a real browser, as an embryologist works in it."""
 
 import base64
+import copy
 import re
-import shutil
+import socket
 import subprocess
 import sys
+import threading
 
 import cv2
+import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+import uvicorn
+from playwright.sync_api import expect
 from sklearn.base import clone
 
 from embryokit.batch import run_batch
 from embryokit.classification import GAMLPClassifier
 from embryokit.pipelines import save_model
+from embryokit.report import explain, rank_embryos
+from embryokit.web import _model, make_app
+from tests.browser import DESKTOP, PATIENCE, PHONE, resize, sticking_out
 
-CHROMIUM = shutil.which("chromium")
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-DROP = """files => {
+DROP = """([files, from]) => {
   const dataTransfer = new DataTransfer();
   for (const [name, data] of files) {
     dataTransfer.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], name));
   }
-  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+  const send = (target, type) =>
+    target?.dispatchEvent(new DragEvent(type, { dataTransfer, bubbles: true }));
+  send(document.querySelector(from), "dragstart");
+  send(document.body, "drop");
 }"""
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on the PATH")
-# Only a failing test waits this long. The default of five seconds is short on a busy machine.
-PATIENCE = 120_000
-expect.set_options(timeout=PATIENCE)
+
+class Server:
+    """A server in a thread, which can be stopped and started again at the same address."""
+
+    port, thread = 0, None
+
+    def start(self, model, name="first"):
+        self.stop()
+        listener = socket.create_server(("127.0.0.1", self.port))
+        self.port = listener.getsockname()[1]
+        self.address = f"http://127.0.0.1:{self.port}/"
+        self.server = uvicorn.Server(uvicorn.Config(make_app(model, name=name), log_config=None))
+        self.thread = threading.Thread(target=self.server.run, args=[[listener]], daemon=True)
+        self.thread.start()
+
+    def stop(self):
+        if self.thread:
+            self.server.should_exit = True
+            self.thread.join()
 
 
-@pytest.fixture
-def model(grader, blastocysts):
-    networks = GAMLPClassifier(
-        population_size=3, n_generations=1, transfers=["tansig"], random_state=0
-    )
-    model = clone(grader).set_params(classifier__estimator__estimator=networks).fit(*blastocysts)
-    model.embryokit_best = 1
+@pytest.fixture(scope="module")
+def model(grader):
+    model = copy.copy(grader)
+    model.embryokit_best, model.embryokit_target = 1, "IETS quality"
     return model
 
 
 @pytest.fixture
-def server(model, tmp_path):
-    save_model(model, tmp_path / "model.joblib")
-    command = ["embryokit", "serve", "--model", tmp_path / "model.joblib", "--port", "0"]
-    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([sys.executable, "-m", *command], **output) as process:
-        yield process
-        process.kill()
+def server(model, page):
+    """Open the page, and fail the test on any error in its scripts."""
+    server, errors = Server(), []
+    server.start(model)
+    page.on("pageerror", errors.append)
+    page.goto(server.address)
+    yield server
+    server.stop()
+    assert errors == []
 
 
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        page = browser.new_page(viewport={"width": 390, "height": 844})
-        page.set_default_timeout(PATIENCE)
-        yield page
-        browser.close()
+def png(image):
+    return image if isinstance(image, bytes) else cv2.imencode(".png", image)[1].tobytes()
 
 
-def test_grading_on_a_phone_sized_page(model, server, page, images, tmp_path):
-    address = re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
-    requests, faults = [], []
+def drop(page, files, dragged_from=None):
+    pairs = [(name, base64.b64encode(png(image)).decode()) for name, image in files.items()]
+    page.evaluate(DROP, [pairs, dragged_from])
+
+
+def add(page, files):
+    """Drop files, and wait until the page is done with them."""
+    drop(page, files)
+    expect(page.locator("#cancel")).to_be_hidden()
+
+
+def named(images, start=0):
+    return {f"embryo {chr(97 + i)}.png": image for i, image in enumerate(images, start)}
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def download(page):
+    with page.expect_download() as started:
+        click(page, "Download CSV")
+    return started.value.path()
+
+
+def test_drops_add_up_and_are_ranked_as_in_python(model, server, page, images):
+    files = named(images[:14])
+    ranks = pd.Series(rank_embryos(explain(model, images[:14]), [1, 2, 3]), files).sort_values()
+    best_first, cards, badges = list(ranks.index), page.locator(".open"), page.locator(".rank")
+    add(page, named(images[:12]))
+    add(page, named(images[12:14], 12))
+    expect(cards).to_have_text(best_first)
+    assert pd.read_csv(download(page)).set_index("file")["rank"].to_dict() == ranks.to_dict()
+
+    click(page, "Reverse the order")
+    expect(page.locator("#lists")).to_contain_text("Worst first. #1 is the best")
+    add(page, named(images[:1]))  # again, which adds nothing
+    expect(cards).to_have_text(best_first[::-1])
+    expect(badges.first).to_have_text("#14 worst")
+    expect(badges.last).to_have_text("#1 best")
+
+    click(page, f"Remove {best_first[0]}")
+    expect(badges.first).to_have_text("#13 worst")
+    page.reload()
+    expect(cards).to_have_text(best_first[1:])
+    page.goto(f"{server.address}openapi.json")
+    page.go_back()
+    expect(cards).to_have_count(13)
+    click(page, "Clear all")
+    expect(cards).to_have_count(0)
+    click(page, "Undo")
+    expect(cards).to_have_count(13)
+    click(page, "Clear all")
+    expect(cards).to_have_count(0)
+    assert page.evaluate("import('./store.js').then((store) => store.load())") == []
+
+
+def test_results_outlast_a_wrong_file_and_a_stopped_server(model, server, page, images):
+    names = ['say "hi".png', "=A1.png", "胚, é.png", "<img src=x>.png"]
+    cards, alert = page.locator(".open"), page.get_by_role("alert")
+    add(page, dict(zip(names, images, strict=False)))
+    add(page, {"notes.txt": b"day 7"})
+    expect(alert).to_contain_text("notes.txt. Images must be JPEG")
+    assert sorted(cards.all_inner_texts()) == sorted(names)
+
+    server.stop()
+    add(page, {"late.png": images[4]})
+    expect(alert).to_contain_text("Check that it is running")
+    csv = download(page)
+    assert csv.read_bytes().startswith(b"\xef\xbb\xbffile,rank,status,grade,p_1,p_2,p_3\r\n")
+    table = pd.read_csv(csv, index_col="file").loc[[names[0], "'=A1.png", *names[2:]]]
+    assert table["p_1"].tolist() == pytest.approx(run_batch(model, images[:4])["p_1"], abs=1e-6)
+
+    server.start(model)
+    click(page, "Retry")
+    expect(page.locator(".rank")).to_have_count(5)
+    expect(page.locator(".list")).to_have_count(1)
+    expect(alert).to_be_hidden()
+
+
+def test_another_model_is_named_with_its_card_and_ranked_apart(model, server, page, images):
+    add(page, named(images[:2]))
+    other = copy.copy(model)
+    other.embryokit_best = 3
+    other.embryokit_card = {"target": "<b>stage", "n_images": 24, "scores": {"accuracy": 0.75}}
+    server.start(other, "second")
+    add(page, named(images[2:4], 2))
+    page.locator("#model summary").click()
+    expect(page.locator("#model")).to_contain_text(re.compile("second.*<b>stage.*3, 2, 1.*75%"))
+    expect(page.locator(".list summary")).to_contain_text(["second", "first"])
+    table = pd.read_csv(download(page))
+    assert table["model"].tolist() == ["second", "second", "first", "first"]
+    assert table["rank"].tolist() == [1, 2, 1, 2]
+
+
+def test_the_tick_holds_for_one_drop_and_a_broken_plane_is_named(server, page, images):
+    tick, cards = page.get_by_label("planes of one embryo"), page.locator(".card")
+    tick.check()
+    add(page, dict.fromkeys(["a.png", "b.png", "c.png"], images[0]))
+    expect(cards).to_contain_text(["Stack of 3 planes"])
+    add(page, {"d.png": images[1], "e.png": images[2]})
+    expect(cards).to_have_count(3)
+    assert sorted(pd.read_csv(download(page))["n_planes"]) == [1, 1, 3]
+
+    add(page, {"7_-15_a.png": images[3], "7_0_a.png": png(images[3])[:99], "7_15_a.png": images[3]})
+    expect(cards.last).to_contain_text(re.compile("No grade: unreadable.*7_0_a.png"))
+    expect(page.locator("#details")).to_contain_text("Export the image again")
+
+    drop(page, {"download.jpg": images[4]}, dragged_from=".card img")
+    add(page, {"f.png": images[5]})
+    expect(cards).to_have_count(5)
+
+
+def test_progress_shows_and_a_frozen_batch_can_be_cancelled(server, page, images, monkeypatch):
+    thawed, real = threading.Event(), _model.explain
+
+    def freeze(model, X, **options):
+        if any(str(image) == "embryo k.png" for image in X):
+            thawed.wait(PATIENCE / 1000)
+        return real(model, X, **options)
+
+    monkeypatch.setattr(_model, "explain", freeze)
+    drop(page, named(images[:12]))
+    expect(page.get_by_role("status")).to_contain_text("8 of 12 files done")
+    expect(page.get_by_role("progressbar")).to_have_js_property("value", 8)
+    click(page, "Cancel")
+    expect(page.get_by_role("alert")).to_have_text("Cancelled. Not done yet: 4 files.")
+    expect(page.locator(".card")).to_have_count(8)
+    thawed.set()
+    click(page, "Retry")
+    expect(page.locator(".card")).to_have_count(12)
+
+
+def test_results_that_the_browser_cannot_keep_are_shown_with_a_warning(server, page, images):
+    quota = {"origin": server.address.rstrip("/"), "quotaSize": 1}
+    page.context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", quota)
+    add(page, named(images[:2]))
+    expect(page.locator(".card")).to_have_count(2)
+    expect(page.get_by_text("a reload would lose results")).to_be_visible()
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_an_embryo_is_explained_enlarged_and_left_by_keyboard(model, server, page, images, size):
+    resize(page, size)
+    files = named(images[:6]) | {f"{'long' * 30}.png": np.zeros((99, 99), np.uint8)}
+    add(page, files)
+    cards, details = page.locator(".open"), page.locator("#details")
+    names = cards.all_inner_texts()
+    cards.nth(1).press("Enter")
+    expect(details).to_be_focused()
+    expect(details.locator("h2")).to_be_in_viewport()
+    (found,) = explain(model, [files[names[1]]])
+    expect(details).to_contain_text(f"Grade {found.row['grade']}")
+    expect(details).to_contain_text(found.meaning)
+    items = [re.compile(f"{one.topic}.*{one.direction}") for one in found.influences]
+    expect(details.locator(".influences li")).to_have_text(items)
+    details.get_by_text(re.compile(r"All \d+ measurements")).click()
+    expect(details.locator("tbody tr").first).to_contain_text(re.compile(r"zona.* to "))
+    assert sticking_out(page) == []
+
+    details.get_by_role("img", name="Regions").click()
+    picture = page.get_by_role("dialog").get_by_role("img")
+    assert picture.bounding_box()["width"] > min(700, size["width"] - 30)
+    outlined = picture.get_attribute("src")
+    page.get_by_label("Outlines").uncheck()
+    expect(picture).not_to_have_attribute("src", outlined)
+    page.keyboard.press("Escape")
+    expect(picture).to_be_hidden()
+
+    for name, position in [("Next", 2), ("Next", 3), ("Previous", 2)]:
+        click(page, name)
+        expect(details.locator("h2")).to_have_text(names[position])
+    click(page, "Back")
+    expect(cards.nth(2)).to_be_focused()
+    expect(cards.nth(2)).to_be_in_viewport()
+    cards.last.press("Enter")
+    expect(details).to_contain_text("No grade: blank image")
+    page.go_back()
+    expect(cards.last).to_be_focused()
+
+
+def test_the_command_serves_a_run_and_logs_no_name(grader, blastocysts, page, images, tmp_path):
+    networks = GAMLPClassifier(
+        population_size=3, n_generations=1, transfers=["tansig"], random_state=0
+    )
+    model = clone(grader).set_params(classifier__estimator__estimator=networks)
+    # Each image has two grades, so that the model can only be in doubt.
+    model.fit([*images[:6]] * 2, ["A"] * 6 + ["B"] * 6)
+    save_model(model, file := tmp_path / "day7" / "model.joblib")
+    command = [sys.executable, "-m", "embryokit", "serve", "--model", file, "--port", "0"]
+    requests, messages = [], []
     page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
+    page.on("console", lambda message: messages.append(message.text))
     # The browser is told to hand over file dialogs without waiting, so a key press could win.
     page.on("filechooser", lambda chooser: None)
-    page.goto(address)
-    expect(page.locator("header")).to_contain_text("For research, not clinical decisions")
-
-    names = ["<img src=x>.png", "=A1.png", "胚 é.png", f"{'long' * 30}.png", "blurred.png"]
-    pixels = [*images[:4], cv2.GaussianBlur(images[0], (0, 0), 2)]
-    data = [cv2.imencode(".png", image)[1].tobytes() for image in pixels]
-    expected = run_batch(model, pixels).assign(file=names)
-    expect(page.locator("#choose")).to_be_enabled()
-    page.keyboard.press("Tab")
-    expect(page.locator("#choose")).to_be_focused()
-    with page.expect_file_chooser() as chooser:
-        page.keyboard.press("Enter")
-    files = zip(names, data, strict=True)
-    chooser.value.set_files([{"name": n, "mimeType": "image/png", "buffer": d} for n, d in files])
-    expect(page.get_by_role("status")).to_contain_text("Graded 4 of 5")
-
-    ranked = expected.assign(mean=expected.p_2 + 2 * expected.p_3).sort_values(["grade", "mean"])
-    best, cards, details = ranked.iloc[0], page.locator(".card button"), page.locator("#details")
-    expect(cards).to_have_text(ranked["file"].tolist())
-    expect(details.locator(".grade")).to_have_text(f"Grade {best['grade']}")
-    expect(details.locator(".bars").first).to_contain_text(f"{best['p_1']:.0%}")
-    expect(details.locator(".votes h4")).to_have_count(3)
-    expect(details.locator("tbody tr").first).to_contain_text(re.compile(r"zona.* to "))
-    page.evaluate("Promise.all([...document.images].map((image) => image.decode()))")
-    expect(details.get_by_role("img")).to_have_count(3)
-    for width in (1280, 390):
-        page.set_viewport_size({"width": width, "height": 844})
-        expect(page.locator("html")).to_have_js_property("clientWidth", width)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-    page.get_by_text("Reverse the order").click()
-    expect(cards.nth(3)).to_have_text(best["file"])
-    cards.last.press("Enter")
-    expect(details).to_be_focused()
-    expect(details).to_contain_text(f"No grade: {expected['status'].iloc[-1]}")
-    with page.expect_download() as download:
-        page.get_by_text("Download CSV").click()
-    table = pd.read_csv(download.value.path())
-    assert table["file"].tolist() == [names[0], "'=A1.png", *names[2:]]
-    assert table["p_1"][:4].tolist() == pytest.approx(expected["p_1"][:4].tolist(), abs=1e-6)
-
-    page.evaluate(DROP, [(f"{name}.png", base64.b64encode(data[0]).decode()) for name in "abc"])
-    expect(cards).to_have_count(3)
-    page.get_by_label("These are planes of one embryo").check()
-    expect(details).to_contain_text("As given: 3 planes")
-
-    assert faults == []
-    assert {url for url in requests if not url.startswith((address, "data:", "blob:"))} == set()
-    server.terminate()
-    assert ".png" not in server.stdout.read()
-    page.get_by_label("These are planes of one embryo").uncheck()
-    expect(page.get_by_role("alert")).to_contain_text("Is the server still running?")
-    expect(details).to_be_hidden()
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            page.goto(address := re.search(r"http://\S+/", process.stderr.readline())[0])
+            expect(page.locator("#model")).to_contain_text("day7/model.joblib")
+            expect(page.locator("header")).to_contain_text("For research, not clinical decisions")
+            page.keyboard.press("Tab")
+            with page.expect_file_chooser() as chooser:
+                page.keyboard.press("Enter")
+            upload = {"name": "smith.png", "mimeType": "image/png", "buffer": png(images[0])}
+            chooser.value.set_files(upload)
+            expect(page.locator("#details")).to_contain_text("Toss-up: A or B")
+            expect(page.locator(".votes h4")).to_have_count(3)
+        finally:
+            process.terminate()
+        assert "smith" not in process.stderr.read()
+    assert messages == []
+    assert [url for url in requests if not url.startswith((address, "data:", "blob:"))] == []

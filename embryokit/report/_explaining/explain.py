@@ -62,9 +62,9 @@ class Explanation:
     influences : list of Influence
         Up to four things that counted most, the strongest first: the ``topic``, a ``finding`` such
         as "larger than usual" or None, the ``direction`` in words, and the signed ``effect``. That
-        is what the result would lose if the topic's measurements were at their training means: of
-        the expected grade, as a share of the scale; or of the grade's probability, if no grade is
-        called best; or of a regressor's value. Empty if the model keeps no training means.
+        is what the result would lose if the topic's measurements were at their training means. It
+        is in log-odds: of the expected grade as a share of the scale, or of the given grade if none
+        is called best. A regressor's is in its own unit. Empty if the model keeps no such means.
     n_planes : int or None
         None if the image could not be read.
     """

@@ -17,8 +17,9 @@ from .inside import training_means
 from .meanings import measurement_meaning
 
 _N_SHOWN = 4
-# A smaller effect is left out: in itself, and as a share of the embryo's largest.
-_MIN_EFFECT, _MIN_SHARE = 0.005, 0.15
+# An effect under this share of the embryo's largest is left out.
+_MIN_SHARE = 0.15
+_TINY = 1e-30
 # Measurements whose mean lies nearer to that of training, in standard deviations, are usual.
 _USUAL_SD = 0.4
 _HIGHER_LOWER = ("higher", "lower")
@@ -26,8 +27,16 @@ _DARK = r"dark(er)?\d+"
 # MorphologyFeatures as an embryologist groups them. The first match counts. Where all of a
 # topic's measurements rise together, there are words for more and for less.
 _TOPICS = {
-    rf"icm_(area|thickness)|{_DARK}_(size|thickness)": ("Size of the inner cell mass", "larger", "smaller"),
-    rf"(icm|{_DARK})_(solidity|circularity)": ("Shape of the inner cell mass", "more compact", "more ragged"),
+    rf"icm_(area|thickness)|{_DARK}_(size|thickness)": (
+        "Size of the inner cell mass",
+        "larger",
+        "smaller",
+    ),
+    rf"(icm|{_DARK})_(solidity|circularity)": (
+        "Shape of the inner cell mass",
+        "more compact",
+        "more ragged",
+    ),
     rf"{_DARK}_(weakest_)?edge": ("Edge of the inner cell mass", "more distinct", "fainter"),
     rf"{_DARK}_share": ("Dark debris and loose cells", "fewer", "more"),
     rf"{_DARK}_(extent|border)": ("Dark tissue", "more widespread", "less widespread"),
@@ -40,7 +49,7 @@ _TOPICS = {
     "te_area": ("Trophectoderm", "thicker", "thinner"),
     r".+_(ripple\d+|range)": ("Layer of the trophectoderm", "less even", "more even"),
     ".+": ("Cells and granules of the trophectoderm",),
-}  # fmt: skip
+}
 
 
 class Influence(NamedTuple):
@@ -108,17 +117,21 @@ def _scores(
     if outputs.ndim == 1:
         outputs = outputs[:, None] == final.classes_
     if order:
-        scores = -expected_place(outputs, final.classes_, order) / max(1, len(order) - 1)
-        return scores.reshape(-1, n_rows), ("towards a better grade", "towards a worse grade")
-    is_given = choose_grades(final, outputs[:n_rows])[:, None] == final.classes_
-    scores = (outputs.reshape(-1, *is_given.shape) * is_given).sum(axis=2)
-    return scores, ("for this grade", "against this grade")
+        places = expected_place(np.eye(len(final.classes_)), final.classes_, order)
+        merit = 1 - places / max(1, len(order) - 1)
+        directions = "towards a better grade", "towards a worse grade"
+    else:
+        merit = 1.0 * (choose_grades(final, outputs[:n_rows])[:, None] == final.classes_)
+        directions = "for this grade", "against this grade"
+    # As log-odds, since the probabilities of a plain case hardly move.
+    chances = outputs.reshape(-1, n_rows, len(final.classes_))
+    good, bad = (np.nansum(chances * weights, axis=2) + _TINY for weights in (merit, 1 - merit))
+    return np.log(good / bad), directions
 
 
 def _strongest(influences: list[Influence]) -> list[Influence]:
     ranked = sorted(influences, key=lambda one: -abs(one.effect))[:_N_SHOWN]
-    floor = max(_MIN_EFFECT, _MIN_SHARE * abs(ranked[0].effect))
-    return [one for one in ranked if abs(one.effect) >= floor]
+    return [one for one in ranked if abs(one.effect) > _MIN_SHARE * abs(ranked[0].effect)]
 
 
 def _finding(words: list[str], deviation: float) -> str | None:

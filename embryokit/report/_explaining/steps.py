@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ..._imaging.contrast import to_8_bits
+from ..._imaging.contrast import stretch, to_8_bits
 from ..._imaging.resize import shrink_quickly
 from ..._specimen import RegionMap, Specimen
 from ...fusion import Fuser
@@ -15,6 +15,8 @@ from ...preprocessing import EmbryoCropper, ImageStandardizer, StackAligner
 
 # The space left around the embryo in a close-up, as a share of its size.
 _MARGIN = 0.08
+# The share of pixels that may become black or white, as in an overlay.
+CLIPPED_SHARE = 0.002
 _TITLES = {
     Fuser: "Planes fused",
     StackAligner: "Planes aligned",
@@ -47,7 +49,8 @@ def steps_of_stage(stage: Any, before: Specimen, after: Specimen, side: int) -> 
         return []
     image, regions = _close_up(after.image, after.labels, side)
     colours = {k: rgb for k, rgb in region_colours(regions).items() if regions.region(k).any()}
-    return [Step("Located", image, {}), Step("Regions", draw_overlay(image, regions), colours)]
+    located = Step("Located", stretch(image, CLIPPED_SHARE), {})
+    return [located, Step("Regions", draw_overlay(image, regions), colours)]
 
 
 def _montage(image: np.ndarray, side: int) -> np.ndarray:

@@ -1,30 +1,17 @@
-// Turns results into elements. Text only ever goes in as text nodes.
+// Shows one embryo: as a card in the list, and in detail.
+
+import { adviceFor } from "./advice.js";
+import { aside, button, byId, element, facts, number } from "./elements.js";
+import { measurements } from "./measurements.js";
 
 const PARTS = { grade: "Grade", expansion: "Expansion", icm: "Inner cell mass", te: "Trophectoderm" };
 const REGIONS = { icm: "inner cell mass", te: "trophectoderm" };
-const ADVICE = {
-  "out of focus": "It is clearly less sharp than the training images.",
-  "partly outside the frame": "Too much of the embryo is cut off.",
-  "unlike the training images": "It may show another species, stage or microscope than this model knows.",
-  "no embryo found": "Nothing in it has the outline of an embryo.",
-  "blank image": "It has no contrast.",
-};
-const FIRST_MEASURES = 11;
-
-function element(tag, properties, ...children) {
-  const { style, ...others } = properties;
-  const made = Object.assign(document.createElement(tag), others);
-  Object.assign(made.style, style);
-  made.append(...children.flat().filter((child) => child || child === 0));
-  return made;
-}
-
-const aside = (text) => element("p", { className: "aside" }, text);
-const number = (value) => (value === null ? "none" : String(Number(value.toPrecision(3))));
 const likeliest = (chances) => chances.reduce((best, pair) => (pair[1] > best[1] ? pair : best))[0];
 
-function nameOf({ row, n_files }) {
-  const name = n_files > 1 ? `${row.file} and ${n_files - 1} more` : row.file || "(no name)";
+byId("close").onclick = () => byId("viewer").close();
+
+function nameOf({ row, files }) {
+  const name = files.length > 1 ? (row.embryo ?? `${row.file} and ${files.length - 1} more`) : row.file || "(no name)";
   if (row.time == null) return name;
   // The times of one TIFF share its name.
   return row.unit === "hours" ? `${name}, at ${Number(row.time.toFixed(2))} h` : `${name}, run ${row.time}`;
@@ -43,38 +30,103 @@ function bars(chances) {
   return element("div", { className: "bars" }, cells);
 }
 
-function verdict({ row, grade }, withAdvice) {
-  if (row.status === "ok") return element("p", { className: "grade" }, `Grade ${grade}`);
-  const advice = withAdvice && Object.hasOwn(ADVICE, row.status) && `. ${ADVICE[row.status]}`;
-  return element("p", { className: "note" }, element("b", {}, "No grade: "), row.status, advice);
+function verdict({ row, grade, model, toss_ups }) {
+  if (row.status !== "ok") {
+    return [element("p", { className: "note" }, element("b", {}, `No ${model.gives}: `), row.status)];
+  }
+  const doubts = Object.entries(toss_ups).map(([part, labels]) => {
+    const subject = part === "grade" ? "" : `${PARTS[part].toLowerCase()} `;
+    return element("p", { className: "doubt" }, `Toss-up: ${subject}${labels.join(" or ")}`);
+  });
+  if (row.review) doubts.push(element("p", { className: "doubt" }, `Check the outlines: ${row.review}`));
+  const headline = { grade: () => `Grade ${grade}`, value: () => number(row.value), description: () => stageOf(row) };
+  return [element("p", { className: "grade" }, headline[model.gives]()), ...doubts];
 }
 
-export function card(embryo, rank, onSelect) {
+function stageOf({ stage, n_cells, expansion }) {
+  const name = stage[0].toUpperCase() + stage.slice(1);
+  return stage === "cleavage" ? `${n_cells} cells` : expansion ? `${name}, expansion ${expansion}` : name;
+}
+
+function origin({ n_planes, given }) {
+  const values = given.filter(([name]) => name !== "um_per_pixel").map(([name, value]) => `${name}: ${value || "not known"}`);
+  const parts = [n_planes > 1 && `Stack of ${n_planes} planes`, ...values].filter(Boolean);
+  return parts.length > 0 && aside(parts.join(" · "));
+}
+
+function rankOf({ rank, end, model }) {
+  const word = end && (model.gives === "value" ? { best: "highest", worst: "lowest" }[end] : end);
+  return element("span", { className: "rank" }, `#${rank}`, word && ` ${word}`);
+}
+
+export function card(embryo, isRanked, onOpen, onRemove) {
   const shown = embryo.steps.find((step) => step.title === "Located") ?? embryo.steps[0];
+  const name = nameOf(embryo);
   return element(
     "li",
     { className: "card" },
-    shown && element("img", { src: shown.picture, alt: "" }),
-    rank && element("span", { className: "rank", title: "Rank" }, `#${rank}`),
-    element("button", { type: "button", onclick: onSelect }, nameOf(embryo)),
-    verdict(embryo, false),
-    Object.entries(embryo.probabilities).map(([part, chances]) =>
-      element("div", {}, part !== "grade" && element("small", {}, PARTS[part]), bars(chances)),
-    ),
+    shown ? element("img", { src: shown.picture, alt: "", loading: "lazy" }) : element("div", { className: "blank" }),
+    isRanked && embryo.rank && rankOf(embryo),
+    button({ className: "open", onclick: onOpen }, name),
+    button({ className: "remove", onclick: onRemove, ariaLabel: `Remove ${name}`, title: "Remove" }, "×"),
+    origin(embryo),
+    verdict(embryo),
+    embryo.probabilities.grade && bars(embryo.probabilities.grade),
   );
 }
 
-export function details(embryo, measures) {
+export function details(embryo) {
+  const { row, files, meaning } = embryo;
   const probabilities = Object.entries(embryo.probabilities).map(([part, chances]) =>
     group(part === "grade" ? "Probability of each grade" : PARTS[part], chances),
   );
   return [
     element("h2", {}, nameOf(embryo)),
-    verdict(embryo, true),
+    origin(embryo),
+    element("div", { className: "verdict" }, verdict(embryo)),
+    row.status !== "ok" && element("p", {}, adviceFor(row.status)),
+    meaning && element("p", {}, meaning),
     element("div", { className: "groups" }, probabilities),
-    ...votes(embryo.votes),
+    row.stage && description(row),
     ...steps(embryo.steps),
-    ...measurements(embryo.values, measures),
+    files.length > 1 && aside(`Planes: ${files.join(", ")}`),
+    ...influences(embryo.influences),
+    ...votes(embryo.votes),
+    ...measurements(embryo.values, embryo.measures),
+  ].filter(Boolean);
+}
+
+function description(row) {
+  const unit = row.size_unit === "um" ? "µm" : "pixels";
+  const size = (value, power = "") => value !== null && `${number(value)} ${unit}${power}`;
+  const share = (value) => value !== null && `${Math.round(100 * value)}%`;
+  return facts([
+    ["Stage", row.stage],
+    ["Diameter", size(row.diameter)],
+    ["Thickness of the zona", size(row.zona_thickness)],
+    ["Area of the inner cell mass", size(row.icm_area, "²")],
+    ["Share that the cavity fills", share(row.cavity_share)],
+    ["Evenness of the cells", share(row.evenness)],
+    ["Fragmentation", share(row.fragmentation)],
+    ["Compaction", share(row.compaction)],
+  ]);
+}
+
+function influences(all) {
+  if (!all.length) return [];
+  const items = all.map(({ topic, finding, direction, effect }) => {
+    const bar = element("span", { style: { width: `${100 * Math.abs(effect / all[0].effect)}%` } });
+    return element(
+      "li",
+      { className: effect > 0 ? "up" : "down" },
+      element("span", {}, topic, finding && `: ${finding}`),
+      element("span", {}, element("small", {}, direction), element("span", { className: "track" }, bar)),
+    );
+  });
+  return [
+    element("h3", {}, "What counted most"),
+    element("ul", { className: "influences" }, items),
+    aside("Against a usual embryo of the model’s training. This tells how the model weighed the picture, not what caused it."),
   ];
 }
 
@@ -95,66 +147,37 @@ function votes(byPart) {
   return [element("h3", {}, "The networks’ votes"), note, ...groups];
 }
 
+function legend({ colours }) {
+  return Object.entries(colours).map(([region, rgb]) => {
+    const swatch = element("span", { style: { borderColor: `rgb(${rgb})` } });
+    const name = Object.hasOwn(REGIONS, region) ? REGIONS[region] : region.replaceAll("_", " ");
+    return element("span", { className: "legend" }, swatch, name);
+  });
+}
+
 function steps(all) {
-  const figures = all.map(({ title, picture, colours }, i) => {
-    const legend = Object.entries(colours).map(([region, rgb]) => {
-      const swatch = element("span", { style: { background: `rgb(${rgb})` } });
-      const name = Object.hasOwn(REGIONS, region) ? REGIONS[region] : region.replaceAll("_", " ");
-      return element("span", { className: "legend" }, swatch, name);
-    });
-    const caption = element("figcaption", {}, element("div", {}, `${i + 1}. ${title}`), legend);
-    return element("figure", {}, element("img", { src: picture, alt: title }), caption);
+  if (!all.length) return [];
+  const figures = all.map(({ title, picture }, i) => {
+    const opener = button({ onclick: () => enlarge(all, i), title: "Enlarge" }, element("img", { src: picture, alt: title }));
+    return element("figure", {}, opener, element("figcaption", {}, `${i + 1}. ${title}`));
   });
-  if (!figures.length) return [];
-  return [element("h3", {}, "Processing steps"), element("div", { className: "steps" }, figures)];
+  return [element("div", { className: "steps" }, figures), element("p", {}, legend(all.findLast(hasOutlines) ?? all[0]))];
 }
 
-function measurements(values, measures) {
-  if (!values.length) return [];
-  const hasRanges = measures.some(([, , low]) => low !== null);
-  const all = values.map((value, i) => measurement(value, measures[i], hasRanges));
-  const isUnused = (row) => row.className === "unused";
-  all.sort((a, b) => isUnused(a) - isUnused(b));
-  const outside = all.filter((row) => row.className === "outside");
-  const body = element("tbody", {});
-  const choices = [
-    all.length > 4 * FIRST_MEASURES && [`First ${FIRST_MEASURES}`, all.slice(0, FIRST_MEASURES)],
-    [`All ${all.length}`, all],
-    outside.length && [`${outside.length} outside the range`, outside],
-  ].filter(Boolean);
-  const buttons = choices.map(([label, rows]) => {
-    const onclick = ({ target }) => {
-      for (const button of buttons) button.setAttribute("aria-pressed", button === target);
-      body.replaceChildren(...rows);
-    };
-    return element("button", { type: "button", onclick }, label);
-  });
-  buttons[0].click();
-  const titles = ["Measurement", "Value", ...(hasRanges ? ["Range in training"] : [])];
-  const head = element("tr", {}, titles.map((title) => element("th", { scope: "col" }, title)));
-  return [
-    element("h3", {}, "Measurements"),
-    element("div", { className: "filters", hidden: buttons.length < 2 }, buttons),
-    element("table", {}, element("thead", {}, head), body),
-  ];
-}
+const hasOutlines = (step) => step.title === "Regions";
 
-function measurement(value, [name, meaning, low, high], hasRanges) {
-  const slack = 1e-9 * (Math.abs(low) + Math.abs(high));
-  const isKnown = low !== null && value !== null;
-  const side = isKnown && (value < low - slack ? "below" : value > high + slack && "above");
-  const share = Math.min(1, Math.max(0, high > low ? (value - low) / (high - low) : 0.5));
-  const range = isKnown
-    ? [
-        element("span", { className: "track" }, element("span", { style: { left: `${100 * share}%` } })),
-        element("small", {}, side && element("b", {}, `${side} `), `${number(low)} to ${number(high)}`),
-      ]
-    : element("small", {}, low === null && "not used by the model");
-  return element(
-    "tr",
-    { className: side ? "outside" : low === null ? "unused" : "" },
-    element("th", { scope: "row" }, meaning ?? name, meaning && element("small", {}, name)),
-    element("td", {}, number(value)),
-    hasRanges && element("td", {}, range),
-  );
+// The step before one with outlines has the same picture without them.
+function enlarge(all, index) {
+  const [viewer, toggle] = [byId("viewer"), byId("outlines")];
+  const plain = hasOutlines(all[index]) ? index - 1 : index;
+  toggle.parentElement.hidden = !all[plain + 1] || !hasOutlines(all[plain + 1]);
+  toggle.checked = index > plain;
+  toggle.onchange = () => {
+    const step = all[plain + toggle.checked];
+    Object.assign(viewer.querySelector("img"), { src: step.picture, alt: step.title });
+    viewer.querySelector("p").replaceChildren(...legend(step));
+    byId("viewer-title").textContent = step.title;
+  };
+  toggle.onchange();
+  viewer.showModal();
 }

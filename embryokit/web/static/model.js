@@ -1,0 +1,50 @@
+// Shows a model's card, and asks for what it needs beside the images.
+
+import { aside, element, facts, number } from "./elements.js";
+
+const share = (value) => `${Math.round(100 * value)}%`;
+const decimal = (value) => value.toFixed(2);
+const SCORES = {
+  accuracy: ["Right grade", share],
+  part_accuracy: ["Right parts", share],
+  majority_accuracy: ["Commonest grade", share],
+  weighted_kappa: ["Weighted kappa", decimal],
+  auc: ["AUC", decimal],
+  r2: ["R²", decimal],
+  mae: ["Mean error", number],
+};
+
+export function modelCard({ name, gives, card, best_first }, title = "Model") {
+  if (gives === "description") return aside("No model is loaded, so embryos are described, not graded.");
+  const { target, date, n_images, n_groups, counts = {}, scores = {}, pipeline, version, recalibrated } = card ?? {};
+  const figures = Object.entries(SCORES).map(([key, [title, format]]) => {
+    const [low, high] = scores.intervals?.[key] ?? [];
+    return [title, scores[key] != null && format(scores[key]) + (low < high ? ` (${format(low)} to ${format(high)})` : "")];
+  });
+  const lines = facts([
+    ["Predicts", target],
+    ["Best to worst", best_first.join(", ")],
+    [recalibrated ? "Recalibrated on" : "Trained on", n_images && `${n_images} images${n_groups ? ` in ${n_groups} groups` : ""}`],
+    ["By grade", Object.entries(counts ?? {}).map(([grade, n]) => `${grade} (${n})`).join(", ")],
+    ...figures,
+    ["Pipeline", pipeline],
+    ["Made", date && `${date}, with embryokit ${version}`],
+  ]);
+  const note = card
+    ? "Scores are out of fold, with 95% intervals. They hold for images like those of its own laboratory."
+    : "This model carries no record of its training or its scores.";
+  const brief = [target, n_images && `${n_images} images`, date].filter(Boolean).join(" · ");
+  const summary = element("summary", {}, `${title} `, element("b", {}, name), brief && element("small", {}, ` ${brief}`));
+  return element("details", { className: "model" }, summary, lines, aside(note));
+}
+
+export function fieldInputs({ fields }) {
+  const inputs = fields.map(({ name, title, kind, choices, low, high }) => {
+    const input =
+      kind === "category"
+        ? element("select", { name }, new Option("not known", ""), choices.map((choice) => new Option(choice)))
+        : element("input", { name, type: "number", step: "any", placeholder: low == null ? "not known" : `${number(low)} to ${number(high)}` });
+    return element("label", {}, title ?? name, input);
+  });
+  return [aside("Fill these in before you add images. They hold for every embryo of a drop."), ...inputs];
+}

@@ -1,0 +1,58 @@
+// Talks to the server.
+
+// Results appear, and can be kept, after each batch of about this many files.
+const BATCH_SIZE = 8;
+// More than a part's headers take, with the longest name that a file can have.
+const PART_OVERHEAD = 1200;
+
+export const fetchModel = (signal) => ask("api/model", { signal });
+
+// Yields the answer to each batch. `drop.batches` keeps those that are left, for a retry.
+export async function* send(drop, limits, signal) {
+  const { files, isStack, given } = drop;
+  if (files.length > limits.files) {
+    throw new Error(`That is ${files.length} files. Drop at most ${limits.files} at a time.`);
+  }
+  drop.batches ??= await divide(drop, signal);
+  while (drop.batches.length) {
+    const batch = drop.batches[0];
+    if (batch.reduce((sum, i) => sum + files[i].size, PART_OVERHEAD * files.length) > limits.bytes) {
+      throw new Error(`These files are too large. Drop at most ${limits.bytes / 2 ** 20} MB at a time.`);
+    }
+    const query = new URLSearchParams([["stack", isStack], ...batch.map((i) => ["only", i])]);
+    const answer = await post(`page/explain?${query}`, files, batch, given, signal);
+    drop.batches.shift();
+    drop.nDone += batch.length;
+    yield answer;
+  }
+}
+
+// Returns batches of the files' numbers, in which each stack is whole.
+async function divide({ files, isStack }, signal) {
+  if (isStack || files.length <= BATCH_SIZE) return [[...files.keys()]];
+  const stacks = await post("page/stacks", files, [], [], signal);
+  const groups = new Set(files.map((_, i) => stacks.find((stack) => stack.includes(i)) ?? [i]));
+  const batches = [[]];
+  for (const group of groups) {
+    if (batches.at(-1).length >= BATCH_SIZE) batches.push([]);
+    batches.at(-1).push(...group);
+  }
+  return batches;
+}
+
+function post(address, files, batch, given, signal) {
+  const body = new FormData();
+  for (const [name, value] of given) body.append(name, value);
+  files.forEach((file, i) => body.append("files", batch.includes(i) ? file : new File([], file.name)));
+  return ask(address, { method: "POST", body, signal });
+}
+
+async function ask(address, options) {
+  const lost = () => {
+    throw new Error("The server did not answer. Check that it is running, and then retry.");
+  };
+  const response = await fetch(address, options).catch(lost);
+  if (response.ok) return response.json().catch(lost);
+  const refusal = await response.json().catch(() => ({}));
+  throw new Error(refusal.detail ?? `The server failed (${response.status}). Retry, or drop the files one by one.`);
+}
