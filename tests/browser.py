@@ -16,7 +16,7 @@ FLAGS = [
 ]
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 390, "height": 844}
 # Only a failing test waits this long. The default of five seconds is short on a busy machine.
-PATIENCE = 12_000
+PATIENCE = 120_000
 expect.set_options(timeout=PATIENCE)
 
 

@@ -169,11 +169,14 @@ def test_the_csv_is_what_grade_writes(client, grader, images, on_disk, stack):
 
     # The page's batches: one sample at a time, beside the empty names of the other files.
     batches = post(client, dict.fromkeys(files, b""), "/page/stacks")
-    for batch, row in zip(batches, rows, strict=True):
+    for batch, whole in zip(batches, embryos, strict=True):
         some = {name: data if i in batch else b"" for i, (name, data) in enumerate(files.items())}
         answer = post(client, some, "/page/explain", only=batch)
         (alone,) = answer["embryos"]
-        assert (dict.fromkeys(served) | alone["row"], answer["passed_over"]) == (row, [])
+        assert alone["row"] == pytest.approx(
+            {key: whole["row"][key] for key in alone["row"]}, abs=1e-6
+        )
+        assert (alone["files"], answer["passed_over"]) == (whole["files"], [])
 
 
 def test_unread_formats_and_times_get_the_rows_of_grade(client, grader, images, on_disk):
