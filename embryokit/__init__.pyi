@@ -1,6 +1,7 @@
 from . import base as base
 from . import batch as batch
 from . import classification as classification
+from . import covariates as covariates
 from . import datasets as datasets
 from . import deployment as deployment
 from . import evaluation as evaluation

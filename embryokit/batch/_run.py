@@ -12,13 +12,14 @@ from .._typing import Images
 from ..base import source_of
 from ._chunks import CHUNK_SIZE, map_chunks, split_chunks
 from ._flow import Outcome, run_chunk
-from ._table import outcome_table, split_table, with_columns
+from ._table import check_can_rank, outcome_table, rank_outcomes, split_table, with_columns
 
 
 def run_batch(
     model: Any,
     X: Images,
     *,
+    groups: Any = None,
     chunk_size: int = CHUNK_SIZE,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -28,11 +29,13 @@ def run_batch(
     Parameters
     ----------
     model : estimator
-        A classifier or a transformer that takes images, usually a Pipeline. A final step with
-        ``abstention_reasons`` is asked which images to leave without a grade.
+        A classifier, regressor or transformer that takes images, usually a Pipeline. A final step
+        with ``abstention_reasons`` is asked which images to leave without a grade.
     X : images in any form that :func:`~embryokit.base.as_specimens` takes
         Or a table of samples: a DataFrame with further columns, such as age. A model that starts
         with a ColumnTransformer gets all of it. Any other gets the images.
+    groups : array-like of shape (n_samples,), optional
+        Such as patients. The column ``rank`` then counts from 1 within each, by expected grade.
     chunk_size : int, default=16
         How many images each job holds in memory at once.
     n_jobs : int, optional
@@ -46,9 +49,9 @@ def run_batch(
     -------
     DataFrame
         One row per input, in order and with X's index: ``file``, ``status`` (``"ok"`` or the
-        reason), and then a classifier's ``grade`` and ``p_<class>``, or a transformer's
-        columns. These are missing where the status is not ``"ok"``. The columns of a table of
-        samples that the model did not get come last.
+        reason), and then a classifier's ``grade`` and ``p_<class>``, a regressor's
+        ``value``, or a transformer's columns. These are missing where the status is not
+        ``"ok"``. The columns of a table of samples that the model does not use come last.
 
     Examples
     --------
@@ -60,8 +63,15 @@ def run_batch(
     ['ok', 'blank image']
     """
     samples, others = split_table(X, model)
-    outcomes = iter_batch(model, samples, chunk_size=chunk_size, n_jobs=n_jobs, verbose=verbose)
-    return with_columns(outcome_table(model, samples, list(outcomes)), others)
+    if groups is not None:
+        check_can_rank(model, samples, groups)
+    outcomes = list(
+        iter_batch(model, samples, chunk_size=chunk_size, n_jobs=n_jobs, verbose=verbose)
+    )
+    table = outcome_table(model, samples, outcomes)
+    if groups is not None:
+        table["rank"] = rank_outcomes(model, outcomes, groups)
+    return with_columns(table, others)
 
 
 def iter_batch(

@@ -7,7 +7,7 @@ from typing import Any
 
 import joblib
 import pandas as pd
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
 from .._output.publishing import Outputs
 from .._output.writing import encode_table, replacing
@@ -18,7 +18,7 @@ from ._chunks import map_chunks, split_chunks
 from ._flow import run_chunk
 from ._journal import journal_for
 from ._naming import digest, files_in, fingerprint
-from ._table import outcome_table, split_table, with_columns
+from ._table import check_can_rank, outcome_table, rank_outcomes, split_table, with_columns
 
 _ROWS_PER_WRITE = 512
 
@@ -28,6 +28,7 @@ def write_batch(
     X: Images,
     out: PathLike,
     *,
+    groups: Any = None,
     overwrite: bool = False,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -39,7 +40,7 @@ def write_batch(
 
     Parameters
     ----------
-    model, X, n_jobs, verbose
+    model, X, groups, n_jobs, verbose
         As for :func:`run_batch`. The model gives grades or numbers.
     out : path
     overwrite : bool, default=False
@@ -63,8 +64,10 @@ def write_batch(
     """
     out, steps = Path(out), steps_of(model)
     samples, others = split_table(X, model)
+    if groups is not None:
+        check_can_rank(model, samples, groups)
     rows = samples.to_numpy(object).tolist() if isinstance(samples, pd.DataFrame) else samples
-    command = "grade" if is_classifier(model) else "features"
+    command = "grade" if is_classifier(model) or is_regressor(model) else "features"
     outputs = Outputs(out.parent, command, overwrite, workspace=f".{out.name}.embryokit")
     outputs.check([out], files_in(rows))
     model_digest = joblib.hash((__version__, steps))
@@ -85,10 +88,14 @@ def write_batch(
         for (names, _), (_, outcomes) in zip(to_do, results, strict=True):
             journal.add(names, outcomes)
 
+        if groups is not None:
+            ranks = rank_outcomes(model, (journal[key] for key in keys), groups)
         with replacing(outputs.stage(out)) as file:
             for start in range(0, len(keys) or 1, _ROWS_PER_WRITE):
                 part = slice(start, start + _ROWS_PER_WRITE)
                 table = outcome_table(model, samples[part], [journal[key] for key in keys[part]])
+                if groups is not None:
+                    table["rank"] = ranks[part]
                 file.write(encode_table(with_columns(table, others.iloc[part]), header=not start))
                 statuses.update(table["status"])
     return statuses

@@ -1,4 +1,9 @@
 from ._abstaining import AbstainingClassifier as AbstainingClassifier
+from ._abstaining import AbstainingRegressor as AbstainingRegressor
+from ._adapted import RecalibratedClassifier as RecalibratedClassifier
+from ._adapted import RecalibratedRegressor as RecalibratedRegressor
+from ._adapted import make_recalibrator as make_recalibrator
+from ._continuous import ScoreRegressor as ScoreRegressor
 from ._gamlp import GAMLPClassifier as GAMLPClassifier
 from ._gardner import GardnerClassifier as GardnerClassifier
 from ._gardner import GradeClassifier as GradeClassifier

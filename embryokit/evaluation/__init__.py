@@ -13,6 +13,7 @@ from ._scoring.scales import Scale as Scale
 from ._scoring.scores import grading_scores
 from ._scoring.scores import scales_of as scales_of
 from ._training import Training, background_baseline, train_grader
+from ._transfer import evaluate_model, recalibrate
 
 __all__ = [
     "Audit",
@@ -24,11 +25,13 @@ __all__ = [
     "bootstrap_intervals",
     "compare_feature_subsets",
     "compare_pipelines",
+    "evaluate_model",
     "feature_importance",
     "find_duplicates",
     "fit_with_groups",
     "grading_scores",
     "rater_agreement",
+    "recalibrate",
     "train_grader",
     "vary_step",
     "viable_count_errors",

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,15 @@ from sklearn.pipeline import Pipeline
 
 from .._typing import Images, Seed, Targets
 from .._validation import check_option
-from ..batch import grade_table, with_columns
+from ..batch import with_columns
 from ._audit.findings import Audit
-from ._folds import as_pipeline, cross_validate
+from ._folds import as_pipeline, bind, cross_validate
+from ._results import answer_table, statistic_for
 from ._scoring.bootstrap import bootstrap_intervals
-from ._scoring.scales import as_grades
-from ._scoring.scores import scales_of, statistic_of
-from ._stages import UNPICKLABLE, split_steps
+from ._scoring.scores import is_biased, scales_of, statistic_of
+from ._stages import UNPICKLABLE, keep_frozen, split_steps
 from ._study import prepare_study
+from ._target import Target, read_target, suit_pipelines
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,8 @@ def compare_pipelines(
     votes: Any = None,
     audit: Audit | None = None,
     metric: str | None = None,
+    task: str = "auto",
+    covariates: Any = "auto",
     cv: Any = 5,
     random_state: Seed = 0,
     n_jobs: int | None = None,
@@ -119,9 +123,11 @@ def compare_pipelines(
         The first is the reference. See also :func:`vary_step`.
     metric : str, optional
         A score of :func:`grading_scores`, such as ``"kappa"``. By default ``"accuracy"``, or
-        for Gardner grades ``"part_accuracy"``. Abstentions are ignored.
-    X, y, groups, votes, audit, cv, random_state, n_jobs, verbose
-        As for :func:`train_grader`.
+        for Gardner grades ``"part_accuracy"``. For a continuous target ``"r2"``, the default,
+        ``"mae"`` or ``"rmse"``. Abstentions are ignored.
+    X, y, groups, votes, audit, task, covariates, cv, random_state, n_jobs, verbose
+        As for :func:`train_grader`. If any pipeline has a ``ColumnTransformer``, the others get no
+        covariates by default.
 
     Examples
     --------
@@ -136,12 +142,14 @@ def compare_pipelines(
     """
     if not isinstance(pipelines, Mapping) or not pipelines:
         raise ValueError("pipelines must be a dict from names to pipelines, with at least one.")
-    metric = _check_metric(metric, y)
     candidates = [clone(pipeline) for pipeline in pipelines.values()]
+    target = read_target(y, task, candidates)
+    metric = _check_metric(metric, target)
+    candidates = suit_pipelines(candidates, X, target, covariates, [groups, votes])
     study, measured = prepare_study(
         candidates,
         X,
-        y,
+        target,
         groups=groups,
         votes=votes,
         audit=audit,
@@ -151,32 +159,37 @@ def compare_pipelines(
         verbose=verbose,
     )
     fixed, learners = zip(*map(split_steps, candidates), strict=True)
-    results = cross_validate(study, list(zip(learners, measured, strict=True)), verbose)
-    scorers = [statistic_of(*scales_of(study.grades, r.probabilities, r.classes)) for r in results]
+    learners = tuple(map(keep_frozen, candidates, learners))
+    results = cross_validate(study, list(map(partial(bind, study), learners, measured)), verbose)
+    scorers = [statistic_for(study, result) for result in results]
 
     def statistic(weights: np.ndarray) -> dict[tuple[str, int], np.ndarray]:
         scores = np.array([scorer(weights)[(metric,)] for scorer in scorers])
         kinds = {"score": scores, "difference": scores - scores[0]}
         return {(kind, i): row for kind, rows in kinds.items() for i, row in enumerate(rows)}
 
-    intervals = bootstrap_intervals(statistic, study.units)
+    intervals = bootstrap_intervals(
+        statistic, study.units, biased=lambda key: is_biased((key[0], metric))
+    )
     table = pd.DataFrame({"pipeline": list(pipelines)})
     for kind in ("score", "difference"):
         table[[kind, f"{kind}_low", f"{kind}_high"]] = [intervals[kind, i] for i in table.index]
     table["ms_per_image"] = [result.seconds * 1e3 for result in results]
-    models = map(as_pipeline, fixed, (result.models[0] for result in results))
+    models = map(as_pipeline, fixed, (result.models[0].steps for result in results))
     table["model_kb"] = list(map(_kilobytes, models))
 
     predictions = study.table.assign(fold=study.fold_numbers())
     for name, result in zip(pipelines, results, strict=True):
-        grades = grade_table(result.probabilities, result.classes)["grade"]
-        predictions[f"grade_{name}"] = grades.set_axis(study.rows)
+        predictions[f"{target.column}_{name}"] = answer_table(study, result)[target.column]
     return Comparison(table, metric, with_columns(predictions, study.others), study.counts())
 
 
-def _check_metric(metric: str | None, y: Targets) -> str:
+def _check_metric(metric: str | None, target: Target) -> str:
     """Return the metric to use, or raise before the work if these grades have no such score."""
-    classes = as_grades(y).dropna().unique()
+    if target.is_continuous:
+        check_option(metric or "r2", "metric", ("r2", "mae", "rmse"))
+        return metric or "r2"
+    classes = target.values.dropna().unique()
     if len(classes) < 2:
         raise ValueError("A comparison needs at least two grades.")
     statistic = statistic_of(*scales_of(classes, np.eye(len(classes)), classes))

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from ._scoring.scores import scales_of
 from ._training import Training
 
 
@@ -15,7 +14,8 @@ def worst_errors(training: Training) -> pd.DataFrame:
     DataFrame
         Indexed by position in X: ``file``, ``true_grade``, ``grade``, its ``probability``, the
         ``steps`` between the two (summed over the parts of a Gardner grade, and 1 for grades
-        without an order), and the reason for an ``abstention``, if there was one.
+        without an order), and the reason for an ``abstention``, if there was one. A continuous
+        target has ``true_value``, ``value`` and their ``error`` in place of the four in the middle.
 
     Examples
     --------
@@ -27,18 +27,21 @@ def worst_errors(training: Training) -> pd.DataFrame:
     >>> bool((errors["grade"] != errors["true_grade"]).all())
     True
     """
-    rows, probabilities = training.study.rows, training.probabilities
-    whole, parts = scales_of(training.grades, probabilities, training.classes)
+    study, predicted = training.study, training.predicted
+    table = study.table.loc[study.rows].drop(columns="status")
+    table[study.target.column] = predicted
+    abstention = pd.Series(training.held_out.abstentions, dtype=object)
+    if study.target.is_continuous:
+        table = table.assign(error=predicted - training.grades, abstention=abstention)
+        return table.sort_values("error", key=abs, ascending=False)
+    whole, parts = training.scales
+    scales = list(parts.values()) or [whole]
+    are_wrong = [(scale.true >= 0) & (scale.true != scale.predicted) for scale in scales]
     steps = sum(
-        np.nan_to_num(scale.distances, nan=1)[scale.true, scale.predicted]
-        * ((scale.true >= 0) & (scale.true != scale.predicted))
-        for scale in list(parts.values()) or [whole]
+        np.nan_to_num(scale.distances, nan=1)[scale.true, scale.predicted] * is_wrong
+        for scale, is_wrong in zip(scales, are_wrong, strict=True)
     )
-    table = training.study.table.loc[rows, ["file", "true_grade"]].assign(
-        grade=training.classes[probabilities.argmax(axis=1)],
-        probability=probabilities.max(axis=1),
-        steps=np.asarray(steps, int),
-        abstention=pd.Series(training.held_out.abstentions, dtype=object),
+    table = table.assign(
+        probability=whole.given.max(axis=1), steps=np.asarray(steps, int), abstention=abstention
     )
-    wrong = table[whole.true != whole.predicted]
-    return wrong.sort_values(["steps", "probability"], ascending=False)
+    return table[np.any(are_wrong, axis=0)].sort_values(["steps", "probability"], ascending=False)

@@ -1,6 +1,7 @@
 """Fitting the steps that learn within each fold, and grading the images held out."""
 
-from collections.abc import Hashable, Sequence
+import warnings
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,7 +17,11 @@ from tqdm import tqdm
 from .._grouping import handing_down
 from .._jobs import libraries_on_one_thread
 from .._steps import estimators_in, is_absent
+from ..covariates import joining_step
+from ..exceptions import SampleError
 from ..features import KerasEmbeddingFeatures
+from ..grades import choose_grades
+from ._joining import lookups_in, without_lookup
 from ._stages import Measured, Steps, identity, learns
 from ._study import Study
 
@@ -33,11 +38,38 @@ class FoldModel:
 class HeldOut:
     """One pipeline's results for each usable image, from the fold that did not see it."""
 
-    classes: np.ndarray
+    classes: np.ndarray  # none for a continuous target
     probabilities: np.ndarray
+    predicted: np.ndarray  # by the model's own rule
     abstentions: dict[int, str]  # by position in X
     models: list[FoldModel]
     seconds: float  # for each image
+
+    @property
+    def grading(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.probabilities, self.classes, self.predicted
+
+
+def bind(study: Study, learners: Steps, measured: Measured) -> tuple[Steps, Measured]:
+    """Return the steps and what the first of them takes: the measurements, or the table."""
+    if study.inputs is None or joining_step(learners[0][1]) is None:
+        return learners, measured
+    for lookup in lookups_in(learners):
+        lookup.measured = lambda: measured
+    return learners, replace(measured, data=study.inputs.iloc[measured.rows], history="table")
+
+
+def validate_each(
+    study: Study, candidates: dict[str, Steps], flow: Measured, verbose: bool
+) -> dict[str, HeldOut]:
+    """Validate models that are only for comparison. One that cannot be fitted is left out."""
+    results = {}
+    for name, steps in candidates.items():
+        try:
+            (results[name],) = cross_validate(study, [(steps, flow)], verbose)
+        except ValueError as error:
+            warnings.warn(f"The comparison with {name!r} is left out: {error}", stacklevel=3)
+    return results
 
 
 def cross_validate(
@@ -91,11 +123,13 @@ def fit_steps(
     return FoldModel(fitted, inputs)
 
 
-def as_pipeline(fixed: Steps, model: FoldModel) -> Pipeline:
+def as_pipeline(fixed: Steps, fitted: Steps) -> Pipeline:
     for stage in estimators_in(fixed):
         if isinstance(stage, KerasEmbeddingFeatures):
             stage.fit([])  # learns nothing, but takes in its published weights
-    return Pipeline(fixed + model.steps)
+    (name, first), *rest = fitted
+    whole = without_lookup(first, fixed)
+    return Pipeline(fixed + fitted if whole is first else [(name, whole), *rest])
 
 
 def _fit_step(
@@ -115,9 +149,13 @@ def _fit_step(
         n_jobs = effective_n_jobs(study.n_jobs if train.data.ndim == 2 else None)
         with parallel_config(n_jobs=n_jobs):
             return call("fit", train), train, test
-    # fit_transform may differ from fit and then transform, but it cannot refuse an image.
+    # fit_transform may differ from fit and then transform, but a refusal makes it fit again.
     if train.data.ndim == 2 and hasattr(step, "fit_transform"):
-        train = replace(train, data=call("fit_transform", train))
+        try:
+            train = replace(train, data=call("fit_transform", train))
+        except SampleError as error:
+            faults = dict(zip(train.rows[error.positions].tolist(), error.reasons, strict=True))
+            return _fit_step(clone(step), study, train.without(faults), test, is_last)
     else:
         if learns(step):
             call("fit", train)
@@ -131,32 +169,52 @@ def _as_array(votes: pd.DataFrame) -> np.ndarray:
     return cells if any(isinstance(cell, str) for cell in cells.flat) else cells.astype(float)
 
 
+def guessing_method(final: Any, study: Study) -> Callable[[Any], np.ndarray]:
+    """Return what gives a last step's values or probabilities, as if it never abstained."""
+    if study.target.is_continuous:
+        return final.predict
+    return getattr(final, "guess_proba", final.predict_proba)
+
+
 def _grade(
     model: FoldModel, study: Study, train: np.ndarray, test: np.ndarray
-) -> tuple[pd.DataFrame, dict[int, str], float]:
-    classifier, given = model.steps[-1][1], model.inputs[-1]
-    graded = given.through(classifier.predict_proba)
-    tables = []
+) -> tuple[pd.DataFrame, pd.Series, dict[int, str], float]:
+    """Return the held-out samples' probabilities, answers and abstentions, and the time taken."""
+    final, given = model.steps[-1][1], model.inputs[-1]
+    graded = given.through(guessing_method(final, study))
+    known, refused = pd.Series(study.grades[train]), list(graded.faults)
+    outputs = graded.data if len(graded.rows) else []
     reasons = dict(graded.faults)
     if len(graded.rows):
-        tables.append(pd.DataFrame(graded.data, graded.rows, classifier.classes_))
-        reasons |= given.only(graded.rows).abstentions(classifier)
-    if graded.faults:
-        # Leaving out what a trained stage fails on would reward it for failing on hard images.
-        shares = pd.Series(study.grades[train]).value_counts(normalize=True)
-        tables.append(pd.DataFrame([shares] * len(graded.faults), list(graded.faults)))
-    return pd.concat(tables), reasons, graded.seconds
+        reasons |= given.only(graded.rows).abstentions(final)
+    rows = [*graded.rows, *refused]
+    # Leaving out what a trained stage fails on would reward it for failing on hard images.
+    if study.target.is_continuous:
+        answers = pd.Series([*outputs, *[known.mean()] * len(refused)], rows)
+        return pd.DataFrame(index=rows), answers, reasons, graded.seconds
+    shares = known.value_counts(normalize=True)
+    tables = [pd.DataFrame(outputs, graded.rows, final.classes_)] if len(outputs) else []
+    tables += [pd.DataFrame([shares] * len(refused), refused)] if refused else []
+    answers = pd.Series([*choose_grades(final, outputs), *[shares.idxmax()] * len(refused)], rows)
+    return pd.concat(tables), answers, reasons, graded.seconds
 
 
 def _pool_folds(
     study: Study,
     models: Sequence[FoldModel],
     tables: Sequence[pd.DataFrame],
+    answers: Sequence[pd.Series],
     reasons: Sequence[dict[int, str]],
     seconds: Sequence[float],
 ) -> HeldOut:
     table = pd.concat(tables)
-    classes = np.array(sorted({*table.columns.tolist(), *study.grades.tolist()}))
-    probabilities = table.reindex(index=study.rows, columns=classes).fillna(0).to_numpy(float)
-    abstentions = dict(sorted(item for fold in reasons for item in fold.items()))
-    return HeldOut(classes, probabilities, abstentions, list(models), float(np.median(seconds)))
+    grades = [] if study.target.is_continuous else study.grades.tolist()
+    classes = np.array(sorted({*table.columns.tolist(), *grades}))
+    return HeldOut(
+        classes,
+        table.reindex(index=study.rows, columns=classes).fillna(0).to_numpy(float),
+        np.array(pd.concat(answers)[study.rows].tolist()),
+        dict(sorted(item for fold in reasons for item in fold.items())),
+        list(models),
+        float(np.median(seconds)),
+    )

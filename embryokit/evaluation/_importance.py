@@ -8,10 +8,12 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from .._jobs import map_in_threads
-from .._steps import is_absent
+from .._steps import is_absent, steps_of
+from ..covariates import joining_step
 from ..grades import gardner_parts, split_gardner
-from ._folds import FoldModel
+from ._folds import FoldModel, guessing_method
 from ._scoring.bootstrap import bootstrap_intervals
+from ._study import Study
 from ._training import Training
 
 _MAX_SINGLES = 400
@@ -39,8 +41,8 @@ def feature_importance(training: Training, *, random_state: int = 0) -> pd.DataF
     DataFrame
         ``feature``, ``n_features`` (1, or the size of the family) and ``importance`` with its 95%
         limits ``low`` and ``high``, the most important first. That is the mean fall in the
-        probability of the true grade, or of each true part of a Gardner grade. Empty if no step
-        of the pipeline receives a matrix.
+        probability of the true grade, or of each true part of a Gardner grade. For a continuous
+        target it is the rise in the absolute error. Empty if no step receives a matrix.
 
     Examples
     --------
@@ -54,21 +56,28 @@ def feature_importance(training: Training, *, random_state: int = 0) -> pd.DataF
     ['feature', 'n_features', 'importance', 'low', 'high']
     """
     study, models = training.study, training.held_out.models
-    n_fixed = len(training.model.steps) - len(models[0].steps)
+    # Behind a ColumnTransformer, the features are what that gives.
+    start = int(joining_step(models[0].steps[0][1]) is not None)
     repeats = int(np.clip(_SHUFFLED_ROWS // len(study.rows), 1, _MAX_REPEATS))
     sizes: dict[Any, int] = {}
 
     def shuffle_fold(number: int) -> pd.DataFrame | None:
         model, rng = models[number], np.random.default_rng([random_state, number])
-        first = next((i for i, flow in enumerate(model.inputs) if flow.data.ndim == 2), None)
+        first = next(
+            (i for i, flow in enumerate(model.inputs) if flow.data.ndim == 2 and i >= start), None
+        )
         if first is None or len(model.inputs[first].rows) < 2:
             return None
         known = np.searchsorted(study.rows, model.inputs[first].rows)
-        earlier = training.model.steps[:n_fixed] + model.steps[:first]
-        columns = _columns_of(_names(earlier, model.inputs[first].data))
+        fixed = steps_of(training.model)[: -len(steps_of(Pipeline(model.steps)))]
+        earlier = [*fixed, *(step for _, step in model.steps[:first])]
+        names = _names(earlier, model.inputs[first].data)
+        columns = _columns_of(
+            [name.partition("__")[2] or name for name in names] if start else names
+        )
         sizes.update({name: len(positions) for name, positions in columns.items()})
         drop = _probability_drops(
-            model, first, study.grades[known], list(columns.values()), repeats, rng
+            model, first, study, study.grades[known], list(columns.values()), repeats, rng
         )
         return pd.DataFrame(drop.T, known, list(columns))
 
@@ -87,10 +96,10 @@ def feature_importance(training: Training, *, random_state: int = 0) -> pd.DataF
     return result.sort_values("importance", ascending=False, ignore_index=True)
 
 
-def _names(earlier: list[tuple[str, Any]], data: Any) -> list[str]:
+def _names(earlier: list[Any], data: Any) -> list[str]:
     if isinstance(data, pd.DataFrame):
         return list(map(str, data.columns))
-    extractor = [step for _, step in earlier if not is_absent(step)][-1]
+    extractor = [step for step in earlier if not is_absent(step)][-1]
     try:
         return list(extractor.get_feature_names_out())
     except AttributeError:  # a transformer that names nothing, or a union that holds one
@@ -109,19 +118,26 @@ def _columns_of(names: list[str]) -> dict[str, np.ndarray]:
 def _probability_drops(
     model: FoldModel,
     first: int,
+    study: Study,
     grades: np.ndarray,
     columns: list[np.ndarray],
     repeats: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Shuffle each set of columns, and return how much each true grade's probability drops."""
-    rest, given = Pipeline(model.steps[first:]), model.inputs[first].data
-    matrix, credit = np.asarray(given), _credit(grades, rest.classes_)
+    *transformers, final = (step for _, step in model.steps[first:] if not is_absent(step))
+    given, guess = model.inputs[first].data, guessing_method(final, study)
+    matrix = np.asarray(given)
+    credit = None if study.target.is_continuous else _credit(grades, final.classes_)
 
     def true_probability(versions: np.ndarray) -> np.ndarray:
         rows = versions.reshape(-1, matrix.shape[1])
         rows = pd.DataFrame(rows, columns=given.columns) if hasattr(given, "columns") else rows
-        return (rest.predict_proba(rows).reshape(len(versions), *credit.shape) * credit).sum(axis=2)
+        for step in transformers:
+            rows = step.transform(rows)
+        if credit is None:
+            return -np.abs(guess(rows).reshape(len(versions), -1) - grades)
+        return (guess(rows).reshape(len(versions), *credit.shape) * credit).sum(axis=2)
 
     trials = [some for some in columns for _ in range(repeats)]
     step = max(1, _ROWS_PER_CALL // len(matrix))

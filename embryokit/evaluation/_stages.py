@@ -4,21 +4,23 @@ import pickle
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import takewhile
 from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
 
-from .._steps import named_steps_of, parts_of, steps_of
+from .._steps import named_steps_of, parts_of, steps_of, unfolded
 from ..base import FeatureExtractor, SampleEstimator
 from ..batch import Flow
+from ..covariates import image_branch, joining_step
+from ._joining import Steps, keep_column_names, with_lookup
 
-Steps = list[tuple[str, Any]]
 #: What pickle raises for a lambda or a local class.
 UNPICKLABLE = (pickle.PicklingError, AttributeError)
 
@@ -35,24 +37,52 @@ Runner = Callable[[Measured, Done], Measured]
 
 
 def split_steps(pipeline: Any) -> tuple[Steps, Steps]:
-    """Return the leading steps that learn nothing, and the rest."""
-    steps = pipeline.steps if isinstance(pipeline, Pipeline) else [("model", pipeline)]
-    # Only the last step is flattened, so that the others keep their names in the fitted model.
-    if isinstance(steps[-1][1], Pipeline):
-        steps = [*steps[:-1], *named_steps_of(Pipeline(steps[-1:]))]
-    first = next((i for i, (_, step) in enumerate(steps) if learns(step)), len(steps))
-    return steps[:first], steps[first:]
+    """Return the leading steps that learn nothing, and the rest.
+
+    Of a frozen model, the first are all that take images. Under a ColumnTransformer, they are
+    those of the image's branch, and the rest has a placeholder for them.
+    """
+    is_frozen = isinstance(pipeline, FrozenEstimator)
+    if is_frozen:
+        model = pipeline.estimator
+        steps = named_steps_of(getattr(model, "best_estimator_", model))
+    else:
+        keep_column_names(pipeline)
+        pipeline = unfolded(pipeline)
+        steps = pipeline.steps if isinstance(pipeline, Pipeline) else [("model", pipeline)]
+        # Only the last step is flattened, so that the others keep their names in the fitted model.
+        if isinstance(steps[-1][1], Pipeline):
+            steps = [*steps[:-1], *named_steps_of(Pipeline(steps[-1:]))]
+
+    def leading(steps: Steps) -> Steps:
+        return list(takewhile(lambda named: not learns(named[1], is_frozen), steps))
+
+    (name, first), *rest = steps
+    if first is joining_step(first) and (branch := image_branch(first)):
+        fixed = leading(named_steps_of(branch.transformer))
+        return fixed, [(name, with_lookup(first, len(fixed))), *rest]
+    fixed = leading(steps[:-1] if is_frozen else steps)
+    return fixed, steps[len(fixed) :]
 
 
-def learns(step: Any) -> bool:
-    """Tell whether a step has to be fitted within each fold."""
+def keep_frozen(pipeline: Any, steps: Steps) -> Steps:
+    """Return the steps of :func:`split_steps`, each frozen if the pipeline was."""
+    return frozen(steps) if isinstance(pipeline, FrozenEstimator) else steps
+
+
+def frozen(steps: Steps) -> Steps:
+    return [(name, FrozenEstimator(step)) for name, step in steps]
+
+
+def learns(step: Any, is_frozen: bool = False) -> bool:
+    """Tell whether a step has to run within each fold."""
     if isinstance(step, FeatureUnion):
-        return any(map(learns, parts_of(step).values()))
+        return any(learns(part, is_frozen) for part in parts_of(step).values())
     if isinstance(step, FrozenEstimator):
         return not takes_images(step)
     if isinstance(step, SampleEstimator):
-        return get_tags(step).requires_fit
-    return any(inner is step or learns(inner) for _, inner in named_steps_of(step))
+        return get_tags(step).requires_fit and not is_frozen
+    return any(inner is step or learns(inner, is_frozen) for _, inner in named_steps_of(step))
 
 
 def takes_images(step: Any) -> bool:
@@ -75,14 +105,16 @@ def fixed_chains(pipelines: Sequence[Any]) -> list[Steps]:
     chains, wrapped = [], []
     for pipeline in pipelines:
         fixed, learners = split_steps(pipeline)
-        if not learners or not hasattr(learners[-1][1], "predict_proba"):
+        last = (fixed + learners)[-1][1]
+        if not learners or not (hasattr(last, "predict_proba") or is_regressor(last)):
             raise ValueError(
-                "A grader ends in a classifier with predict_proba; this one ends in "
-                f"{(fixed + learners)[-1][1]!r}. CalibratedClassifierCV gives one to any "
-                "classifier."
+                "A grader ends in a regressor, or in a classifier with predict_proba; this one "
+                f"ends in {last!r}. CalibratedClassifierCV gives one to any classifier."
             )
         chains.append(fixed)
         inner = getattr(learners[0][1], "estimator", None)
+        if isinstance(pipeline, FrozenEstimator):
+            continue
         if learns(inner) and takes_images(Pipeline(fixed)) and (inside := split_steps(inner)[0]):
             wrapped.append(fixed + inside)
     return chains + wrapped

@@ -9,23 +9,25 @@ import pandas as pd
 from sklearn.utils import check_consistent_length
 
 from .._grouping import Fold
-from .._typing import Images, Seed, Targets
+from .._typing import Images, Seed
 from ..base import source_of
 from ..batch import OK, split_table
 from ..grades import gardner_parts
 from ._audit.findings import Audit
 from ._audit.survey import Survey, survey_images
 from ._groups import inseparable_units, make_folds
+from ._joining import impossible_values
 from ._scoring.agreement import named_votes
-from ._scoring.scales import as_grades
 from ._stages import Measured, fixed_chains
+from ._target import Target
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
     """The labelled images. Arrays and folds cover ``rows``, the usable positions in X."""
 
-    table: pd.DataFrame  # file, status and true_grade of every input
+    target: Target
+    table: pd.DataFrame  # file, status and true_grade or true_value of every input
     rows: np.ndarray
     grades: np.ndarray
     units: np.ndarray  # what stays in one fold
@@ -33,8 +35,12 @@ class Study:
     folds: list[Fold]
     survey: Survey
     others: pd.DataFrame  # the columns that came beside the images, with the index of X
-    n_groups: int | None
+    inputs: pd.DataFrame | None  # X by position, if it is a table
+    patients: np.ndarray | None
+    group_name: str | None
+    seed: Seed
     n_jobs: int | None
+    is_split: bool = True  # False if the folds serve only the background baseline
 
     def counts(self) -> dict[str, Any]:
         copies = self.survey.copies[self.rows]
@@ -42,15 +48,15 @@ class Study:
             "n_images": len(self.table),
             "n_used": len(self.rows),
             "left_out": self.table["status"].drop(self.rows).value_counts().to_dict(),
-            "n_groups": self.n_groups,
+            "n_groups": None if self.patients is None else len(set(self.patients)),
             "n_copies": len(copies) - len(set(copies)),
-            "n_folds": len(self.folds),
+            "n_folds": len(self.folds) if self.is_split else 0,
         }
 
     def fold_numbers(self) -> pd.Series:
         """Return the fold that tests each input, from 1."""
         numbers = pd.Series(pd.NA, self.table.index, "Int64")
-        for number, (_, test) in enumerate(self.folds, start=1):
+        for number, (_, test) in enumerate(self.folds if self.is_split else [], start=1):
             numbers[self.rows[test]] = number
         return numbers
 
@@ -58,7 +64,7 @@ class Study:
 def prepare_study(
     pipelines: Sequence[Any],
     X: Images,
-    y: Targets,
+    target: Target,
     *,
     groups: Any,
     votes: Any,
@@ -67,15 +73,25 @@ def prepare_study(
     random_state: Seed,
     n_jobs: int | None,
     verbose: bool,
+    faults: dict[int, str] | None = None,
+    is_new: bool = True,
 ) -> tuple[Study, list[Measured]]:
-    """Return the study, and what each pipeline's steps that learn nothing make of its images."""
+    """Return the study, and what each pipeline's steps that learn nothing make of its images.
+
+    ``faults`` are further reasons to leave samples out. Unless the models are ``is_new``, any
+    grades will do, and there are no folds if these allow none.
+    """
     samples, others = split_table(X)
     status = [OK] * len(samples) if audit is None else list(audit.status)
-    check_consistent_length(samples, y, groups, votes, status)
-    votes = None if votes is None else named_votes(votes)
+    check_consistent_length(samples, target.values, groups, votes, status)
+    votes = None if votes is None or target.is_continuous else named_votes(votes)
     chains = fixed_chains(pipelines)
-    truth = as_grades(y)
-    table = pd.DataFrame({"file": map(source_of, samples), "status": status, "true_grade": truth})
+    truth, inputs = target.values, X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else None
+    for pipeline in pipelines:
+        split_table(X, pipeline)  # raises if columns are lacking
+    table = pd.DataFrame(
+        {"file": map(source_of, samples), "status": status, f"true_{target.column}": truth}
+    )
     patients = pd.Series(table.index if groups is None else list(groups))
     if len(patients) and patients.isna().all():
         raise ValueError("Every group is missing. If the images are independent, leave out groups.")
@@ -87,38 +103,55 @@ def prepare_study(
         rows = np.intersect1d(usable(), list(reasons)).astype(int)
         table.loc[rows, "status"] = [reasons[row] for row in rows]
 
-    leave_out(dict.fromkeys(np.flatnonzero(truth.isna()), "no grade"))
+    leave_out(faults or {})
+    leave_out(dict.fromkeys(np.flatnonzero(truth.isna()), f"no {target.column}"))
     leave_out(dict.fromkeys(np.flatnonzero(patients.isna()), "no group"))
+    for pipeline in pipelines if inputs is not None else ():
+        leave_out(impossible_values(pipeline, inputs.iloc[usable()]))
     earlier = None if audit is None else audit.survey
     survey = survey_images(samples, usable(), chains, n_jobs, verbose, earlier)
     for flow in survey.measured:
         leave_out(flow.faults)
-    if gardner_parts(truth) is None:
+    if is_new and not target.is_continuous and gardner_parts(truth) is None:
         alone = truth[usable()].drop_duplicates(keep=False).index
         leave_out(dict.fromkeys(alone, "only image of its grade"))
-    _check_enough(table)
+    _check_enough(table["status"], truth, is_new)
 
     rows = usable()
     grades = np.array(truth[rows].tolist())
     units = inseparable_units(patients, survey.copies)[rows]
+    try:
+        folds = make_folds(cv, grades, units, random_state)
+    except ValueError:
+        if is_new:
+            raise
+        folds = []
+    name = getattr(groups, "name", None)
     study = Study(
+        target,
         table,
         rows,
         grades,
         units,
         votes=None if votes is None else votes.iloc[rows],
-        folds=make_folds(cv, grades, units, random_state),
+        folds=folds,
         survey=survey,
         others=others,
-        n_groups=None if groups is None else patients[rows].nunique(),
+        inputs=inputs,
+        patients=None if groups is None else patients[rows].to_numpy(object),
+        group_name=name if isinstance(name, str) else None,
+        seed=random_state,
         n_jobs=n_jobs,
     )
     return study, [flow.only(rows) for flow in survey.measured[: len(pipelines)]]
 
 
-def _check_enough(table: pd.DataFrame) -> None:
-    if table["true_grade"][table["status"] == OK].nunique() < 2:
-        counts = ", ".join(f"{n} {status}" for status, n in table["status"].value_counts().items())
+def _check_enough(statuses: pd.Series, truth: pd.Series, is_new: bool) -> None:
+    counts = ", ".join(f"{n} {status}" for status, n in statuses.value_counts().items())
+    n_grades = truth[statuses == OK].nunique()
+    if is_new and n_grades < 2:
         raise ValueError(
             f"Training needs at least two grades with two usable images each. Images: {counts}."
         )
+    if not n_grades:
+        raise ValueError(f"No image is usable and labelled. Images: {counts}.")

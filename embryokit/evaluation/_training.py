@@ -1,6 +1,6 @@
 """Cross-validating a grader on images, then training it on all of them."""
 
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,39 +8,49 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .._arithmetic import safe_divide
+from .._steps import folded_like
 from .._typing import Images, Seed, Targets
-from ..batch import grade_table, with_columns
-from ..grades import check_best
+from ..grades import positive_class
 from ._audit.background import background_grader
 from ._audit.findings import Audit
-from ._folds import HeldOut, as_pipeline, cross_validate, fit_steps
+from ._folds import HeldOut, as_pipeline, bind, cross_validate, fit_steps, validate_each
+from ._joining import halves
+from ._results import all_metrics, make_card, prediction_table, scores_of
 from ._scoring.agreement import rater_agreement
-from ._scoring.bootstrap import bootstrap_intervals
-from ._scoring.scores import grading_scores, nested
+from ._scoring.scales import Scale
+from ._scoring.scores import scales_of
 from ._stages import Measured, split_steps
 from ._study import Study, prepare_study
+from ._target import read_target, suit_pipelines
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """A fitted grader, and how well it did on images that it had not seen.
+    """A fitted grader and its scores, which are out of fold unless it was only evaluated.
 
     Attributes
     ----------
     model : Pipeline
-        Fitted on every usable image. Its ``embryokit_target`` is the name of a Series ``y``, and
-        its ``embryokit_best`` the ``best`` grade, if one was stated.
+        Fitted on every usable image. It keeps the name of a Series ``y`` as ``embryokit_target``,
+        ``embryokit_best`` and ``embryokit_positive``, and the card as ``embryokit_card``.
     predictions : DataFrame
         One row per input, as from :func:`~embryokit.batch.run_batch` but out of fold, with the
-        ``true_grade`` and the ``fold``. An abstention has its reason, a fold and no grade.
+        ``true_grade``, the ``fold`` and the ``best_guess``. An abstention has its reason and its
+        best guess, and no grade. With groups and a known best grade, ``rank`` is within each group.
     metrics : dict
-        The counts of images, groups and folds, and :func:`grading_scores` over every usable
-        image, as if the model never abstained. ``abstentions`` has their number and reasons, and
-        the accuracy on the other images.
-    grades, probabilities, classes, groups : ndarray
+        The counts of images, groups and folds, and :func:`grading_scores` (or ``r2``, ``mae`` and
+        ``rmse``) over every usable image, as if the model never abstained. ``beats_baseline`` is
+        whether the interval of ``gain`` lies above zero. ``abstentions`` has their number and
+        reasons, and the score on the other images. ``ranking`` is how often a group's best sample
+        comes first. ``alternatives`` has the scores of other models on the same folds, with their
+        paired ``difference``. For ``unseen_grades`` and ``shifts``, see :func:`evaluate_model`.
+    card : dict
+        The target, counts, stages, main scores and date.
+    kind : {"train", "evaluate", "recalibrate"}
+    grades, predicted, probabilities, classes, groups : ndarray
         What was scored, for the usable images. Patients who share an image are one group.
     audit : Audit or None
     """
@@ -51,11 +61,19 @@ class Training:
     audit: Audit | None = field(repr=False)
     study: Study = field(repr=False)
     held_out: HeldOut = field(repr=False)
+    card: dict[str, Any] = field(repr=False)
+    kind: str = "train"
 
     grades = property(lambda self: self.study.grades)
     groups = property(lambda self: self.study.units)
     probabilities = property(lambda self: self.held_out.probabilities)
     classes = property(lambda self: self.held_out.classes)
+    predicted = property(lambda self: self.held_out.predicted)
+
+    @cached_property
+    def scales(self) -> tuple[Scale, dict[str, Scale]]:
+        """The results for whole grades, and for each part of Gardner grades."""
+        return scales_of(self.grades, *self.held_out.grading)
 
     @cached_property
     def background(self) -> dict[str, Any]:
@@ -66,10 +84,12 @@ class Training:
     def agreement(self) -> pd.DataFrame:
         """See :func:`rater_agreement`. Without votes, the grades are those of the one rater."""
         study = self.study
+        if study.target.is_continuous:
+            return pd.DataFrame()
         votes = pd.DataFrame({"grade": study.grades}) if study.votes is None else study.votes
         repeats = votes.set_axis(study.survey.copies[study.rows])
         return rater_agreement(
-            self.classes[self.probabilities.argmax(axis=1)],
+            self.predicted,
             votes,
             groups=self.groups,
             repeats=repeats if self.audit is None else self.audit.repeats,
@@ -85,6 +105,9 @@ def train_grader(
     votes: Any = None,
     audit: Audit | None = None,
     best: Any = None,
+    positive: Any = None,
+    task: str = "auto",
+    covariates: Any = "auto",
     cv: Any = 5,
     random_state: Seed = 0,
     n_jobs: int | None = None,
@@ -99,9 +122,10 @@ def train_grader(
     Parameters
     ----------
     pipeline : Pipeline, or a search over one
-        From images to a classifier with ``predict_proba``. It is cloned.
+        From images to a classifier with ``predict_proba``, or to a regressor. It is cloned. It
+        may start with a ``ColumnTransformer``. A frozen model goes to :func:`evaluate_model`.
     X : images in any form that :func:`~embryokit.base.as_specimens` takes
-        Or a table of samples, whose other columns come last in the predictions.
+        Or a DataFrame of images and covariates. Its other columns come last in the predictions.
     y : array-like of shape (n_samples,), or (n_samples, 3) for the parts of Gardner grades
         An image whose grade is missing is left out. So is the only image of its grade, unless
         the grades are Gardner's.
@@ -115,7 +139,18 @@ def train_grader(
         pipeline, no file is read again.
     best : label, optional
         The best grade, where the scale does not make that evident, as with plain numbers. The
-        model keeps it, for :func:`~embryokit.grades.best_first`.
+        model keeps it, for :func:`~embryokit.grades.best_first`. For a continuous target it is
+        ``"highest"``, the default, or ``"lowest"``.
+    positive : label, optional
+        Of two classes, the one whose precision and recall are given. By default 1, True or yes,
+        or else the best or the rarer class.
+    task : {"auto", "classification", "regression"}, default="auto"
+        A target of more than 20 distinct numbers is regressed, unless all are codes of a known
+        scale. A :class:`~embryokit.classification.ScoreRegressor` then replaces a classifier.
+    covariates : "auto" or list of str, default="auto"
+        The columns of X to learn from: see :func:`~embryokit.covariates.with_covariates`. By
+        default all but identifiers, copies of ``y``, ``groups`` and ``votes``, and those of
+        :func:`~embryokit.io.find_samples`. A pipeline with a ``ColumnTransformer`` chooses its own.
     cv : int or splitter, default=5
         See :class:`PatientFolds`. It must test every image once.
     random_state : int or RandomState, default=0
@@ -133,35 +168,47 @@ def train_grader(
     >>> training.metrics["n_used"]
     12
     """
-    pipeline, best = clone(pipeline), check_best(y, best)
-    study, (measured,) = prepare_study(
-        [pipeline],
-        X,
-        y,
-        groups=groups,
-        votes=votes,
-        audit=audit,
-        cv=cv,
-        random_state=random_state,
-        n_jobs=n_jobs,
-        verbose=verbose,
-    )
-    fixed, learners = split_steps(pipeline)
-    (held_out,) = cross_validate(study, [(learners, measured)], verbose)
-    model = as_pipeline(fixed, fit_steps(learners, study, measured, measured.only([]), {}))
-    model.embryokit_best = best
-    model.embryokit_target = str(y.name or "") if isinstance(y, pd.Series) else ""
+    options = {"groups": groups, "votes": votes, "audit": audit, "n_jobs": n_jobs}
+    options |= {"random_state": random_state, "verbose": verbose}
+    if isinstance(pipeline, FrozenEstimator):
+        from ._transfer import evaluate_model  # which builds on this module
 
-    results = grade_table(held_out.probabilities, held_out.classes).set_axis(study.rows)
-    predictions = study.table[["file", "status"]].join(results.drop(list(held_out.abstentions)))
-    predictions.update(pd.Series(held_out.abstentions, name="status", dtype=object))
-    predictions = predictions.assign(
-        true_grade=study.table["true_grade"], fold=study.fold_numbers()
-    )
-    predictions = with_columns(predictions, study.others)
-    metrics = study.counts() | _scores(study, held_out)
-    metrics["abstentions"] = _abstentions(study, held_out)
-    return Training(model, predictions, metrics, audit, study, held_out)
+        return evaluate_model(pipeline, X, y, best=best, positive=positive, **options)
+    target = read_target(y, task, [pipeline], best, positive)
+    (pipeline,) = suit_pipelines([clone(pipeline)], X, target, covariates, [groups, votes])
+    study, (measured,) = prepare_study([pipeline], X, target, cv=cv, **options)
+    fixed, learners = split_steps(pipeline)
+    learners, flow = bind(study, learners, measured)
+    (held_out,) = cross_validate(study, [(learners, flow)], verbose)
+    alternatives = validate_each(study, halves(learners), flow, verbose)
+    if alternatives:
+        alternatives["both"] = held_out
+    final = fit_steps(learners, study, flow, flow.only([]), {})
+    model = folded_like(pipeline, as_pipeline(fixed, final.steps))
+    return finish_training("train", model, study, held_out, audit, alternatives)
+
+
+def finish_training(
+    kind: str,
+    model: Any,
+    study: Study,
+    held_out: HeldOut,
+    audit: Audit | None,
+    alternatives: Mapping[str, HeldOut] | None = None,
+) -> Training:
+    """Score the held-out results, and unless the model was only evaluated, give it its card."""
+    target = study.target
+    if kind != "evaluate":
+        model.embryokit_best, model.embryokit_target = target.best, target.name
+        classes = getattr(model, "classes_", [])
+        is_stated = len(classes) == 2 and target.positive is not None
+        model.embryokit_positive = target.positive if is_stated else positive_class(classes)
+    metrics = all_metrics(model, study, held_out, alternatives or {})
+    card = make_card(model, study, metrics, kind)
+    if kind != "evaluate":
+        model.embryokit_card = card
+    predictions = prediction_table(model, study, held_out)
+    return Training(model, predictions, metrics, audit, study, held_out, card, kind)
 
 
 def background_baseline(training: Training) -> dict[str, Any]:
@@ -173,7 +220,7 @@ def background_baseline(training: Training) -> dict[str, Any]:
     Returns
     -------
     dict
-        See :func:`grading_scores`.
+        See :func:`grading_scores`. All are None if too few images were evaluated to make folds.
 
     Examples
     --------
@@ -184,28 +231,15 @@ def background_baseline(training: Training) -> dict[str, Any]:
     [1, 2, 3]
     """
     study = training.study
+    if not study.folds:
+        return _undefined(scores_of(study, training.held_out))
     seen = Measured(study.rows, np.array([study.survey.backgrounds[row] for row in study.rows]))
-    (held_out,) = cross_validate(study, [([("trees", background_grader())], seen)], verbose=False)
-    return _scores(study, held_out)
+    trees = background_grader(study.target.is_continuous)
+    return scores_of(study, *cross_validate(study, [([("trees", trees)], seen)], verbose=False))
 
 
-def _scores(study: Study, held_out: HeldOut) -> dict[str, Any]:
-    return grading_scores(
-        study.grades, held_out.probabilities, held_out.classes, groups=study.units
-    )
-
-
-def _abstentions(study: Study, held_out: HeldOut) -> dict[str, Any]:
-    answered = ~np.isin(study.rows, list(held_out.abstentions))
-    is_right = held_out.classes[held_out.probabilities.argmax(axis=1)] == study.grades
-
-    def statistic(weights: np.ndarray) -> dict[tuple[str], np.ndarray]:
-        return {
-            ("accuracy_without",): safe_divide(weights @ (is_right & answered), weights @ answered)
-        }
-
-    return {
-        "n": len(held_out.abstentions),
-        "reasons": dict(Counter(held_out.abstentions.values()).most_common()),
-        **nested(bootstrap_intervals(statistic, study.units)),
-    }
+def _undefined(scores: Any) -> Any:
+    """Return a tree of scores with None for each."""
+    if isinstance(scores, dict):
+        return {name: _undefined(value) for name, value in scores.items()}
+    return [None] * len(scores) if isinstance(scores, list) else None

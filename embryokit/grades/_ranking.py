@@ -49,8 +49,8 @@ def best_first(grades: Any, best: Any = None) -> list[Any]:
     best = getattr(grades, "embryokit_best", None) if best is None else best
     if best is not None:
         # The model may have lost its best grade, if too few images had it.
-        scale = labels if _find(best, labels) is not None else [*labels, best]
-        return [label for label in _from_best(scale, _find(best, scale)) if label in labels]
+        scale = labels if find_label(best, labels) is not None else [*labels, best]
+        return [label for label in _from_best(scale, find_label(best, scale)) if label in labels]
     if _is_from_format_1(grades) and not are_gardner_grades(labels):
         return _format_1_order(labels, getattr(grades, "embryokit_target", ""))
     return _evident_order(labels)
@@ -74,7 +74,7 @@ def check_best(y: Any, best: Any) -> Any:
     labels = _assessable(
         compose_gardner(y) if are_gardner_grades(y) else np.ravel(np.array(y, object))
     )
-    if (label := _find(best, labels)) is None:
+    if (label := find_label(best, labels)) is None:
         listed = ", ".join(map(str, labels))
         raise ValueError(f"The best grade, {best}, is none of the grades: {listed}.")
     _from_best(labels, label)
@@ -85,8 +85,14 @@ def _assessable(labels: Any) -> list[Any]:
     return [label for label in distinct_labels(labels) if label != NOT_ASSESSABLE]
 
 
-def _find(typed: Any, labels: list[Any]) -> Any:
-    """Return the label that ``typed`` is a spelling of, or None."""
+def find_label(typed: Any, labels: list[Any]) -> Any:
+    """Return the label that ``typed`` is a spelling of, or None.
+
+    Examples
+    --------
+    >>> find_label("2,0", [1, 2]), find_label("good ", ["Good"])
+    (2, 'Good')
+    """
 
     def key(label: Any) -> Any:
         number = grade_number(label)

@@ -23,10 +23,11 @@ from ..plotting import ComparisonDisplay, SegmentationDisplay
 from ._html.figures import new_figure
 from ._html.page import render_report
 
-Command = Literal["train", "compare", "train-segmenter"]
+Command = Literal["train", "evaluate", "compare", "train-segmenter"]
 
 _FILES = {
     "train": ("model.joblib", "predictions.csv", "metrics.json", "report.html"),
+    "evaluate": ("model.joblib", "predictions.csv", "metrics.json", "report.html"),
     "compare": ("comparison.csv", "comparison.png", "comparison-predictions.csv"),
     "train-segmenter": ("model.joblib", "history.csv", "examples.png", "scores.csv"),
 }
@@ -41,7 +42,7 @@ def check_run_folder(
     Parameters
     ----------
     folder : path
-    command : {"train", "compare", "train-segmenter"}
+    command : {"train", "evaluate", "compare", "train-segmenter"}
         For :func:`save_training`, :func:`save_comparison` or :func:`save_segmenter`.
     inputs : list of paths, optional
         Files that not even ``overwrite`` may replace.
@@ -64,12 +65,15 @@ def save_training(
 
     ``X`` and ``notes`` are as for :func:`render_report`. ``metrics.json`` has the training's
     ``metrics``, ``background`` and ``agreement``. If any file fails, an earlier run stays whole.
+    A model that was only evaluated is not written.
     """
     agreement = json.loads(training.agreement.to_json(orient="records"))
     metrics = training.metrics | {"background": training.background, "agreement": agreement}
+    command: Command = "train" if training.kind == "train" else "evaluate"
     page = render_report(training, split_table(X)[0], notes=notes)
-    with _publishing(folder, "train", overwrite) as (model, predictions, scores, report):
-        save_model(training.model, model)
+    with _publishing(folder, command, overwrite) as (model, predictions, scores, report):
+        if training.kind != "evaluate":
+            save_model(training.model, model)
         write_table(predictions, training.predictions)
         write_bytes(scores, json.dumps(metrics, indent=2).encode())
         write_bytes(report, page.encode(errors="replace"))
@@ -131,8 +135,9 @@ def _publishing(folder: PathLike, command: Command, overwrite: bool) -> Iterator
     with Outputs(folder, command, overwrite, remember=False) as outputs:
         staged = {name: outputs.stage(Path(folder, name)) for name in _FILES[command]}
         yield list(staged.values())
-        if "scores.csv" in staged and not staged["scores.csv"].exists():
-            outputs.retire(Path(folder, "scores.csv"))
+        for name, path in staged.items():
+            if not path.exists():
+                outputs.retire(Path(folder, name))
 
 
 def _no_regions(specimen: Specimen) -> RegionMap:

@@ -66,7 +66,10 @@ def test_the_opening_says_whether_the_model_beats_its_baselines_and_the_raters()
 
     X[labels == 2, 15:25, 15:25] += 200
     learned = words_of(report_on(labels, X, votes=labels[:, None]))
-    assert "It beats always answering the commonest grade (50.0%), and it beats a model" in learned
+    assert (
+        "beats always answering the commonest grade (AUC 0.50, 50.0% right), and it beats"
+        in learned
+    )
     assert "against the raters is unknown" in learned
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 from ..._imaging.polar import Outline
 
@@ -43,6 +43,7 @@ def _border_pixels(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     return y * step, x * step
 
 
-def background_grader() -> ExtraTreesClassifier:
+def background_grader(is_continuous: bool = False) -> ExtraTreesClassifier | ExtraTreesRegressor:
     """Return trees, since batches are clusters and need not follow any trend."""
-    return ExtraTreesClassifier(40, min_samples_leaf=3, max_features=None, random_state=0, n_jobs=1)
+    trees = ExtraTreesRegressor if is_continuous else ExtraTreesClassifier
+    return trees(40, min_samples_leaf=3, max_features=None, random_state=0, n_jobs=1)

@@ -13,7 +13,7 @@ from ..._status import CONFLICTING, NO_ROW
 from ..._typing import Images
 from ...base import source_of
 from ...batch import OK, split_table
-from ...grades import gardner_parts
+from ...grades import gardner_parts, is_continuous
 from ...io import MatchedLabels
 from .._stages import fixed_chains
 from .survey import Survey, survey_images
@@ -160,6 +160,8 @@ def _duplicates(table: pd.DataFrame, copies: np.ndarray) -> Iterator[Finding]:
 
 
 def _rare_classes(grades: pd.Series) -> Iterator[Finding]:
+    if is_continuous(grades):
+        return
     parts = gardner_parts(grades)
     for name, values in ({"grade": grades} if parts is None else parts).items():
         for value, images in values.groupby(values).groups.items():

@@ -98,6 +98,8 @@ def _coded_parts(tables: list[pd.DataFrame]) -> Iterator[tuple[str, int, list[np
     cells = as_grades(np.concatenate([table.to_numpy(object).ravel() for table in tables]))
     which, grades = pd.factorize(cells)
     parts = {} if gardner_parts(cells) is None else dict(split_gardner(grades).items())
+    if parts:  # a grade that lacks a part can match no whole one
+        grades = grades.where(np.all([values.notna() for values in parts.values()], axis=0))
     ends = np.cumsum([table.size for table in tables])[:-1]
     for part, values in {"grade": grades, **parts}.items():
         codes, known = pd.factorize(values)

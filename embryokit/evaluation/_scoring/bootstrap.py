@@ -19,7 +19,12 @@ _MIN_BATCH = 50
 
 
 def bootstrap_intervals(
-    statistic: Statistic, groups: Any, *, n_resamples: int = 1000, random_state: Seed = 0
+    statistic: Statistic,
+    groups: Any,
+    *,
+    n_resamples: int = 1000,
+    random_state: Seed = 0,
+    biased: Callable[[Any], bool] | None = None,
 ) -> dict[Any, tuple[float, float, float]]:
     """Return scores with 95% percentile intervals, from drawing whole groups with replacement.
 
@@ -32,6 +37,9 @@ def bootstrap_intervals(
     groups : array-like of shape (n_samples,)
     n_resamples : int, default=1000
     random_state : int or RandomState, default=0
+    biased : callable, optional
+        Tells by its key whether resampling raises a score, as it does a mean of absolute gaps.
+        That score's interval is moved, so that the resamples' median is at its value.
 
     Returns
     -------
@@ -58,8 +66,10 @@ def bootstrap_intervals(
         resampled.append([scores[name] for name in values])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # a score that is NaN throughout
-        limits = np.nanquantile(np.hstack(resampled), [0.025, 0.975], axis=1).T.tolist()
-    return {
-        name: (float(value[0]), low, high)
-        for (name, value), (low, high) in zip(values.items(), limits, strict=True)
-    }
+        limits = np.nanquantile(np.hstack(resampled), [0.025, 0.5, 0.975], axis=1).T.tolist()
+    intervals = {}
+    for (name, (value,)), (low, median, high) in zip(values.items(), limits, strict=True):
+        if biased and biased(name):
+            low, high = max(value - (median - low), 0), value + (high - median)
+        intervals[name] = float(value), float(low), float(high)
+    return intervals

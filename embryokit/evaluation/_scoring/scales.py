@@ -29,14 +29,19 @@ class Scale:
     probabilities: np.ndarray
 
     @classmethod
-    def of(cls, grades: Any, probabilities: np.ndarray, columns: Any) -> Self:
-        """Build a scale. ``columns`` has each column's class, and may repeat one."""
+    def of(cls, grades: Any, probabilities: np.ndarray, columns: Any, chosen: Any = None) -> Self:
+        """Build a scale. ``columns`` has each column's class, and may repeat one.
+
+        ``chosen`` is the column of each sample's answer, by default the likeliest.
+        """
         grades, columns = (pd.Series(list(labels), dtype=object) for labels in (grades, columns))
         classes, ranks = ranked_classes(pd.concat([grades, columns]))
         true, of_column = map(pd.Index(classes, dtype=object).get_indexer, (grades, columns))
         summed = probabilities @ (of_column[:, None] == np.arange(len(classes)))
-        likeliest = np.where(of_column >= 0, probabilities, -1).argmax(axis=1)
-        return cls(classes, ranks, true, of_column[likeliest], summed)
+        predicted = of_column[np.where(of_column >= 0, probabilities, -1).argmax(axis=1)]
+        if chosen is not None:
+            predicted = np.where(of_column[chosen] >= 0, of_column[chosen], predicted)
+        return cls(classes, ranks, true, predicted, summed)
 
     @property
     def given(self) -> np.ndarray:
@@ -49,21 +54,22 @@ class Scale:
         return np.abs(self.ranks[:, None] - self.ranks)
 
 
-def part_scales(grades: Any, probabilities: np.ndarray, classes: Any) -> dict[str, Scale]:
+def part_scales(
+    grades: Any, probabilities: np.ndarray, classes: Any, chosen: Any
+) -> dict[str, Scale]:
     """Return a scale for each part of Gardner grades. Other grades have no parts."""
     parts = gardner_parts(grades)
     if parts is None:
         return {}
     columns = split_gardner(classes)
     graded = (part for part in parts if parts[part].notna().any())
-    return {part: Scale.of(parts[part], probabilities, columns[part]) for part in graded}
+    return {part: Scale.of(parts[part], probabilities, columns[part], chosen) for part in graded}
 
 
 def as_grades(y: Targets) -> pd.Series:
     """Return labels by position: whole numbers as integers, Gardner grades in one spelling."""
     if gardner_parts(y) is not None:
-        grades = pd.Series(compose_gardner(y), dtype="string")
-        return grades.mask(grades.str.contains("?", regex=False, na=False))
+        return pd.Series(compose_gardner(y), dtype="string")
     if np.ndim(y) != 1:
         raise ValueError(f"y must hold one grade for each image; got shape {np.shape(y)}.")
     return pd.Series(list(y)).convert_dtypes()

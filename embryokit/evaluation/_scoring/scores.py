@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import eye_array
 
 from ..._arithmetic import mean_of_defined, safe_divide
+from ...grades import positive_class
 from ...metrics import calibration_error
 from .bootstrap import Statistic, bootstrap_intervals
 from .scales import Scale, as_grades, part_scales
@@ -15,7 +17,14 @@ Scores = dict[tuple[str, ...], np.ndarray]
 
 
 def grading_scores(
-    grades: Any, probabilities: Any, classes: Any, *, groups: Any = None, n_resamples: int = 1000
+    grades: Any,
+    probabilities: Any,
+    classes: Any,
+    *,
+    predicted: Any = None,
+    positive: Any = None,
+    groups: Any = None,
+    n_resamples: int = 1000,
 ) -> dict[str, Any]:
     """Score class probabilities against the true grades, in types that JSON can hold.
 
@@ -23,9 +32,12 @@ def grading_scores(
     ----------
     grades : array-like of shape (n_samples,)
     probabilities : array-like of shape (n_samples, n_classes)
-        The likeliest class is the prediction.
     classes : array-like of shape (n_classes,)
         The class of each column.
+    predicted : array-like of shape (n_samples,), optional
+        The grades that were given. By default the likeliest.
+    positive : label, optional
+        One of two classes. By default 1, True or yes.
     groups : array-like of shape (n_samples,), optional
         What to resample for the intervals, such as patients. By default, samples.
     n_resamples : int, default=1000
@@ -41,8 +53,11 @@ def grading_scores(
         class against the rest. Beside all scores, ``intervals`` has their 95% limits. A score
         that is undefined is None.
 
+        Two classes have their ``positive`` one, with its ``precision`` and ``recall``. ``gain`` is
+        the accuracy less that of the commonest grade, or for two classes the AUC less one half.
+
         For Gardner grades, ``parts`` has all this for each part, ``accuracy`` is the exact match,
-        and ``part_accuracy`` is the mean over the parts.
+        and ``part_accuracy`` is the mean over the parts, as ``gain`` is.
 
     Examples
     --------
@@ -51,11 +66,18 @@ def grading_scores(
     >>> scores["accuracy"], scores["per_class"]["1"]["ppv"]
     (0.75, 0.5)
     """
-    whole, parts = scales_of(grades, probabilities, classes)
+    whole, parts = scales_of(grades, probabilities, classes, predicted)
     groups = np.arange(len(whole.true)) if groups is None else groups
     scores = nested(
-        bootstrap_intervals(statistic_of(whole, parts), groups, n_resamples=n_resamples)
+        bootstrap_intervals(
+            statistic_of(whole, parts), groups, n_resamples=n_resamples, biased=is_biased
+        )
     )
+    if not parts and (label := positive_class(whole.classes, positive)) is not None:
+        own = scores["per_class"][str(label)]
+        scores["positive"] = label
+        for name, key in {"precision": "ppv", "recall": "sensitivity"}.items():
+            scores[name], scores["intervals"][name] = own[key], own["intervals"][key]
     for name, scale in (parts or {"": whole}).items():
         confusion = _confusion(scale, np.ones((1, len(scale.true))))[0].astype(int)
         described = scores["parts"][name] if parts else scores
@@ -63,8 +85,18 @@ def grading_scores(
     return scores
 
 
-def scales_of(grades: Any, probabilities: Any, classes: Any) -> tuple[Scale, dict[str, Scale]]:
+def is_biased(path: tuple[str, ...]) -> bool:
+    """Tell whether resampling raises a score, so that its plain interval may lie above it."""
+    return path[-1] == "calibration_error" and path[0] != "difference"
+
+
+def scales_of(
+    grades: Any, probabilities: Any, classes: Any, predicted: Any = None
+) -> tuple[Scale, dict[str, Scale]]:
     """Return the scale of whole grades, and those of their parts."""
+    chosen = None if predicted is None else pd.Index(list(classes)).get_indexer(list(predicted))
+    if chosen is not None and (len(chosen) != len(grades) or (chosen < 0).any()):
+        raise ValueError("predicted must hold one of the classes for each sample.")
     labels = as_grades([*grades, *classes])
     grades, classes = labels[: -len(classes)], labels[-len(classes) :]
     probabilities = np.asarray(probabilities, float)
@@ -73,7 +105,8 @@ def scales_of(grades: Any, probabilities: Any, classes: Any) -> tuple[Scale, dic
             f"{len(grades)} grades and {len(classes)} classes need probabilities of that shape; "
             f"got {probabilities.shape}."
         )
-    return Scale.of(grades, probabilities, classes), part_scales(grades, probabilities, classes)
+    arguments = grades, probabilities, classes, chosen
+    return Scale.of(*arguments), part_scales(*arguments)
 
 
 def statistic_of(whole: Scale, parts: dict[str, Scale]) -> Statistic:
@@ -87,8 +120,11 @@ def statistic_of(whole: Scale, parts: dict[str, Scale]) -> Statistic:
         scores = _overall_scores(whole, weights * is_whole)
         for name, scale in parts.items():
             scores |= {("parts", name, *k): v for k, v in _all_scores(scale, weights).items()}
-        accuracies = [scores["parts", name, "accuracy"] for name in parts]
-        return scores | {("part_accuracy",): np.mean(accuracies, axis=0)}
+        accuracy, majority = (
+            np.mean([scores["parts", name, key] for name in parts], axis=0)
+            for key in ("accuracy", "majority_accuracy")
+        )
+        return scores | {("part_accuracy",): accuracy, ("gain",): accuracy - majority}
 
     return statistic
 
@@ -128,6 +164,11 @@ def _all_scores(scale: Scale, weights: np.ndarray) -> Scores:
         ),
     }
     scores[("auc",)] = mean_of_defined(by_class["auc"])
+    # Where one of two classes is rare, even a good model's accuracy is below the commonest's.
+    if len(scale.classes) == 2:
+        scores[("gain",)] = scores[("auc",)] - 0.5
+    else:
+        scores[("gain",)] = scores[("accuracy",)] - scores[("majority_accuracy",)]
     for i, label in enumerate(scale.classes):
         scores |= {("per_class", str(label), k): v[:, i] for k, v in by_class.items()}
     return scores

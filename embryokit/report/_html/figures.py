@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
+from sklearn.metrics import ConfusionMatrixDisplay, PredictionErrorDisplay, RocCurveDisplay
 
 from ..._output.literal import literals
 from ..._output.pages import data_uri
@@ -67,6 +67,15 @@ def reliability_plot(scale: Scale) -> str:
     ReliabilityDisplay.from_predictions(
         scale.true[graded], scale.given[graded], labels=labels, ax=ax
     )
+    return _encode_plot(ax)
+
+
+def value_plot(true: np.ndarray, predicted: np.ndarray) -> str:
+    ax = _new_axes(3.4, 3.4)
+    PredictionErrorDisplay.from_predictions(
+        true, predicted, kind="actual_vs_predicted", ax=ax, random_state=0, scatter_kwargs={"s": 12}
+    )
+    ax.set(xlabel="Predicted", ylabel="True")
     return _encode_plot(ax)
 
 

@@ -8,9 +8,9 @@ from ..._imaging.contrast import stretch
 from ..._imaging.resize import resize
 from ..._output.pages import jpeg_uri
 from ..._specimen import Specimen
-from ..._steps import steps_of
 from ...base import Segmenter, load_sample
 from ...batch import OK, run_chunk
+from ...covariates import image_steps
 from ...evaluation import Training, worst_errors
 from ...plotting import draw_overlay, region_colours
 from ...preprocessing import EmbryoCropper
@@ -46,7 +46,7 @@ def _votes(training: Training, position: int) -> dict[Any, Any]:
 
 def _close_up(model: Pipeline, sample: Any) -> Specimen:
     """Return the embryo with the model's regions, or else the whole image, shrunk."""
-    steps = steps_of(model)
+    steps = image_steps(model)
     segmenters = [i for i, step in enumerate(steps) if isinstance(step, Segmenter)]
     if segmenters:
         stages = [*steps[: segmenters[-1] + 1], EmbryoCropper(_SIDE, margin=0.2)]

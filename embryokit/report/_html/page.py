@@ -1,7 +1,6 @@
 """The validation report, as one self-contained page."""
 
 from collections.abc import Sequence
-from datetime import date
 from pathlib import PurePath
 from typing import Any
 
@@ -11,8 +10,7 @@ import pandas as pd
 from ..._typing import Images
 from ..._version import __version__
 from ...batch import OK, split_table
-from ...evaluation import Training, feature_importance, scales_of
-from ...grades import best_first
+from ...evaluation import Training, feature_importance
 from .._explaining.meanings import measurement_meaning
 from .figures import (
     N_FEATURES_SHOWN,
@@ -21,6 +19,7 @@ from .figures import (
     reliability_plot,
     roc_plot,
     shortened_labels,
+    value_plot,
 )
 from .gallery import error_gallery
 from .names import sample_names
@@ -56,10 +55,11 @@ def render_report(training: Training, X: Images, *, notes: Sequence[str] = ()) -
         for row in agreement
         if (row["part"], row["rater"]) == ("grade", "all")
     }
-    known = {"target": training.model.embryokit_target, "date": date.today().isoformat()}
+    is_continuous = training.study.target.is_continuous
     return templates.get_template("report.html").render(
         version=__version__,
-        card=getattr(training.model, "embryokit_card", known),
+        card=training.card,
+        kind=training.kind,
         notes=notes,
         names=names,
         folder=folder,
@@ -68,7 +68,9 @@ def render_report(training: Training, X: Images, *, notes: Sequence[str] = ()) -
         background=training.background,
         verdicts=_verdicts(training, overall),
         part_names=_PART_NAMES,
-        sections=_sections(training),
+        sections=[] if is_continuous else _sections(training),
+        value_plot=value_plot(training.grades, training.predicted) if is_continuous else None,
+        meaning=measurement_meaning,
         agreement=agreement,
         overall=overall,
         has_raters=training.study.votes is not None,
@@ -77,17 +79,17 @@ def render_report(training: Training, X: Images, *, notes: Sequence[str] = ()) -
         errors=error_gallery(training, samples),
         findings=_findings(training, dict(zip(table["file"], names, strict=True))),
         left_out=table["status"][table["status"] != OK].to_dict(),
-        steps=[_step_name(step) for _, step in training.model.steps if hasattr(step, "fit")],
     )
 
 
 def _verdicts(training: Training, agreement: dict[str, Any]) -> dict[str, int | None]:
     """Compare the model with each baseline and with the raters. See ``_compare``."""
     own = training.metrics["intervals"]
+    headline = "r2" if "r2" in own else "auc" if "precision" in own else "accuracy"
     limits = {key: (row["agreement_low"], row["agreement_high"]) for key, row in agreement.items()}
     return {
-        "commonest": _compare(own["accuracy"], own["majority_accuracy"]),
-        "background": _compare(own["accuracy"], training.background["intervals"]["accuracy"]),
+        "commonest": _compare(own["gain"], (0, 0)),
+        "background": _compare(own[headline], training.background["intervals"][headline]),
         "raters": (
             _compare(limits["model-rater"], limits["inter-rater"])
             if "inter-rater" in limits
@@ -96,14 +98,16 @@ def _verdicts(training: Training, agreement: dict[str, Any]) -> dict[str, int | 
     }
 
 
-def _compare(interval: Sequence[float], other: Sequence[float]) -> int:
+def _compare(interval: Sequence[Any], other: Sequence[Any]) -> int:
     """Return 1 if an interval lies above another, -1 if below, and 0 if they overlap."""
+    if None in (*interval, *other):
+        return 0
     return int(interval[0] > other[1]) - int(interval[1] < other[0])
 
 
 def _sections(training: Training) -> list[dict[str, Any]]:
     """Return the scores and plots of the grade, or of each of its parts."""
-    whole, parts = scales_of(training.grades, training.probabilities, training.classes)
+    whole, parts = training.scales
     sections = []
     for part, scale in (parts or {"": whole}).items():
         scores, background = (
@@ -130,11 +134,11 @@ def _sections(training: Training) -> list[dict[str, Any]]:
 
 
 def _positive_position(training: Training, classes: list[Any]) -> int | None:
-    """Return which of two classes is positive: the stated one, or else the best, or the last."""
+    """Return which of two classes is positive. Of a Gardner grade's part, it is the first."""
     if len(classes) != 2:
         return None
-    candidates = [training.metrics.get("positive"), *best_first(training.model)[:1]]
-    return next((classes.index(label) for label in candidates if label in classes), 1)
+    positive = training.metrics["positive"]
+    return classes.index(positive) if positive in classes else 0
 
 
 def _importance_plots(training: Training) -> dict[str, tuple[str, dict[str, str | None]]]:
@@ -160,8 +164,3 @@ def _findings(training: Training, names: dict[str, str]) -> list[dict[str, Any]]
     for found in findings:
         found["files"] = [names.get(file, PurePath(file).name) for file in found["files"]]
     return findings
-
-
-def _step_name(step: Any) -> str:
-    inner = getattr(step, "estimator", None)
-    return type(step).__name__ + ("" if inner is None else f"({_step_name(inner)})")

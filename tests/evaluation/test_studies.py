@@ -1,0 +1,292 @@
+import json
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import mean_absolute_error, precision_score, r2_score, recall_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from embryokit.base import FeatureExtractor
+from embryokit.batch import run_batch
+from embryokit.classification import AbstainingClassifier, GradeClassifier, OrdinalClassifier
+from embryokit.covariates import covariates_of
+from embryokit.evaluation import (
+    compare_pipelines,
+    evaluate_model,
+    feature_importance,
+    grading_scores,
+    recalibrate,
+    train_grader,
+    worst_errors,
+)
+from embryokit.pipelines import save_model
+from embryokit.report import render_report
+
+
+class FirstRow(FeatureExtractor):
+    """The first pixel is the signal, and the last says how much of the embryo is cut off."""
+
+    n_calls = 0
+
+    def _measure(self, specimen):
+        FirstRow.n_calls += 1
+        return specimen.image[0] / [*[1] * 8, 1000]
+
+    def _feature_names(self):
+        return ["signal", *(f"noise{i}" for i in range(7)), "quality_outside"]
+
+
+def grader():
+    classifier = AbstainingClassifier(GradeClassifier(OrdinalClassifier()))
+    features = FirstRow().set_output(transform="pandas")
+    return Pipeline([("features", features), ("classifier", classifier)])
+
+
+def clinic(n, seed, light=0):
+    """Images, and the quality that their first pixel shows."""
+    rng = np.random.default_rng(seed)
+    images = rng.normal(100 + light, 15, (n, 9, 9))
+    images[:, 0, -1] = 0
+    return list(images.astype(np.uint8)), (images[:, 0, 0] - 100 - light) / 15, rng
+
+
+def graded(quality, rng, cuts=(-0.5, 0.5), noise=0.4):
+    return np.array(list("CBA"))[np.digitize(quality + rng.normal(0, noise, len(quality)), cuts)]
+
+
+@pytest.fixture(scope="module")
+def trained():
+    X, quality, rng = clinic(150, 0)
+    patients = pd.Series([f"Smith{i // 3}" for i in range(150)], name="patient")
+    y = pd.Series(graded(quality, rng), name="icm")
+    return train_grader(grader(), X, y, groups=patients, cv=3)
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    X, quality, rng = clinic(240, 1)
+    age = rng.normal(35, 4, 240).round()
+    born = (quality - (age - 35) / 4 + rng.normal(0, 0.6, 240) > 0).astype(int)
+    table = pd.DataFrame({"image": X, "age": age, "sire": rng.choice(["Rex", "Max"], 240)})
+    return table.set_axis(table.index[::-1] + 1000), born
+
+
+def test_the_card_says_what_the_model_is_and_nothing_of_a_patient(trained, tmp_path):
+    save_model(trained.model, tmp_path / "model.joblib")
+    card = json.loads(json.dumps(joblib.load(tmp_path / "model.joblib").embryokit_card))
+    assert (card["target"], card["group"], card["n_images"]) == ("icm", "patient", 150)
+    assert sum(card["counts"].values()) == 150 and card["stages"][0] == "FirstRow"
+    assert card["scores"]["accuracy"] == trained.metrics["accuracy"]
+    assert b"Smith" not in (tmp_path / "model.joblib").read_bytes()
+
+
+def test_each_patients_embryos_are_ranked_by_their_expected_grade(trained):
+    table = trained.predictions.assign(patient=np.arange(150) // 3).dropna(subset="rank")
+    expected = (table["p_B"] + 2 * table["p_C"]).groupby(table["patient"]).rank(method="min")
+    assert table["rank"].tolist() == expected.tolist()
+    ranking = trained.metrics["ranking"]
+    assert ranking["chance"] < 0.6 < 0.75 < ranking["best_first"]
+    X, quality, _ = clinic(6, 5)
+    ranks = run_batch(trained.model, [*X, "absent.png"], groups=list("aaabbbb"))["rank"]
+    assert ranks[:3].tolist() == pd.Series(-quality[:3]).rank().tolist() and pd.isna(ranks[6])
+
+
+def test_every_table_and_score_follows_the_models_rule():
+    X, quality, rng = clinic(200, 2)
+    y = graded(quality, rng, (-1.9, -0.7), noise=1.5)
+    training = train_grader(grader(), X, y, cv=3)
+    guesses = training.predictions["best_guess"]
+    assert (guesses != training.classes[training.probabilities.argmax(axis=1)]).any()
+    assert training.metrics["accuracy"] == pytest.approx((guesses == y).mean())
+    assert sorted(worst_errors(training).index) == np.flatnonzero(guesses != y).tolist()
+    assert training.agreement["agreement"][0] == pytest.approx((guesses == y).mean())
+    table = run_batch(training.model, X).dropna()
+    assert table["grade"].tolist() == training.model.predict(X)[table.index].tolist()
+
+
+def test_evaluating_reports_what_training_does_and_what_is_new(trained):
+    X, quality, rng = clinic(40, 3, light=20)
+    y = np.char.lower(graded(quality, rng))
+    y[:2], X[2][0, -1] = "D", 250
+    result = evaluate_model(trained.model, X, y, groups=np.arange(40) // 2)
+    metrics, table = json.loads(json.dumps(result.metrics, allow_nan=False)), result.predictions
+    assert metrics.keys() == trained.metrics.keys() and metrics["n_folds"] == 0
+    assert list(table.drop(columns="p_D")) == list(trained.predictions)
+    assert metrics["unseen_grades"] == {"D": 2}
+    assert metrics["abstentions"]["reasons"]["partly outside the frame"] == 1
+    assert metrics["accuracy"] == np.mean(trained.model.predict(X) == np.char.upper(y))
+    assert all(0.8 < one["shift"] < 2 for one in metrics["shifts"][:3])
+    assert trained.model.embryokit_card is trained.card
+    page = render_report(result, X)
+    assert "shifted most" in page and "not seen" not in page.split("<h2>")[0]
+
+
+def test_a_frozen_model_is_evaluated_even_on_one_grade(trained):
+    X = clinic(3, 4)[0]
+    result = train_grader(FrozenEstimator(trained.model), X, ["A"] * 3, groups=[1] * 3)
+    assert (result.kind, result.background["accuracy"]) == ("evaluate", None)
+    assert "On these images" in render_report(result, X)
+    with pytest.raises(ValueError, match="knows none of these"):
+        evaluate_model(trained.model, X, [1, 2, 3])
+
+
+def test_recalibration_moves_the_thresholds_and_what_is_familiar(trained):
+    X, quality, rng = clinic(30, 5)
+    new, new_quality, _ = clinic(300, 6)
+    for image in (*X, *new):
+        image[0, 1:-1] += 45
+    result = recalibrate(trained.model, X, graded(quality, rng, (0.3, 1.3)))
+    unchanged, recalibrated, _ = result.metrics["alternatives"].values()
+    assert unchanged["n_abstentions"] > 25 > 5 > recalibrated["n_abstentions"]
+    assert unchanged["accuracy"] < recalibrated["accuracy"] == result.metrics["accuracy"]
+    truth = graded(new_quality, rng, (0.3, 1.3))
+    assert trained.model.score(new, truth) + 0.15 < result.model.score(new, truth)
+    assert result.card["recalibrated"] and not trained.card["recalibrated"]
+    again = recalibrate(result.model, X, graded(quality, rng, (0, 1)), cv=2)
+    assert len(again.metrics["alternatives"]) == 3 and again.metrics["shifts"]
+    assert "Before and after" in render_report(result, X)
+    assert run_batch(result.model, new)["status"].eq("ok").mean() > 0.9
+
+
+def test_gardner_rows_that_lack_a_part_teach_the_others_and_are_recalibrated():
+    X, quality, rng = clinic(90, 7)
+    parts = pd.DataFrame({"expansion": rng.choice([3, 4], 90), "icm": graded(quality, rng)})
+    parts["te"] = [*rng.choice(["A", "B"], 10), *[None] * 80]
+    training = train_grader(grader(), X, parts, cv=2)
+    icm = training.metrics["parts"]["icm"]
+    assert np.sum(icm["confusion_matrix"]) == 90 and icm["accuracy"] > 0.6
+    assert training.metrics["accuracy"] in np.arange(11) / 10
+    assert "?" not in "".join(training.predictions["best_guess"])
+    stricter = parts.assign(icm=graded(quality, rng, (0.5, 1.5)), expansion=[5, 4] * 45)
+    result = recalibrate(training.model, X, stricter, cv=2)
+    assert result.metrics["unseen_grades"] == {"expansion 5": 45}
+    assert result.metrics["parts"]["icm"]["accuracy"] > 0.7 and "5AA" in result.model.classes_
+    assert "ICM" in render_report(result, X)
+
+
+def test_an_outcome_of_age_and_image_is_predicted_best_by_both(outcomes):
+    table, born = outcomes
+    table = table.assign(born=born, note=list(map("note {}".format, range(240))))
+    table.loc[table.index[:3], "age"] = [np.nan, 340, -1]
+    FirstRow.n_calls = 0
+    training = train_grader(grader(), table, born, cv=3)
+    assert FirstRow.n_calls == 238
+    images, covariates, both = (one["auc"] for one in training.metrics["alternatives"].values())
+    assert 0.65 < min(images, covariates) <= max(images, covariates) < both - 0.05
+    assert training.metrics["left_out"] == {"impossible age: 340": 1, "impossible age: -1": 1}
+    assert set(feature_importance(training)["feature"][:2]) == {"age", "signal"}
+    assert "Images and covariates" in render_report(training, table)
+
+    age, sire = covariates_of(training.model)
+    assert age["low"] < 18 < 55 < age["high"] and sire["choices"] == ["Max", "Rex"]
+    new = table[3:8].assign(age=["30,0", None, "old", 30, 99], sire=["rex", "", "Rex", "Bo", "Rex"])
+    statuses = run_batch(training.model, new)["status"].tolist()
+    assert statuses == ["ok", "ok", "impossible age: old", "ok", "impossible age: 99"]
+    with pytest.raises(ValueError, match="needs 'age', 'sire' beside each image"):
+        run_batch(training.model, table["image"])
+    refitted = clone(training.model).fit(table[3:], born[3:])
+    assert refitted.score(table[3:], born[3:]) > 0.8
+    assert recalibrate(training.model, table[:60], born[:60], cv=2).metrics["auc"] > 0.8
+
+
+def own_columns(classifier):
+    columns = [
+        ("picture", FirstRow(), "image"),
+        ("numbers", StandardScaler(), ["age"]),
+        ("names", OneHotEncoder(), ["sire"]),
+    ]
+    return make_pipeline(ColumnTransformer(columns), classifier)
+
+
+def test_a_users_column_transformer_keeps_the_check_of_framing(outcomes):
+    table, born = outcomes
+    training = train_grader(own_columns(AbstainingClassifier()), table, born, cv=2)
+    assert training.metrics["auc"] > 0.85 and len(training.metrics["alternatives"]) == 3
+    cut = table["image"].iloc[0].copy()
+    cut[0, -1] = 250
+    new = table[:2].assign(image=[cut, "absent.png"])
+    assert run_batch(training.model, new)["status"].str[:14].tolist() == [
+        "partly outside",
+        "unreadable: No",
+    ]
+    assert [one["kind"] for one in covariates_of(training.model)] == ["number", "category"]
+
+
+def test_comparing_with_a_table(outcomes):
+    table, born = outcomes
+    both = own_columns(LogisticRegression(solver="liblinear"))
+    search = GridSearchCV(both, {"logisticregression__C": [0.1, 1]}, cv=2)
+    pipelines = {"images": grader(), "both": both, "search": search}
+    scores = compare_pipelines(pipelines, table, born, metric="auc", cv=2).table["score"]
+    assert scores[0] + 0.05 < scores[1:].min()
+
+
+@pytest.mark.parametrize("route", ["covariates", "recalibration", "regression"])
+def test_random_labels_score_at_chance(route, trained):
+    X, _, rng = clinic(160, 8)
+    groups = np.arange(160) // 4
+    for image, group in zip(X, groups, strict=True):
+        image[0] = X[4 * group][0]
+    labels = rng.permutation(np.arange(40) % 2)[groups]
+    if route == "recalibration":
+        result = recalibrate(trained.model, X, np.array(["A", "C"])[labels], groups=groups)
+    else:
+        table = pd.DataFrame({"image": X, "age": rng.normal(35, 4, 40)[groups]})
+        y = labels if route == "covariates" else rng.normal(size=40)[groups]
+        result = train_grader(grader(), table, y, groups=groups)
+    assert not result.metrics["beats_baseline"]
+    assert all(one["gain"] < 0.15 for one in result.metrics["alternatives"].values())
+
+
+def test_a_rare_outcome_has_its_precision_and_recall():
+    X, quality, rng = clinic(250, 9)
+    y = np.where(quality + rng.normal(0, 0.6, 250) > 1.5, "Yes", "No")
+    training = train_grader(grader(), X, y, cv=3)
+    metrics, guesses = training.metrics, training.predictions["best_guess"].to_numpy(str)
+    assert metrics["positive"] == "Yes" and metrics["beats_baseline"]
+    assert metrics["recall"] == pytest.approx(recall_score(y, guesses, pos_label="Yes"))
+    assert metrics["precision"] == pytest.approx(precision_score(y, guesses, pos_label="Yes"))
+    assert metrics["recall"] > 0.35
+    assert train_grader(grader(), X, y, positive="no", cv=2).metrics["positive"] == "No"
+    with pytest.raises(ValueError, match="must be one of two"):
+        train_grader(grader(), X, y, positive="maybe")
+
+
+@pytest.mark.parametrize("pipeline", [grader(), make_pipeline(FirstRow(), Ridge())])
+def test_a_continuous_target_is_regressed(pipeline):
+    X, quality, rng = clinic(80, 10)
+    y = 50 + 10 * quality + rng.normal(0, 3, 80)
+    training = train_grader(pipeline, X, y, groups=np.arange(80) // 4, cv=3)
+    metrics, table = training.metrics, training.predictions
+    assert list(table) == ["file", "status", "value", "true_value", "fold", "best_guess", "rank"]
+    assert metrics["r2"] == pytest.approx(r2_score(y, table["best_guess"])) and metrics["r2"] > 0.8
+    assert metrics["mae"] == pytest.approx(mean_absolute_error(y, table["best_guess"]))
+    assert list(run_batch(training.model, X[:2])) == ["file", "status", "value"]
+    assert "always answering the mean" in render_report(training, X)
+    unchanged, moved, _ = recalibrate(training.model, X, y + 20).metrics["alternatives"].values()
+    assert moved["mae"] < 4 < 15 < unchanged["mae"]
+
+
+def test_codes_of_a_known_scale_are_classes_unless_the_task_says_otherwise():
+    X = clinic(96, 11)[0]
+    codes = [10 * stage + quality for stage in range(4, 10) for quality in range(1, 5)] * 4
+    pipeline = make_pipeline(FirstRow(), OrdinalClassifier())
+    assert "grade_a" in compare_pipelines({"a": pipeline}, X, codes, cv=2).predictions
+    assert compare_pipelines({"a": pipeline}, X, codes, task="regression", cv=2).metric == "r2"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_calibration_error_lies_within_its_interval(seed):
+    rng = np.random.default_rng(seed)
+    probabilities = rng.dirichlet([1, 1, 1], 120)
+    grades = [rng.choice(3, p=row) for row in probabilities]
+    scores = grading_scores(grades, probabilities, [0, 1, 2], n_resamples=200)
+    low, high = scores["intervals"]["calibration_error"]
+    assert 0 <= low < scores["calibration_error"] < high
