@@ -31,11 +31,11 @@ def with_masks(
         A mask is named after its image's file, or as :func:`write_masks` names it. That of a stack
         may also be named after one of its planes.
     masks : folder or COCO file
-        In the output of :func:`write_masks`, the form of a mask that you changed counts.
+        In the output of :func:`write_masks`, only the files that you changed or added count.
     names : list of str, or mapping to str, optional
         What the masks' codes mean. See :func:`~embryokit.io.read_mask`.
     on_note : callable, optional
-        Receives a sentence on how many masks were found, and on those that fit no image.
+        Receives sentences on how many masks were found, and on those that fit no image.
 
     Returns
     -------
@@ -71,14 +71,21 @@ def with_masks(
             f"None of the {len(spare)} masks in {masks}, such as {spare[0]}, is named after an "
             f"image{f', such as {known[0].name}' if known else ''}."
         )
-    n_masked = 0
+    n_masked = n_untouched = 0
     for i, (image, own) in enumerate(zip(images, aliases, strict=True)):
         if files := tuple(file for name in own for file in paired.get(name, ())):
-            samples[i] = MaskedImage(image, source_of(image), files, names)
-            n_masked += 1
+            masked = MaskedImage(image, source_of(image), files, names)
+            # Taken for the user's, an unchecked mask would overrule the reasons to give no grade.
+            if masked.is_untouched():
+                n_untouched += 1
+            else:
+                samples[i], n_masked = masked, n_masked + 1
     if on_note:
-        unused = f" {len(spare)} files there fit no image, such as {spare[0]}." if spare else ""
-        on_note(f"Using the masks in {masks} for {n_masked} of {len(samples)} images.{unused}")
+        on_note(f"Using the masks in {masks} for {n_masked} of {len(samples)} images.")
+        if n_untouched:
+            on_note(f"{n_untouched} more are as segment wrote them, so the segmenter finds those.")
+        if spare:
+            on_note(f"{len(spare)} files there fit no image, such as {spare[0]}.")
     if isinstance(X, pd.DataFrame):
         table = X.copy()
         table[next(iter(image_columns(X) or X.columns))] = like_input(samples, None)

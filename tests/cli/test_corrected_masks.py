@@ -9,13 +9,13 @@ from PIL import Image
 from roifile import ROI_TYPE, ImagejRoi, roiread, roiwrite
 
 from embryokit import RegionMap
-from embryokit.base import as_specimens
 from embryokit.batch import _write, run_batch, with_masks, write_batch
 from embryokit.cli import main
 from embryokit.datasets import make_blastocysts
 from embryokit.features import GeometryFeatures
-from embryokit.io import list_images, read_annotated, read_mask, write_image, write_mask
+from embryokit.io import read_annotated, read_mask, write_image, write_mask
 from embryokit.pipelines import load_model
+from embryokit.segmentation import HoughWatershedSegmenter
 
 SPECIMENS, GRADES = make_blastocysts(18, size=160, random_state=0)
 AREA = GeometryFeatures("icm", units="px")
@@ -43,7 +43,9 @@ def measure(options=""):
 
 
 def regions(masks="seg", names=None):
-    return as_specimens(with_masks(["images/e1.png"], masks, names))[0].labels
+    return (
+        HoughWatershedSegmenter().transform(with_masks(["images/e1.png"], masks, names))[0].labels
+    )
 
 
 def in_labelme(label="icm"):
@@ -118,8 +120,16 @@ def test_a_copy_of_the_folder_without_its_hidden_records_works(tool):
 
 def test_a_form_that_was_only_saved_again_is_no_correction():
     Image.open("seg/masks/e1.png").convert("RGBA").save("seg/masks/e1.png")
+    assert regions().is_predicted
     in_labelme(), in_qupath()
     assert np.array_equal(regions().region("icm"), ICM)
+
+
+def test_what_segment_wrote_is_left_to_the_pipelines_own_segmenter(capsys):
+    in_qupath()
+    before, after = measure("--pipeline gardner"), measure("--pipeline gardner --masks seg")
+    assert [before.loc[i].equals(after.loc[i]) for i in range(3)] == [True, False, True]
+    assert "for 1 of 3 images.\n2 more are as segment wrote them" in capsys.readouterr().err
 
 
 def test_a_deleted_outline_is_an_empty_region():
@@ -177,7 +187,7 @@ def test_masks_among_the_images_are_no_images_and_need_not_cover_all(capsys):
     write_mask("images/fixed/e9_mask.png", RegionMap(ICM, ["background", "icm"]))
     assert run("grade images --model bovine-iets --masks images/fixed --out g.csv") == 0
     assert len(pd.read_csv("g.csv")) == 3
-    assert "for 1 of 3 images. 1 files there fit no image" in capsys.readouterr().err
+    assert "for 1 of 3 images.\n1 files there fit no image" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -205,14 +215,15 @@ def test_a_stack_finds_its_mask():
 
 
 def test_resuming_notices_a_changed_mask(monkeypatch):
-    X = with_masks(list_images("images"), "seg")
+    write_mask("fixed/e1.png", SPECIMENS[1].annotation)
+    X = with_masks(["images/e1.png"], "fixed")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(_write, "encode_table", lambda *_, **__: 1 / 0)
         write_batch(AREA, X, "areas.csv")
-    in_qupath()
+    write_mask("fixed/e1.png", RegionMap(ICM, ["background", "icm"]))
     write_batch(AREA, X, "areas.csv")
-    assert pd.read_csv("areas.csv").filter(like="area").iloc[1, 0] == ICM.sum()
-    assert run_batch(AREA, X)["file"].tolist() == list(map(str, list_images("images")))
+    assert pd.read_csv("areas.csv").filter(like="area").iloc[0, 0] == ICM.sum()
+    assert run_batch(AREA, X)["file"].tolist() == ["images/e1.png"]
 
 
 def test_training_from_folders_with_masks(capsys):

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from .names import Legend, clean
-from .shapes import Shape, Size, inside_outlines
-from .tracing import Polygon
+from .shapes import Polygon, Shape, Size, inside_outlines
 
 
 def is_geojson(record: Any) -> bool:

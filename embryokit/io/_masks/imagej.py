@@ -13,8 +13,7 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from .._limits import MAX_MASK_BYTES, check_limit
 from .names import Legend, clean
-from .shapes import Shape, Size, inside_outlines, inside_rounded_box
-from .tracing import Polygon
+from .shapes import Polygon, Shape, Size, inside_outlines, inside_rounded_box
 
 ROI_START, ZIP_START = b"Iout", b"PK"
 

@@ -13,8 +13,7 @@ from ..._imaging.contrast import stretch
 from ..._typing import PathLike
 from .._image import decode_image
 from .names import Legend, clean
-from .shapes import Shape, Size, inside_outlines, inside_rounded_box
-from .tracing import Polygon
+from .shapes import Polygon, Shape, Size, inside_outlines, inside_rounded_box
 
 # Landmarks and measurements, which cover no area.
 _MARKS = ("point", "points", "line")

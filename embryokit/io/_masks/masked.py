@@ -15,8 +15,8 @@ from .._files import IMAGE_SUFFIXES
 from .finding import list_masks, pair_in_folders, shows_a_mask
 from .names import Legend, Names
 from .pairing import MaskFile
-from .reader import read_coded
-from .segmented import names_beside
+from .reader import read_regions
+from .segmented import is_untouched, names_beside
 
 
 @public("embryokit.io")
@@ -44,11 +44,15 @@ class MaskedImage:
     def files(self) -> list[Path]:
         return [mask.path for mask in self.masks]
 
+    def is_untouched(self) -> bool:
+        """Check whether the files are all as ``segment`` wrote them, and so no correction."""
+        return all(map(is_untouched, self.masks))
+
     def read_labels(self, size: tuple[int, int]) -> RegionMap:
         """Read the mask of an image of this height and width, or refuse the sample."""
         legend = Legend(self.names)
         try:
-            regions = legend.name([read_coded(self.masks, legend, size)])[0]
+            regions = read_regions(self.masks, legend, size)
             self._check_labels(regions.names, legend)
         except ValueError as error:
             raise UnusableImageError(f"unusable mask: {error}") from error

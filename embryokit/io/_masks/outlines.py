@@ -13,7 +13,6 @@ from .._writing import write_bytes
 from .geojson import encode_geojson
 from .imagej import encode_imagej
 from .labelme import encode_labelme
-from .tracing import trace_polygons
 
 #: The files of LabelMe, ImageJ and QuPath.
 OUTLINE_SUFFIXES = (".json", ".zip", ".geojson")
@@ -47,6 +46,8 @@ def write_outlines(
     ...     read_mask(f"{folder}/x.json").mask
     array([[0, 1, 1]], dtype=uint8)
     """
+    from .tracing import trace_polygons  # with Numba, which reading masks does not need
+
     polygons, colours = trace_polygons(regions), colours_of(regions.names)
     colours["background"] = (0, 0, 0)
 

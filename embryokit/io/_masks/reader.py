@@ -108,14 +108,21 @@ def name_masks(masks: Sequence[PathLike | np.ndarray], names: Names) -> list[Reg
     return (plain if legend.is_list and needs_none else legend).name(coded)
 
 
+def read_regions(
+    files: Sequence[MaskFile], legend: Legend, size: Size | None, image: Path | None = None
+) -> RegionMap:
+    """Read one image's regions. Of several forms of one mask, the corrected one counts."""
+    if are_forms_of_one_mask(files):
+        return read_corrected(files, lambda file: read_regions([file], legend, size, image))
+    return legend.name([read_coded(files, legend, size, image)])[0]
+
+
 def read_coded(
     files: Sequence[MaskFile], legend: Legend, size: Size | None = None, image: Path | None = None
 ) -> CodedMask:
     """Join the files of one image. ``size`` is the image's, and ``image`` its path."""
     if are_forms_of_one_mask(files):
-        regions = read_corrected(
-            files, lambda file: legend.name([read_coded([file], legend, size, image)])[0]
-        )
+        regions = read_regions(files, legend, size, image)
         return CodedMask(regions.mask, tuple(map(clean, regions.names)), str(files[0]))
     parts: list[CodedMask] = []
     for file in files:

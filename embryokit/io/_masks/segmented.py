@@ -47,13 +47,13 @@ def are_forms_of_one_mask(files: Sequence[MaskFile]) -> bool:
     """Check whether an image's files repeat each other, and are not one for each region."""
     suffixes = {file.path.suffix.lower() for file in files if not file.label}
     is_repeated = len(suffixes) > 1 and any(segment_folder_of(file.path) for file in files)
-    is_added_to = len(files) > 1 and any(map(_is_untouched, files))
+    is_added_to = len(files) > 1 and any(map(is_untouched, files))
     return suffixes >= set(OUTLINE_SUFFIXES) or is_repeated or is_added_to
 
 
 def read_corrected(files: Sequence[MaskFile], read: Callable[[MaskFile], RegionMap]) -> RegionMap:
-    """Return the drawing that differs from what ``segment`` wrote, or that if none does."""
-    untouched = list(filter(_is_untouched, files))
+    """Return the drawing that differs from what ``segment`` wrote, or else that as predicted."""
+    untouched = list(filter(is_untouched, files))
     chosen = untouched[:1] + [file for file in files if file not in untouched]
     drawings = list(map(read, chosen))
     names = dict.fromkeys(name for drawing in drawings for name in drawing.names)
@@ -63,7 +63,7 @@ def read_corrected(files: Sequence[MaskFile], read: Callable[[MaskFile], RegionM
     first = pixels[0] if untouched else max(counts, key=counts.__getitem__)
     original = drawings[pixels.index(first)]
     if len(counts) == 1:
-        return original
+        return original.as_predicted()
     if len(counts) > 2 or not (untouched or counts[first] > 1):
         listed = (str(file) for file in chosen if file not in untouched)
         raise ValueError(
@@ -77,6 +77,7 @@ def read_corrected(files: Sequence[MaskFile], read: Callable[[MaskFile], RegionM
     return with_names(corrected, original.names)
 
 
-def _is_untouched(file: MaskFile) -> bool:
+def is_untouched(file: MaskFile) -> bool:
+    """Check whether ``segment`` wrote the file, and it has not been changed since."""
     folder, path = segment_folder_of(file.path), Path(os.path.abspath(file.path))
     return folder is not None and Outputs(folder, "segment", False).is_ours(path)

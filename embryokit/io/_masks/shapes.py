@@ -12,6 +12,13 @@ from .names import CodedMask, in_region_order
 Size = tuple[int, int]
 
 
+class Polygon(NamedTuple):
+    """A region's name, and (x, y) corners with (0, 0) at the frame's corner."""
+
+    label: str
+    points: np.ndarray
+
+
 class Shape(NamedTuple):
     """A label, and the pixels that it covers within its bounding box."""
 
