@@ -21,17 +21,16 @@ MAX_CELLS = 9
 
 # The costs are in lengths of clear membrane, the embryo's circumference being 1. They were set on
 # the cleavage-stage images that benchmarks/stages.py lists.
-_BORDER_COST = 0.29  # of a cell's border, per length: about what grain alone would explain
-_CELL_COST = 0.01
+_BORDER_COST = 0.27  # of a cell's border, per length: about what grain alone would explain
+_CELL_COST = 0.015
 _CLUTTER_COST = 0.005
-_OVERLAP_COST, _FREE_OVERLAP, _MAX_OVERLAP = 0.65, 0.5, 0.85  # in the smaller cell's diameters
+_OVERLAP_COST, _FREE_OVERLAP, _MAX_OVERLAP = 0.5, 0.5, 0.85  # in the smaller cell's diameters
 # Cleavage keeps the volume, which is about this share of a sphere of the outline's radius.
 _VOLUME_COST, _ONE_CELL_VOLUME, _CLEAVED_VOLUME = 0.15, 0.66, 0.52
-_UNEVEN_COST, _FREE_UNEVENNESS = 0.4, 0.25  # in log radii: a division makes 0.23
-# Cells divide nearly in step, so an embryo seldom has 3, 5, 6 or 7.
-_COUNT_COSTS = 0.01 * np.isin(np.arange(1, MAX_CELLS + 1), (3, 5, 6, 7))
-# Past four, cells lie in two layers and hide each other's borders, so each further one costs less.
-_ONE_LAYER, _HIDDEN_CELL_GAIN = 4, 0.03
+_UNEVEN_COST, _FREE_UNEVENNESS = 0.5, 0.25  # in log radii: a division makes 0.23
+# Cells hide each other's borders, but the size of the clearest ones tells how many there must be:
+# this volume over one cell's. The cost is per squared log of the ratio to that number.
+_SIZE_COST, _SUMMED_VOLUME = 0.15, 0.87
 _FORBIDDEN = 100.0
 _COMPACTNESS = 0.1  # of the watershed, so that no cell floods all that it shares
 
@@ -72,11 +71,12 @@ def choose_blastomeres(
     costs = _BORDER_COST * radii + _CELL_COST + _CLUTTER_COST * membranes.inner_length
     prior = np.array([_VOLUME_COST, _ONE_CELL_VOLUME, _CLEAVED_VOLUME, _UNEVEN_COST])
     sets, scores = _best_sets(matches, radii, costs, _overlap_costs(ellipses), prior)
-    scores -= _COUNT_COSTS
+    several, counts = scores[1:], np.arange(2, MAX_CELLS + 1)
+    seen = sets[1 + several.argmax(), : counts[several.argmax()]]
+    log_radius = np.average(np.log(radii[seen]), weights=support[seen].clip(0.01) ** 3)
+    adjusted = several - _SIZE_COST * (np.log(counts / _SUMMED_VOLUME) + 3 * log_radius) ** 2
+    scores[1:] = adjusted + several.max() - adjusted.max()  # no better or worse against one cell
     best = scores.argmax()
-    if best >= _ONE_LAYER:
-        layered = scores[_ONE_LAYER:]
-        best = _ONE_LAYER + (layered + _HIDDEN_CELL_GAIN * np.arange(len(layered))).argmax()
     chosen = sets[best, : best + 1]
     return Blastomeres(
         membranes, ellipses[chosen], support[chosen], matches[chosen].max(axis=0), scores

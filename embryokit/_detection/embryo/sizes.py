@@ -11,10 +11,10 @@ from .outline import TracedEmbryo
 
 # The cavity's share of the area less the zona's thickness in radii, at which expansions 3 and 4
 # begin. Set on the 109 human blastocysts of Saeedi et al. (2017).
-_FULL, _EXPANDED = 0.24, 0.43
+_FULL, _EXPANDED = 0.27, 0.45
 # The traced cavity is never small, so an early blastocyst is known by its clear area instead:
 # that with half the rim's grain, as a share of the whole.
-_CLEAR_GRAIN, _MAX_EARLY_CLEAR_SHARE = math.log(0.5), 0.15
+_CLEAR_GRAIN, _MAX_EARLY_CLEAR_SHARE = math.log(0.5), 0.1
 _RIM = (0.06, 0.2)  # in depth
 
 

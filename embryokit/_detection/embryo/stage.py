@@ -20,7 +20,7 @@ from .stage_weights import FULL_WEIGHTS, QUICK_WEIGHTS
 _PLAINLY_BLASTOCYST = 0.95
 # In the units of Blastomeres.scores. They were set on the images that benchmarks/stages.py lists.
 # A morula has too bumpy a surface for one cell, and too faint borders for several.
-_MIN_ONE_CELL_SCORE, _MIN_CLEAVAGE_SCORE = 0.37, 0.25
+_MIN_ONE_CELL_SCORE, _MIN_CLEAVAGE_SCORE = 0.37, 0.26
 _SCORE_SCALE = 0.04  # the lead that makes one stage e times as likely as another
 
 
