@@ -106,7 +106,7 @@ def summarize(table):
         "5-8 within one": error.isin([-1, 0, 1])[true["n_cells"] > 4],
         "expansion right": (found["expansion"] == true["expansion"])[true["expansion"].notna()],
     }
-    row = {k: f"{v.mean():.0%} of {len(v)}" if len(v) else "" for k, v in answers.items()}
+    row = {k: f"{v.sum()}/{len(v)} {v.mean():.0%}" if len(v) else "" for k, v in answers.items()}
     return row | {"ms": f"{found['ms'][1:].mean():.1f}"}
 
 
