@@ -16,9 +16,11 @@ from skimage.measure import regionprops, regionprops_table
 from skimage.segmentation import watershed
 
 from embryokit import features
+from embryokit.classification import StageClassifier
+from embryokit.datasets import make_embryos
 
 from ._cases import Race, case
-from ._inputs import PIXELS, blastocysts
+from ._inputs import PIXELS, SEED, SIDES, blastocysts, stored
 
 ANGLES = np.radians([0, 45, 90, 135])
 PERCENTILES = [5, 25, 50, 75, 95]
@@ -173,6 +175,22 @@ def morphology(size):
 
     peers = {"`regionprops`, 20 values for our 308": peer}
     return race(features.MorphologyFeatures(), size, peers, whole)
+
+
+def cleavage_embryos(size):
+    return stored(make_embryos)(4, size=SIDES[size], stage="cleavage", random_state=SEED)[0]
+
+
+@case("`CleavageFeatures`, finding the embryo too", PIXELS, target=None)
+def cleavage(size):
+    X = cleavage_embryos(size)
+    return Race(lambda: features.CleavageFeatures().transform(X), per=len(X))
+
+
+@case("`StageClassifier`, on cleavage-stage embryos", PIXELS, target=None)
+def stage(size):
+    X = cleavage_embryos(size)
+    return Race(lambda: StageClassifier().predict(X), per=len(X))
 
 
 @case("`QualityFeatures`", PIXELS, target=None)

@@ -81,7 +81,8 @@ class StageClassifier(ClassifierMixin, SampleEstimator):
 
         samples = as_samples(X)
         for name in ("labels_", "coef_", "intercept_"):
-            vars(self).pop(name, None)
+            if hasattr(self, name):
+                delattr(self, name)
         if y is None:
             return self
         y = column_or_1d(y, warn=True)
@@ -90,8 +91,7 @@ class StageClassifier(ClassifierMixin, SampleEstimator):
         if len(np.unique(y)) < 2:
             raise ValueError(f"y holds one class, {y[0]}; at least two are needed.")
         evidence = np.array(self._map(self._measure, samples))
-        # The calls keep their large scale, so that they cost less than the cues and lead with few
-        # labels.
+        # The calls keep their large scale, so they are penalized less, and lead with few labels.
         mean, scale = evidence.mean(axis=0), 2 * evidence.std(axis=0) + 1e-6
         scale[: len(STAGES)] = 1
         model = LogisticRegression(max_iter=1000).fit((evidence - mean) / scale, y)

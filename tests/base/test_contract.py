@@ -20,7 +20,7 @@ from sklearn.utils import estimator_checks, get_tags
 
 from embryokit import RegionMap, Specimen, features, fusion, preprocessing, segmentation
 from embryokit.base import FeatureExtractor, ImageStage, SampleEstimator
-from embryokit.datasets import make_blastocysts
+from embryokit.datasets import make_blastocysts, make_embryos
 from embryokit.exceptions import SampleError
 from embryokit.features import IntensityFeatures
 from embryokit.io import write_image
@@ -55,6 +55,9 @@ GRADES = np.array([1, 2] * 3)
 
 
 def inputs_for(stage):
+    if isinstance(stage, features.CleavageFeatures):  # to which all blastocysts are alike
+        early, _ = make_embryos(len(SPECIMENS), size=128, stage="cleavage", random_state=3)
+        return np.stack([specimen.image for specimen in early])
     images = [specimen.image for specimen in SPECIMENS]
     if not isinstance(stage, fusion.Fuser | preprocessing.StackAligner):
         return np.stack(images)

@@ -153,10 +153,10 @@ def _mean_reward(reward: np.ndarray, ellipse: np.ndarray, outward: np.ndarray) -
     for i in range(_N_POINTS):
         u, v = outward[i, 0], outward[i, 1]
         du, dv = stretch * u + shear * v, shear * u - stretch * v
-        column = min(max(np.int32(x + radius * (u + du)), 0), SIDE - 1)
-        row = min(max(np.int32(y + radius * (v + dv)), 0), SIDE - 1)
+        column = min(max(int(x + radius * (u + du)), 0), SIDE - 1)
+        row = min(max(int(y + radius * (v + dv)), 0), SIDE - 1)
         # To first order, stretching turns the normal by this many planes.
         turn = (du * v - dv * u) * np.float32(N_NORMALS / np.pi)
         plane = np.uint32(np.float32(i / 2 + N_NORMALS + 0.5) + turn) % np.uint32(N_NORMALS)
-        total += reward[plane, np.uint64(row), np.uint64(column)]
-    return total / _N_POINTS - _STRETCH_COST * squared_stretch
+        total += reward[np.uint64(plane), np.uint64(row), np.uint64(column)]
+    return float(total / _N_POINTS - _STRETCH_COST * squared_stretch)

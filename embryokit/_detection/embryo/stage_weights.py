@@ -5,24 +5,24 @@ Cleavage-StageEmbryoSegmentation, Embryo_Insights and AutoOocyte.
 """
 
 QUICK_WEIGHTS = {
-    "intercept": -2.161,
-    "cavity": 0.684,
-    "ring": 4.174,
-    "patchiness": 3.650,
-    "zona": -10.562,
-    "opacity": -16.717,
+    "intercept": -2.535,
+    "cavity": 0.414,
+    "ring": 4.484,
+    "patchiness": 3.722,
+    "zona": -9.304,
+    "opacity": -16.275,
 }
 
 FULL_WEIGHTS = {
-    "intercept": -1.821,
-    "cavity": 1.352,
-    "ring": 2.371,
-    "patchiness": 2.910,
-    "zona": -7.174,
-    "opacity": -15.710,
-    "blur": 3.234,
-    "lines": 3.573,
-    "borders": -3.130,
-    "round_cells": -3.883,
-    "log_count": -0.930,
+    "intercept": -1.730,
+    "cavity": 1.523,
+    "ring": 2.594,
+    "patchiness": 2.524,
+    "zona": -6.712,
+    "opacity": -14.424,
+    "blur": 3.135,
+    "lines": 3.447,
+    "borders": -2.662,
+    "round_cells": -3.905,
+    "log_count": -1.007,
 }
