@@ -28,8 +28,8 @@ _MAX_FALL = 0.7  # in the log of the detail: debris ends more abruptly than the 
 # A face within _MAX_HALO_GAP of the cells may be only the end of their halo, so it counts less.
 _MAX_HALO_GAP, _HALO_WEIGHT = 0.17, 0.6
 # One within _MAX_SPACE may be the inner face. The outer one is then at most _MAX_FACE_RATIO times
-# as large, and shows at least this share of its fall.
-_MAX_SPACE, _MAX_FACE_RATIO, _MIN_SECOND_FALL = 0.3, 1.45, 0.45
+# as large, and its detail falls by more than dust can make it.
+_MAX_SPACE, _MAX_FACE_RATIO, _MIN_SECOND_FALL = 0.3, 1.45, 0.33
 # The zona's centre may lie off the guide's by up to so many columns, at a cost for each.
 _MAX_SHIFT, _SHIFT_COST, _OUTER_STIFFNESS = 12, 0.003, 0.8
 _SHIFTS = range(-_MAX_SHIFT, _MAX_SHIFT + 1, 3)
@@ -72,7 +72,7 @@ def trace_outer_face(image: np.ndarray, envelope: Outline, cells: Outline) -> tu
         ratio = _OUTER_SCALES / _OUTER_SCALES[path, None]
         is_further = (ratio > 1 + HALO) & (ratio < _MAX_FACE_RATIO)
         further = best_closed_path(np.where(is_further, reward, -1), _OUTER_STIFFNESS)
-        if mean_fall(further) > _MIN_SECOND_FALL * mean_fall(path):
+        if mean_fall(further) > _MIN_SECOND_FALL:
             path = further
     face = guide.with_radii(guide.radii * (_OUTER_SCALES[path] - _BLUR_REACH)).smoothed(2)
     return face, mean_fall(path) * (_HALO_WEIGHT if gap[rays, path].mean() < _MAX_HALO_GAP else 1)

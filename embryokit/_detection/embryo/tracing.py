@@ -44,6 +44,7 @@ _THICK_ZONA, _THIN_ZONA, _MAX_HALO_GROWTH = 1.33, 1.18, 1.14
 _MAX_DISAGREEMENT = 0.035  # the mean share by which the radii of two tracings that agree differ
 # Rings are tried until the fall in detail is clear. Below _NO_ZONA_FALL, noise gives as much.
 _MAX_ENVELOPES, _CLEAR_ZONA_FALL, _NO_ZONA_FALL = 3, 0.42, 0.2
+_MAX_DUST_EXCESS, _DUST_FALL = 0.55, 0.39  # what a dusty dish gives, around a zona that is right
 _SCORE_WEIGHT = 0.3  # the power of a ring's own score, beside its fall, in choosing between them
 # Of its radius: the frame may cut so much from a whole embryo's zona, but nothing from its cells.
 _MAX_CUT = 0.25
@@ -115,7 +116,10 @@ def trace_candidate(
     growth = (loose.zona.radius / loose.factor) / (zona.radius / taut.factor)
     if (is_confirmed or is_stretched) and growth < _MAX_HALO_GROWTH:
         return taut
-    if fall < _NO_ZONA_FALL and found.edge > _TAUT_EDGE:
+    min_fall = (
+        _DUST_FALL if excess < _MAX_DUST_EXCESS and clarity > _TAUT_CLARITY else _NO_ZONA_FALL
+    )
+    if fall < min_fall and found.edge > _TAUT_EDGE:
         return taut
     return _reconcile(taut, loose, patch)
 
