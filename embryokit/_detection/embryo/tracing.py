@@ -35,9 +35,10 @@ _MIN_TEXTURE = 0.37  # a well has a clear wall too, but less texture within it
 _MIN_ZONA_EVIDENCE = 0.17
 _MIN_LATE_EVIDENCE = 0.27  # higher, since one of several tries passes by chance more often
 # Cells that fill their zona have a strong, clear, unbroken and smooth wall.
-_TAUT_EDGE, _TAUT_CLARITY, _TAUT_CLOSURE, _TAUT_ROUGHNESS = 0.7, 1.8, 0.37, 0.025
+_TAUT_EDGE, _TAUT_CLARITY, _TAUT_CLOSURE, _TAUT_ROUGHNESS = 0.7, 1.8, 0.37, 0.028
+_THINNED_ZONA, _THINNED_CLOSURE = 1.25, 0.3  # a zona that has begun to thin leaves no gaps to fear
 _MIN_PATCHINESS = 0.125  # less is a single cell, whose zona is thick and may be too faint to notice
-_MAX_EXCESS = 0.4  # in the log of the detail: with more beyond it, the zona may end further out
+_MAX_EXCESS = 0.5  # in the log of the detail: with more beyond it, the zona may end further out
 # The zona's radius over the cells': a thicker one is not stretched, and the second tracing cannot
 # tell a thinner one from the cells' halo, which makes it up to _MAX_HALO_GROWTH times too large.
 _THICK_ZONA, _THIN_ZONA, _MAX_HALO_GROWTH = 1.33, 1.18, 1.14
@@ -96,9 +97,10 @@ def trace_candidate(
         return taut
 
     is_smooth = found.edge > _TAUT_EDGE and cells.roughness < _TAUT_ROUGHNESS
-    is_taut = is_smooth and clarity > _TAUT_CLARITY and closure > _TAUT_CLOSURE
-    is_taut = is_taut and patchiness(patch.pixels, cells) > _MIN_PATCHINESS
     thickness = zona.radius / cells.radius
+    min_closure = _THINNED_CLOSURE if thickness < _THINNED_ZONA else _TAUT_CLOSURE
+    is_taut = is_smooth and clarity > _TAUT_CLARITY and closure > min_closure
+    is_taut = is_taut and patchiness(patch.pixels, cells) > _MIN_PATCHINESS
     is_confirmed = is_taut and excess < _MAX_EXCESS and thickness < _THICK_ZONA
     is_stretched = is_smooth and thickness < _THIN_ZONA
     # Texture beside the outline may be the other blastomeres.
