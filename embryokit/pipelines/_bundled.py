@@ -9,7 +9,7 @@ from ._packing import unpack_model
 
 # The SHA-256 of each model's file, which the script that trains it prints.
 BUNDLED = {
-    "bovine-iets": "7cb56360c5ee1c19b11eb5c685925f22472c16aed1f17aa9fa4eb630f7f9428d",
+    "bovine-iets": "d35ffde17f5f7ef2696d86865c7fbe5290db105a4cfe4d9d4aad3c301b24022a",
     "unet-fuser": "62f0dc1f71f335822cc732f275b9d4e7928fb4634f829da0e6bc8884e00dc20e",
 }
 _FOLDER = resources.files(__package__)
