@@ -3,13 +3,25 @@
 import copy
 import io
 import pickle
-from collections.abc import Set
+from collections.abc import Hashable, Set
 from types import FunctionType, GeneratorType
 from typing import Any
 
+import joblib
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
+
+#: What pickle raises for a lambda or a local class.
+UNPICKLABLE = (pickle.PicklingError, AttributeError)
+
+
+def identity(step: Any) -> Hashable:
+    """Return a key that is equal for steps that do the same."""
+    try:
+        return joblib.hash(step)
+    except UNPICKLABLE:
+        return id(step)
 
 
 def is_absent(step: Any) -> bool:

@@ -1,9 +1,8 @@
 """Finding the samples that a pipeline's image stages take, before it is fitted."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
-import joblib
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -11,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._steps import named_steps_of, parts_of
+from .._steps import identity, named_steps_of, parts_of
 from .._typing import Images
 from ..base import ImageStage, SampleEstimator
 from ._chunks import map_chunks, split_chunks
@@ -46,9 +45,9 @@ def usable(
     array([ True, False])
     """
     # Equal stages become one object, so that candidates share the work that they have in common.
-    stages: dict[str, Any] = {}
+    stages: dict[Hashable, Any] = {}
     chains = [
-        [stages.setdefault(joblib.hash(stage), stage) for stage in chain]
+        [stages.setdefault(identity(stage), stage) for stage in chain]
         for chain in _chains([], [pipeline])
     ]
     chunks = split_chunks(split_table(X)[0])

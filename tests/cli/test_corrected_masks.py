@@ -200,6 +200,19 @@ def test_masks_that_cannot_be_meant_stop_the_command(options, fault, capsys):
     assert fault in capsys.readouterr().err
 
 
+def test_alike_names_keep_their_own_masks():
+    names = ["a/7", "a/raw_7", "a/7_1", "b/7", "b/image", "c/image"]
+    for name in names:
+        write_image(f"alike/{name}.png", SPECIMENS[0].image)
+    assert run("segment alike --out theirs") == 0
+    for name in names:
+        write_mask(f"theirs/masks/{name}.png", SPECIMENS[0].annotation)
+    for given in (names, *([name] for name in names)):
+        X = with_masks([f"alike/{name}.png" for name in given], "theirs")
+        for name, sample in zip(given, X, strict=True):
+            assert len(sample.files) == 4 and sample.files[0].samefile(f"theirs/masks/{name}.png")
+
+
 def test_a_stack_finds_its_mask():
     for plane in (-15, 0, 15):
         write_image(f"stacks/e1_{plane}.png", SPECIMENS[1].image)

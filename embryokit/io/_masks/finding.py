@@ -1,6 +1,7 @@
 """Listing the mask files in a folder."""
 
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -37,10 +38,34 @@ def pair_in_folders(
 ) -> dict[Path, list[MaskFile]]:
     """Return the masks of each image that has some, from what :func:`list_masks` gives."""
     paired = defaultdict(list)
-    for root, files in folders.items():
+    own_names, by_ending = _names_by_segment(folders), defaultdict(list)
+    for image in images if own_names else ():
+        path = Path(os.path.abspath(image))
+        for parts in {path.parts, path.with_suffix("").parts}:
+            for start in range(len(parts)):
+                by_ending[parts[start:]].append(image)
+    for root, listed in folders.items():
+        files = []
+        # What segment wrote has exactly its image's name, and is no other image's.
+        for file in listed:
+            name = _name_below(root, file)
+            if name not in own_names or len(by_ending[name]) > 1:
+                files.append(file)
+            elif by_ending[name]:
+                paired[by_ending[name][0]].append(file)
         for image, some in pair_masks(images, files, root, legend).items() if files else ():
             paired[image] += some
     return dict(paired)
+
+
+def _names_by_segment(folders: dict[Path, list[MaskFile]]) -> set[tuple[str, ...]]:
+    """Return the names that both a mask and outlines have, in the output of ``segment``."""
+    names = [{_name_below(root, file) for file in files} for root, files in folders.items()]
+    return names[0] & names[1] if len(names) > 1 else set()
+
+
+def _name_below(root: Path, file: MaskFile) -> tuple[str, ...]:
+    return file.path.relative_to(root).with_suffix("").parts
 
 
 def is_called_mask(path: Path, root: Path) -> bool:

@@ -131,7 +131,7 @@ class _ImageIndex:
                 and _may_be_region(name)
             ):
                 return self._best(images, mask, path, name, [f for f in folders if f != folder])
-        if self.only and not name:
+        if self.only and not name and all(self.legend.knows("_".join(f)) for f in folders):
             return self._best(self.only, mask, path, (), folders)
         return None
 
