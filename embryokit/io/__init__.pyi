@@ -24,6 +24,7 @@ from ._samples import find_samples as find_samples
 from ._samples import place_columns as place_columns
 from ._sheets.from_names import labels_from_names as labels_from_names
 from ._sheets.matching import MatchedLabels as MatchedLabels
+from ._sheets.matching import match_columns as match_columns
 from ._sheets.matching import match_labels as match_labels
 from ._sheets.table import read_labels as read_labels
 from ._sources import PackedImage as PackedImage

@@ -12,7 +12,7 @@ import pandas as pd
 from ..._public import public
 from ..._status import CONFLICTING, NO_ROW, OK
 from ..._typing import PathLike
-from ...grades import NOT_ASSESSABLE, compose_gardner, respell
+from ...grades import NOT_ASSESSABLE, compose_gardner, grade_number, respell, tidy
 from .._files import IMAGE_SUFFIXES
 from .._sources import Stack
 from .names import NameFinder, NoMatchError, choose_id_column
@@ -48,11 +48,13 @@ class MatchedLabels:
     worksheets : list of str
         The visible worksheets that have the columns. The first was read. Empty for a CSV.
     columns : dict of str to list of str
-        The columns that were used as ``id``, ``target``, ``group`` and ``raters``.
+        The columns that were used as ``id``, ``target``, ``group``, ``raters`` and ``covariates``.
     spellings : dict of str to list of str
         For each group that is typed in several ways, those ways.
     pattern : str or None
         What the labels were read by, if they come from :func:`labels_from_names`.
+    covariates : DataFrame or None
+        One row per image, with the cells as typed, and None for a gap.
     """
 
     table: pd.DataFrame
@@ -64,6 +66,7 @@ class MatchedLabels:
     columns: dict[str, list[str]] = field(default_factory=dict)
     spellings: dict[str, list[str]] = field(default_factory=dict)
     pattern: str | None = None
+    covariates: pd.DataFrame | None = field(default=None, repr=False)
 
     @property
     def votes(self) -> pd.DataFrame | None:
@@ -91,6 +94,7 @@ def match_labels(
     id: str | None = None,
     group: str | None = None,
     raters: Sequence[str] = (),
+    covariates: Sequence[str] = (),
 ) -> MatchedLabels:
     """Find each image's grade, and its patient, in a label sheet.
 
@@ -111,6 +115,8 @@ def match_labels(
         The column of patients, or of whatever else must stay in one fold.
     raters : sequence of str, optional
         The column of each rater's own grades. Cells may be empty.
+    covariates : sequence of str, optional
+        Further columns to read for each image, such as age.
     """
     targets = [target] if isinstance(target, str) else list(target)
     if len(targets) not in (1, 3):
@@ -119,13 +125,16 @@ def match_labels(
             f"got {', '.join(targets)}."
         )
     raters = list(dict.fromkeys([raters] if isinstance(raters, str) else raters))
+    covariates = list(dict.fromkeys([covariates] if isinstance(covariates, str) else covariates))
     used = [name for name in (*targets, id, group, *raters) if name is not None]
-    table, worksheets = find_table(sheet, used)
-    place = f"{sheet} (worksheet {worksheets[0]!r})" if worksheets else str(sheet)
-    if table.empty:
-        raise ValueError(f"{place} has no rows below its header.")
+    if taken := [name for name in covariates if tidy(name) in map(tidy, used)]:
+        raise ValueError(
+            f"{taken[0]!r} cannot be a covariate: it is the target, a rater, the group or the id."
+        )
+    used += covariates
+    table, worksheets, place = _read_table(sheet, used)
     files, embryos = _files_and_embryos(images)
-    candidates = table.drop(columns=[*targets, *raters]) if id is None else table
+    candidates = table.drop(columns=[*targets, *raters, *covariates]) if id is None else table
     id, rows_of = _match_best(files, embryos, candidates, id, place)
 
     is_matched = table.index.isin([row for rows in rows_of for some in rows for row in some])
@@ -144,6 +153,12 @@ def match_labels(
             spellings[key].append(cell)
     labels = [_label(rows, answers) for rows in rows_of]
     result = pd.DataFrame(labels, columns=["grade", "group", "status"], dtype=object)
+    cells = None
+    if covariates:
+        cells, statuses = _cells_by_image(matched[covariates], rows_of)
+        is_new_fault = (result["status"] == OK) & (statuses != OK)
+        result.loc[is_new_fault, ["grade", "group"]] = None
+        result["status"] = result["status"].mask(is_new_fault, statuses)
     readings = dict(zip(raters, votes, strict=True)) or {"grade": grades}
     if all(map(_is_whole, result["grade"].dropna().unique())):
         result["grade"] = _as_integers(result["grade"], "grade")
@@ -160,9 +175,69 @@ def match_labels(
             "target": targets,
             "group": [group] if group else [],
             "raters": raters,
-        },
+        }
+        | ({"covariates": covariates} if covariates else {}),
+        covariates=cells,
         spellings={key: ways for key, ways in spellings.items() if key and len(ways) > 1},
     )
+
+
+def match_columns(
+    images: Sequence[PathLike | Stack] | pd.DataFrame,
+    sheet: PathLike,
+    columns: Sequence[str] = (),
+    *,
+    id: str | None = None,
+    group: str | None = None,
+) -> tuple[pd.DataFrame, pd.Series, pd.Series | None]:
+    """Find each image's cells in a sheet that has no grades, as ``grade --sheet`` does.
+
+    The parameters are those of :func:`match_labels`, and ``columns`` are its ``covariates``.
+
+    Returns
+    -------
+    cells : DataFrame
+        One row per image, with the ``columns`` and the ``group`` as typed, and None for a gap.
+    status : Series
+        ``"ok"``, or that the image has no row, or rows that disagree.
+    groups : Series or None
+        One key for all spellings of a patient.
+    """
+    table, _, place = _read_table(sheet, [name for name in (*columns, id, group) if name])
+    candidates = table.drop(columns=list(columns)) if id is None else table
+    _, rows_of = _match_best(*_files_and_embryos(images), candidates, id, place)
+    cells, statuses = _cells_by_image(table[list(columns)], rows_of)
+    if group is None:
+        return cells, statuses, None
+    keys = patient_keys(table[group])
+    spelled = {key: cell for cell, key in reversed(keys.items()) if key}
+    groups = _cells_by_image(table[[group]].map(keys.get), rows_of)[0][group]
+    return cells.assign(**{group: groups.map(spelled)}), statuses, groups
+
+
+def _read_table(sheet: PathLike, columns: list[str]) -> tuple[pd.DataFrame, list[str], str]:
+    """Return the table, the worksheets that have its columns, and its name in a message."""
+    table, worksheets = find_table(sheet, columns)
+    place = f"{sheet} (worksheet {worksheets[0]!r})" if worksheets else str(sheet)
+    if table.empty:
+        raise ValueError(f"{place} has no rows below its header.")
+    return table, worksheets, place
+
+
+def _cells_by_image(table: pd.DataFrame, rows_of: list[Rows]) -> tuple[pd.DataFrame, pd.Series]:
+    """Return the cells on which each sample's rows agree, and its status."""
+    columns, found, statuses = table.to_dict(), [], []
+    for rows in rows_of:
+        numbers, agreed = sorted(row for some in rows for row in some), {}
+        statuses.append(OK if rows else NO_ROW)
+        for name, column in columns.items():
+            cells = (column[row] for row in numbers if tidy(column[row]))
+            given = {tidy(cell) if (n := grade_number(cell)) is None else n: cell for cell in cells}
+            agreed[name] = given.popitem()[1] if len(given) == 1 else None
+            if given:
+                statuses[-1] = f"{CONFLICTING} {name} in rows {str(numbers)[1:-1]}"
+        found.append(agreed)
+    return pd.DataFrame(found, columns=table.columns, dtype=object), pd.Series(statuses)
 
 
 def _quote(names: list[str]) -> str:
@@ -250,9 +325,7 @@ def _read_grades(table: pd.DataFrame, targets: list[str], raters: list[str]) -> 
     if len(targets) == 1:
         grades = respell(table[targets[0]])
     else:
-        # One letter alone makes no grade.
-        composed = [None if "?" in str(g) else g for g in compose_gardner(table[targets])]
-        grades = pd.Series(composed, table.index, object)
+        grades = pd.Series(compose_gardner(table[targets]), table.index, object)
     if not raters:
         return [grades]
     cells = pd.concat([grades.fillna(""), *(table[rater] for rater in raters)])
