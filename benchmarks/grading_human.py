@@ -50,7 +50,9 @@ def scores(learner, X, table, seed):
     for train, test in GroupKFold(5, shuffle=True, random_state=seed).split(X, None, table.patient):
         known = table.iloc[train]
         model = clone(learner).fit(X.iloc[train], known.grade, classifier__groups=known.patient)
-        folds.append(grade_table(model.predict_proba(X.iloc[test]), model.classes_).set_axis(test))
+        new = X.iloc[test]
+        found = grade_table(model.predict_proba(new), model.classes_, model.predict(new))
+        folds.append(found.set_axis(test))
     found = pd.concat(folds).sort_index().fillna(0)
     is_right = split_gardner(found["grade"])[PARTS] == table[PARTS]
     areas = [

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from .._steps import UNPICKLABLE
 from .._typing import Images, Seed, Targets
 from .._validation import check_option
 from ..batch import with_columns
@@ -19,7 +20,7 @@ from ._folds import as_pipeline, bind, cross_validate
 from ._results import answer_table, statistic_for
 from ._scoring.bootstrap import bootstrap_intervals
 from ._scoring.scores import is_biased, scales_of, statistic_of
-from ._stages import UNPICKLABLE, keep_frozen, split_steps
+from ._stages import keep_frozen, split_steps
 from ._study import prepare_study
 from ._target import Target, read_target, suit_pipelines
 

@@ -16,13 +16,13 @@ from tqdm import tqdm
 
 from .._grouping import handing_down
 from .._jobs import libraries_on_one_thread
-from .._steps import estimators_in, is_absent
+from .._steps import estimators_in, identity, is_absent
 from ..covariates import joining_step
 from ..exceptions import SampleError
 from ..features import KerasEmbeddingFeatures
 from ..grades import choose_grades
 from ._joining import lookups_in, without_lookup
-from ._stages import Measured, Steps, identity, learns
+from ._stages import Measured, Steps, learns
 from ._study import Study
 
 

@@ -1,13 +1,11 @@
 """Running the fixed steps of several pipelines, each step that they share only once."""
 
-import pickle
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import takewhile
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_regressor
@@ -15,14 +13,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
 
-from .._steps import named_steps_of, parts_of, steps_of, unfolded
+from .._steps import identity, named_steps_of, parts_of, steps_of, unfolded
 from ..base import FeatureExtractor, SampleEstimator
 from ..batch import Flow
 from ..covariates import image_branch, joining_step
 from ._joining import Steps, keep_column_names, with_lookup
-
-#: What pickle raises for a lambda or a local class.
-UNPICKLABLE = (pickle.PicklingError, AttributeError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +82,6 @@ def learns(step: Any, is_frozen: bool = False) -> bool:
 
 def takes_images(step: Any) -> bool:
     return all(isinstance(inner, SampleEstimator) for inner in steps_of(step))
-
-
-def identity(step: Any) -> Hashable:
-    """Return a key that is equal for steps that do the same."""
-    try:
-        return joblib.hash(step)
-    except UNPICKLABLE:
-        return id(step)
 
 
 def fixed_chains(pipelines: Sequence[Any]) -> list[Steps]:

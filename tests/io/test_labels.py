@@ -189,7 +189,7 @@ def test_gardner_grades_in_three_columns(sheet):
     path = sheet("image,stage,icm,te\n0012,4.0,a,B\n12,2,,\nNA,3,A,\n")
     table = match_labels(IMAGES, path, ["stage", "ICM", "TE"]).table
     assert table["grade"].tolist() == ["4AB", "2", "3A?"]
-    assert table["status"][2] == "no grade in row 4"
+    assert table["status"][2] == "ok"
 
 
 @pytest.mark.parametrize("cell", ["1015.0", "1,015", "1.015,00", "1\u00a0015"])

@@ -11,12 +11,13 @@ from sklearn.pipeline import Pipeline
 from ..._detection.embryo.outline import trace_embryo
 from ..._imaging.contrast import to_8_bits
 from ..._imaging.reuse import reusing_results
+from ..._steps import identity
 from ..._typing import Images
 from ...base import like_input
 from ...batch import CHUNK_SIZE, map_chunks, split_chunks, split_table
 from ...exceptions import UnusableImageError
 from ...io import Stack
-from .._stages import Done, Measured, Runner, Steps, identity, join_chunks, make_runner
+from .._stages import Done, Measured, Runner, Steps, join_chunks, make_runner
 from .background import describe_background
 from .copies import embryo_thumbnail, frame_thumbnail, number_copies
 
