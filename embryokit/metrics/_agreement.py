@@ -49,12 +49,10 @@ def agreement_terms(counts: np.ndarray) -> np.ndarray:
     They are 1, the share of its pairs of ratings that agree, and the share of each grade; or all
     zero for a sample without a pair.
     """
-    counts = counts.T.astype(float, order="C")
-    n_ratings = counts.sum(axis=0)
-    agreeing = (np.square(counts).sum(axis=0) - n_ratings) / np.maximum(n_ratings - 1, 1)
-    return (
-        np.vstack([n_ratings, agreeing, counts]) * ((n_ratings > 1) / np.maximum(n_ratings, 1))
-    ).T
+    n_ratings = counts.sum(axis=1, keepdims=True)
+    agreeing = (counts * (counts - 1)).sum(axis=1, keepdims=True) / np.maximum(n_ratings - 1, 1)
+    terms = np.hstack([n_ratings, agreeing, counts]) / np.maximum(n_ratings, 1)
+    return np.where(n_ratings > 1, terms, 0)
 
 
 def agreement_scores(sums: np.ndarray) -> dict[str, Any]:
@@ -80,7 +78,6 @@ def _scores(ratings: Any, sample_weight: Any) -> dict[str, Any]:
     cells = np.asarray(ratings, dtype=None if hasattr(ratings, "shape") else object)
     if cells.ndim != 2:
         raise ValueError(f"ratings must have shape (n_samples, n_raters); got {cells.shape}.")
-    codes, grades = pd.factorize(cells.T.ravel())
-    shape = len(cells), len(grades)
-    counts = count_grades(np.arange(len(cells)), codes.reshape(cells.T.shape), shape)
+    codes, grades = pd.factorize(cells.ravel())
+    counts = (codes.reshape(*cells.shape, 1) == np.arange(len(grades))).sum(axis=1)
     return agreement_scores(as_weights(sample_weight, len(cells)) @ agreement_terms(counts))

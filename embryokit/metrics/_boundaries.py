@@ -3,23 +3,24 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from ._matching import Match
+
 # The default of MATLAB's bfscore.
 _TOLERANCE_PER_DIAGONAL = 0.0075
 
 
-def boundary_f1_by_value(
-    truth: np.ndarray, predicted: np.ndarray, n_values: int, tolerance: float | None
-) -> np.ndarray:
-    """Return the boundary F1 of each value of two masks, NaN where neither has a border.
+def boundary_f1_by_region(match: Match, tolerance: float | None) -> dict[str, float]:
+    """Return the boundary F1 of each region, NaN where neither mask has a border of it.
 
-    Pixels that are -1 in ``truth`` are no border and make none, in either mask.
+    Pixels that do not count are no border and make none, in either mask.
     """
+    names, truth, predicted = match
     if tolerance is None:
         tolerance = _TOLERANCE_PER_DIAGONAL * float(np.hypot(*truth.shape))
     if not tolerance > 0:
         raise ValueError(f"tolerance must be a positive number of pixels; got {tolerance}.")
-    true, found = (_border_points(mask, truth >= 0, n_values) for mask in (truth, predicted))
-    return np.array([_f1(*pair, tolerance) for pair in zip(true, found, strict=True)])
+    true, found = (_border_points(mask, truth >= 0, len(names)) for mask in (truth, predicted))
+    return {name: _f1(true[i], found[i], tolerance) for i, name in enumerate(names)}
 
 
 def _border_points(mask: np.ndarray, is_labelled: np.ndarray, n_values: int) -> list[np.ndarray]:

@@ -1,7 +1,6 @@
 """Scores of a fused image that need no all-in-focus reference."""
 
 import math
-from functools import reduce
 
 import cv2
 import numpy as np
@@ -38,9 +37,10 @@ def q_abf(stack: np.ndarray, fused: np.ndarray, *, strongest: bool = False) -> f
     0.9748
     """
     stack, fused = _check_stack_and_fused(stack, fused)
-    sources, result = map(_edges, stack), _edges(fused)
-    counted = [reduce(_stronger, sources)] if strongest else sources
-    kept, total = np.sum([_kept_strength(*edges, *result) for edges in counted], axis=0)
+    sources, result = np.array([_edges(plane) for plane in stack]), _edges(fused)
+    if strongest:
+        sources = np.take_along_axis(sources, sources[:, :1].argmax(axis=0, keepdims=True), axis=0)
+    kept, total = np.sum([_kept_strength(edges, result) for edges in sources], axis=0)
     return float(kept / total) if total else 0.0
 
 
@@ -88,8 +88,7 @@ def spatial_frequency(image: np.ndarray) -> float:
     image = np.asarray(image)
     if image.ndim != 2 or min(image.shape) < 2:
         raise ValueError(f"A grey image of at least 2×2 is needed; got shape {image.shape}.")
-    pairs = (image[1:], image[:-1]), (image[:, 1:], image[:, :-1])
-    return math.hypot(*(rmse(*pair) for pair in pairs))
+    return math.hypot(rmse(image[1:], image[:-1]), rmse(image[:, 1:], image[:, :-1]))
 
 
 def _check_stack_and_fused(stack: np.ndarray, fused: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,32 +101,24 @@ def _check_stack_and_fused(stack: np.ndarray, fused: np.ndarray) -> tuple[np.nda
     return stack, fused
 
 
-def _edges(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _edges(image: np.ndarray) -> np.ndarray:
     """Return Sobel's strength and angle, with black beyond the frame as in the published scores."""
     across, down = (
         cv2.Sobel(image.astype(np.float32), -1, *order, borderType=cv2.BORDER_CONSTANT)
         for order in ((1, 0), (0, 1))
     )
-    return np.hypot(across, down), np.arctan(down / np.where(across, across, _TINY))
+    return np.array([np.hypot(across, down), np.arctan(down / np.where(across, across, _TINY))])
 
 
-def _kept_strength(
-    strength: np.ndarray, angle: np.ndarray, fused_strength: np.ndarray, fused_angle: np.ndarray
-) -> tuple[float, float]:
+def _kept_strength(edges: np.ndarray, fused_edges: np.ndarray) -> tuple[float, float]:
     """Return how much of a plane's edge strength survives, and how much there is."""
-    same_strength = np.minimum(strength, fused_strength) / np.maximum(
-        strength, fused_strength
-    ).clip(_TINY)
+    (strength, angle), (fused_strength, fused_angle) = edges, fused_edges
+    weaker, stronger = np.minimum(strength, fused_strength), np.maximum(strength, fused_strength)
+    same_strength = weaker / stronger.clip(_TINY)
     same_angle = 1 - np.abs(angle - fused_angle) / (np.pi / 2)
     # The sigmoids of Xydeas and Petrović.
     kept = 0.9994 * expit(15 * (same_strength - 0.5)) * 0.9879 * expit(22 * (same_angle - 0.8))
     return (kept * strength).sum(dtype=float), strength.sum(dtype=float)
-
-
-def _stronger(
-    edges: tuple[np.ndarray, np.ndarray], others: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    return np.maximum(edges[0], others[0]), np.where(edges[0] >= others[0], edges[1], others[1])
 
 
 def _grey_levels(image: np.ndarray, white: float) -> np.ndarray:

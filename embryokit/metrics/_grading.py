@@ -3,7 +3,7 @@
 Each takes a matrix of sample weights too, which scores all the resamples of a bootstrap at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from numbers import Integral
 from typing import Any
 
@@ -68,18 +68,19 @@ def serious_error_rate(
     >>> serious_error_rate([1, 1, 2, 3], [3, 2, 2, 3])
     0.25
     """
-    (true, true_grades), (predicted, predicted_grades) = map(_factorized, (y_true, y_pred))
+    true, predicted = _as_grades(y_true), _as_grades(y_pred)
     _check_lengths(true, predicted)
-    grades = {*true_grades, *predicted_grades}
+    grades = {*true, *predicted}
     scale = whole_scale(list(grades)) if labels is None else list(labels)
     if scale is None:
         raise ValueError("The order of these grades is unknown: list them in order as labels.")
     if unknown := grades.difference(scale):
         raise ValueError(f"The grade {min(unknown, key=str)!r} is not among the labels.")
-    true = np.array(list(map(scale.index, true_grades)))[true]
-    predicted = np.array(list(map(scale.index, predicted_grades)))[predicted]
+    steps = np.array(
+        [scale.index(a) - scale.index(b) for a, b in zip(true, predicted, strict=True)]
+    )
     weights = as_weights(sample_weight, len(true))
-    return safe_divide(weights @ (np.abs(true - predicted) >= 2), weights.sum(axis=-1))
+    return safe_divide(weights @ (np.abs(steps) >= 2), weights.sum(axis=-1))
 
 
 def whole_scale(grades: Sequence[Any]) -> list[Any] | None:
@@ -123,13 +124,13 @@ def as_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
     return np.ones(n_samples) if sample_weight is None else np.asarray(sample_weight, float)
 
 
-def _factorized(grades: Any) -> tuple[np.ndarray, list[Any]]:
-    codes, distinct = pd.factorize(np.asarray(grades).ravel())
-    if (codes < 0).any():
-        raise ValueError(f"The grade at position {codes.argmin()} is missing.")
-    return codes, distinct.tolist()
+def _as_grades(grades: Any) -> list[Any]:
+    grades = np.ravel(grades)
+    if (is_missing := pd.isna(grades)).any():
+        raise ValueError(f"The grade at position {is_missing.argmax()} is missing.")
+    return grades.tolist()
 
 
-def _check_lengths(truth: np.ndarray, predictions: np.ndarray) -> None:
+def _check_lengths(truth: Sized, predictions: Sized) -> None:
     if not 0 < len(truth) == len(predictions):
         raise ValueError(f"There are {len(truth)} true grades and {len(predictions)} predictions.")

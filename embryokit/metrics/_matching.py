@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._specimen import RegionMap
 from ..regions import PARENTS, UNLABELLED, merge_regions
@@ -15,11 +16,12 @@ class Match(NamedTuple):
     true: np.ndarray
     found: np.ndarray
 
-    def confusion(self) -> np.ndarray:
+    def confusion(self) -> pd.DataFrame:
         """Return the pixel counts, with the truth in rows."""
         size = len(self.names)
         cells = (self.true * size + self.found)[self.true >= 0]
-        return np.bincount(cells, minlength=size**2).reshape(size, size)
+        counts = np.bincount(cells, minlength=size**2).reshape(size, size)
+        return pd.DataFrame(counts, self.names, self.names)
 
 
 def match_regions(truth: RegionMap, predicted: RegionMap, ignore_background: bool = False) -> Match:
@@ -27,7 +29,7 @@ def match_regions(truth: RegionMap, predicted: RegionMap, ignore_background: boo
     for regions in (truth, predicted):
         if not isinstance(regions, RegionMap):
             raise TypeError(
-                f"Regions are matched by name, so each mask must be a RegionMap(mask, names), "
+                "Regions are matched by name, so each mask must be a RegionMap(mask, names), "
                 f"such as a specimen's annotation or labels; got {type(regions).__name__}."
             )
     if truth.mask.shape != predicted.mask.shape:

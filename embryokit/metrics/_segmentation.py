@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._arithmetic import mean_of_defined
 from .._public import public
 from .._specimen import RegionMap
 from .._validation import check_option
-from ._boundaries import boundary_f1_by_value
+from ._boundaries import boundary_f1_by_region
 from ._matching import Match, match_regions
 
 BACKGROUND_RULES = ("exclude", "include", "ignore")
@@ -88,26 +87,22 @@ def segmentation_scores(
     """
     counts, borders = [], []
     for match in _matches(truth, predicted, background):
-        counts.append((match.names, match.confusion()))
-        borders.append(boundary_f1_by_value(match.true, match.found, len(match.names), tolerance))
-    names, confusion = _pool(counts)
-    by_image = np.full((len(borders), len(names)), np.nan)
-    for row, (own, _), scores in zip(by_image, counts, borders, strict=True):
-        row[list(map(names.index, own))] = scores
-    kept = slice(background != "include", None)
-    by_image, areas = by_image[:, kept], confusion.sum(axis=1)[kept]
+        counts.append(match.confusion())
+        borders.append(boundary_f1_by_region(match, tolerance))
+    confusion = _pool(counts)
+    regions = confusion.index[0 if background == "include" else 1 :].rename("region")
+    areas, by_image = confusion.sum(axis=1)[regions], pd.DataFrame(borders)[regions]
     if not areas.any():
         raise ValueError("The true masks mark no region, so there is nothing to score.")
-    by_region = {name: values[kept] for name, values in _overlap_scores(confusion).items()}
-    by_region["boundary_f1"] = mean_of_defined(by_image.T)
+    by_region = _overlap_scores(confusion).reindex(regions).assign(boundary_f1=by_image.mean())
     return SegmentationScores(
-        global_accuracy=float(np.trace(confusion) / confusion.sum()),
-        mean_accuracy=mean_of_defined(by_region["tpr"]),
-        mean_iou=mean_of_defined(by_region["iou"]),
-        weighted_iou=float(np.nansum(by_region["iou"] * areas) / areas.sum()),
-        boundary_f1=mean_of_defined(mean_of_defined(by_image)),
-        by_region=pd.DataFrame(by_region, pd.Index(names[kept], name="region")),
-        confusion=_as_table(names, confusion),
+        global_accuracy=float(np.trace(confusion) / confusion.sum().sum()),
+        mean_accuracy=float(by_region["tpr"].mean()),
+        mean_iou=float(by_region["iou"].mean()),
+        weighted_iou=float((by_region["iou"] * areas).sum() / areas.sum()),
+        boundary_f1=float(by_image.mean(axis=1).mean()),
+        by_region=by_region,
+        confusion=confusion,
     )
 
 
@@ -126,7 +121,7 @@ def pixel_confusion_matrix(
     >>> pixel_confusion_matrix([truth], [found]).loc["icm"].to_dict()
     {'background': 1, 'icm': 1}
     """
-    return _as_table(*_confusion(truth, predicted))
+    return _pool([match.confusion() for match in _matches(truth, predicted, "include")])
 
 
 def boundary_f1(
@@ -168,9 +163,8 @@ def iou_by_region(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) ->
     >>> iou_by_region([truth], [found])
     {'te': 0.5, 'icm': 1.0}
     """
-    names, confusion = _confusion(truth, predicted)
-    scores = zip(names[1:], _overlap_scores(confusion)["iou"][1:].tolist(), strict=True)
-    return {name: iou for name, iou in scores if not np.isnan(iou)}
+    scores = _overlap_scores(pixel_confusion_matrix(truth, predicted))
+    return scores["iou"].drop("background").dropna().to_dict()
 
 
 def mean_iou(truth: Iterable[RegionMap], predicted: Iterable[RegionMap]) -> float:
@@ -194,37 +188,22 @@ def _matches(
         yield match_regions(true, found, background == "ignore")
 
 
-def _confusion(
-    truth: Iterable[RegionMap], predicted: Iterable[RegionMap]
-) -> tuple[list[str], np.ndarray]:
-    return _pool([(m.names, m.confusion()) for m in _matches(truth, predicted, "include")])
-
-
-def _pool(counts: list[tuple[tuple[str, ...], np.ndarray]]) -> tuple[list[str], np.ndarray]:
-    """Sum confusion matrices whose regions may differ. Return all names, and the sum."""
-    if not counts:
+def _pool(confusions: list[pd.DataFrame]) -> pd.DataFrame:
+    """Sum confusion matrices whose regions may differ."""
+    if not confusions:
         raise ValueError("There are no masks to score.")
-    names = list(dict.fromkeys(name for own, _ in counts for name in own))
-    total = np.zeros((len(names), len(names)), np.int64)
-    for own, matrix in counts:
-        places = np.array(list(map(names.index, own)))
-        total[places[:, None], places] += matrix
-    return names, total
+    total = pd.concat(confusions).groupby(level=0, sort=False).sum().astype(np.int64)
+    return total.rename_axis(index="true", columns="predicted")
 
 
-def _as_table(names: list[str], confusion: np.ndarray) -> pd.DataFrame:
-    index = pd.Index(names, name="true")
-    return pd.DataFrame(confusion, index, index.rename("predicted"))
-
-
-def _overlap_scores(confusion: np.ndarray) -> dict[str, np.ndarray]:
+def _overlap_scores(confusion: pd.DataFrame) -> pd.DataFrame:
     right, true, found = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
-    with np.errstate(invalid="ignore"):
-        return {
-            "tpr": right / true,
-            "fnr": (true - right) / true,
-            "ppv": right / found,
-            "fdr": (found - right) / found,
-            "iou": right / (true + found - right),
-            "dice": 2 * right / (true + found),
-        }
+    scores = {
+        "tpr": right / true,
+        "fnr": (true - right) / true,
+        "ppv": right / found,
+        "fdr": (found - right) / found,
+        "iou": right / (true + found - right),
+        "dice": 2 * right / (true + found),
+    }
+    return pd.DataFrame(scores)
