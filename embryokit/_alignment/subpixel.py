@@ -26,7 +26,7 @@ _TINY = 1e-12
 def refine_shift(
     anchor: np.ndarray, plane: np.ndarray, trust: np.ndarray, y: float, x: float
 ) -> tuple[float, float]:
-    """Improve a shift by one step of weighted min_misfit squares.
+    """Improve a shift by one step of weighted least squares.
 
     The planes must fade to 0 at their borders. ``trust`` has a weight for each block of 4×4.
     """

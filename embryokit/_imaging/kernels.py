@@ -1,4 +1,4 @@
-"""How the default grader's loops are compiled, and the filters and statistics that they q."""
+"""How the default grader's loops are compiled, and the filters and statistics that they share."""
 
 from functools import partial
 
@@ -48,12 +48,8 @@ def filtered(image: np.ndarray, down: np.ndarray, across: np.ndarray, is_ring: b
         for tap in range(0, len(down), 3):
             row = y + tap - len(down) // 2
             i, j = _row_within(row, height, is_ring), _row_within(row + 1, height, is_ring)
-            k, a, b, c = (
-                _row_within(row + 2, height, is_ring),
-                down[tap],
-                down[tap + 1],
-                down[tap + 2],
-            )
+            k = _row_within(row + 2, height, is_ring)
+            a, b, c = down[tap], down[tap + 1], down[tap + 2]
             for x in range(width):
                 line[np.uint64(reach + x)] += a * image[i, x] + b * image[j, x] + c * image[k, x]
         for x in range(reach):

@@ -59,7 +59,8 @@ class Outline:
 
     @cached_property
     def points(self) -> np.ndarray:
-        return _points(*self._rays, 0.0)
+        centre, radii, outward = self._rays
+        return centre + radii[:, None] * outward
 
     @property
     def _rays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -97,21 +98,22 @@ class Outline:
 
     def within(self, other: "Outline") -> "Outline":
         """Clip the curve to the inside of ``other``."""
-        points = _clip_to_curve(
-            self.points.copy(), _as_float64(other.centre), _as_float64(other.radii)
-        )
-        return self.through(points, self.centre, len(self.radii))
+        steps = self.points - other.centre
+        bearings = np.arctan2(steps[:, 1], steps[:, 0])
+        limits = np.interp(bearings, _angles(len(other.radii)), other.radii, period=_TURN)
+        shrink = np.minimum(limits / (np.hypot(*steps.T) + 1e-9), 1)
+        return self.through(other.centre + shrink[:, None] * steps, self.centre, len(self.radii))
 
     def smoothed(self, harmonics: int) -> "Outline":
         """Keep the lowest harmonics of the radius; two give about an ellipse."""
-        return self.with_radii(
-            _project(_as_float64(self.radii), waves_of(len(self.radii), harmonics))
-        )
+        waves = waves_of(len(self.radii), harmonics)
+        return self.with_radii(waves @ self.radii @ waves)
 
     def paint(self, canvas: np.ndarray, value: int) -> np.ndarray:
         """Fill the curve on ``canvas``, in place."""
         # fillPoly includes every pixel that the border touches, half a pixel too many.
-        polygon = np.rint(_points(*self._rays, 0.5) * 2.0**_SUBPIXEL_BITS).astype(np.int32)
+        inset = self.with_radii(np.maximum(self.radii - 0.5, 0))
+        polygon = np.rint(inset.points * 2.0**_SUBPIXEL_BITS).astype(np.int32)
         return cv2.fillPoly(canvas, [polygon], value, shift=_SUBPIXEL_BITS)
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
@@ -154,41 +156,14 @@ def _as_float64(values: np.ndarray) -> np.ndarray:
 
 
 @brief_kernel
-def _points(centre: np.ndarray, radii: np.ndarray, outward: np.ndarray, inset: float) -> np.ndarray:
-    points = np.empty((len(radii), 2), np.float64)
-    for i in range(len(radii)):
-        radius = max(radii[i] - inset, 0.0) if inset else radii[i]
-        points[i, 0] = centre[0] + radius * outward[i, 0]
-        points[i, 1] = centre[1] + radius * outward[i, 1]
-    return points
-
-
-@brief_kernel
-def _project(values: np.ndarray, waves: np.ndarray) -> np.ndarray:
-    projection = np.empty(len(values), np.float64)
-    for i in range(len(values)):
-        projection[i] = 0
-    for wave in range(len(waves)):
-        amplitude = 0.0
-        for i in range(len(values)):
-            amplitude += values[i] * waves[wave, i]
-        for i in range(len(values)):
-            projection[i] += amplitude * waves[wave, i]
-    return projection
-
-
-@brief_kernel
 def roughness_of(radii: np.ndarray, waves: np.ndarray) -> float:
     # An ellipse's inverse square radius has only the second harmonic.
-    nearness = np.empty(len(radii), np.float64)
-    for i in range(len(radii)):
-        nearness[i] = 1 / (radii[i] * radii[i])
-    oval = _project(nearness, waves)
-    total = squares = 0.0
-    for i in range(len(radii)):
-        total += nearness[i]
-        squares += (nearness[i] - oval[i]) * (nearness[i] - oval[i])
-    return math.sqrt(len(radii) * squares) / (2 * total)
+    nearness = 1 / (radii * radii)
+    # The basis is orthonormal, so what the oval leaves is the whole less each wave's part.
+    squares = np.sum(nearness * nearness)
+    for wave in waves:
+        squares -= np.sum(wave * nearness) ** 2
+    return math.sqrt(len(radii) * max(squares, 0.0)) / (2 * np.sum(nearness))
 
 
 @brief_kernel
@@ -200,7 +175,10 @@ def _radii_through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> np.
         first[sector, 0], last[sector, 0] = n_angles, -1
     before, near = -1.0, np.nan
     for i in range(len(points)):
-        bearing, radius = _to_polar(points[i, 0] - centre[0], points[i, 1] - centre[1], n_angles)
+        x, y = points[i, 0] - centre[0], points[i, 1] - centre[1]
+        bearing, radius = math.atan2(y, x) * (n_angles / _TURN), math.sqrt(x * x + y * y)
+        if not bearing >= 0:
+            bearing = bearing + n_angles if bearing < -1e-9 else 0.0
         sector = int(bearing)
         if bearing < first[sector, 0]:
             first[sector, 0], first[sector, 1] = bearing, radius
@@ -220,25 +198,3 @@ def _radii_through(points: np.ndarray, centre: np.ndarray, n_angles: int) -> np.
                 done += 1
             before, near = last[sector, 0] + (step - sector), last[sector, 1]
     return radii
-
-
-@brief_kernel
-def _clip_to_curve(points: np.ndarray, centre: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """Move, in place, the points that lie beyond the curve with radii ``limits`` onto it."""
-    for i in range(len(points)):
-        x, y = points[i, 0] - centre[0], points[i, 1] - centre[1]
-        bearing, radius = _to_polar(x, y, len(limits))
-        sector = int(bearing)
-        near, far = limits[sector], limits[sector + 1 - len(limits)]
-        shrink = min((near + (far - near) * (bearing - sector)) / (radius + 1e-9), 1.0)
-        points[i, 0], points[i, 1] = centre[0] + shrink * x, centre[1] + shrink * y
-    return points
-
-
-@brief_kernel
-def _to_polar(x: float, y: float, n_angles: int) -> tuple[float, float]:
-    """Return a step's bearing in sectors, from 0 to below ``n_angles``, and its length."""
-    bearing = math.atan2(y, x) * (n_angles / _TURN)
-    if not bearing >= 0:
-        bearing = bearing + n_angles if bearing < -1e-9 else 0.0
-    return bearing, math.sqrt(x * x + y * y)
