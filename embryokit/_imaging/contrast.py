@@ -42,9 +42,9 @@ def rescale_levels(image: np.ndarray, low: float, high: float, floor: int = 0) -
     return cv2.LUT(rows, rescale(np.arange(256))).reshape(image.shape)
 
 
-def stretch(image: np.ndarray, saturation: float = 0.01, floor: int = 0) -> np.ndarray:
-    """Stretch an image, or a stack on one scale, onto ``floor`` to 255 as uint8."""
-    return rescale_levels(image, *stretch_limits(image, saturation), floor)
+def stretch(image: np.ndarray, saturation: float) -> np.ndarray:
+    """Stretch an image, or a stack on one scale, onto 0 to 255 as uint8."""
+    return rescale_levels(image, *stretch_limits(image, saturation))
 
 
 def to_8_bits(image: np.ndarray) -> np.ndarray:

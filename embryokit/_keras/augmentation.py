@@ -1,12 +1,9 @@
 """Random changes to what a network learns from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-
-from .padding import pad_to
 
 # The share of images that are blurred, and of those that get noise.
 _DEGRADED_SHARE = 0.3
@@ -65,18 +62,6 @@ class Augmenter:
             changed += rng.normal(0, rng.uniform(0, self.noise), image.shape)
         square = warp(changed.astype(np.float32), cv2.INTER_CUBIC, 0)
         return square, warp(mask, cv2.INTER_NEAREST, -1)
-
-    def crop(self, stacks: Sequence[np.ndarray], side: int, rng: np.random.Generator) -> np.ndarray:
-        """Cut one random square from stacks (planes, H, W), and join them. Nothing is interpolated.
-
-        So turns are by quarters, and the changes beyond ``rotate`` and ``mirror`` do not apply.
-        """
-        top, left = (rng.integers(max(length - side, 0) + 1) for length in stacks[0].shape[1:])
-        parts = [stack[:, top : top + side, left : left + side] for stack in stacks]
-        square = pad_to(np.concatenate(parts), side, side)
-        turns = int(rng.integers(4))
-        square = np.rot90(square, turns if self.rotate else 0, axes=(1, 2))
-        return square[..., :: rng.choice([-1, 1])] if self.mirror else square
 
 
 AUGMENTERS = {

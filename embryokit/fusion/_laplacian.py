@@ -46,7 +46,7 @@ def fuse_laplacian(stack: np.ndarray, *, n_levels: int | None = None) -> np.ndar
         n_levels = max(2, (min(stack.shape[1:]) // _COARSEST_SIDE).bit_length() - 1)
     pyramid = [as_native(stack)]
     for _ in range(min(n_levels, max(stack.shape[1:]).bit_length())):
-        pyramid.append(_pyramid_down(pyramid[-1]))
+        pyramid.append(as_native(np.array([cv2.pyrDown(plane) for plane in pyramid[-1]])))
 
     fused = mean_plane(pyramid[-1])
     for level in reversed(range(len(pyramid) - 1)):
@@ -107,11 +107,3 @@ class LaplacianPyramidFuser(Fuser):
 def _check_levels(n_levels: int | None) -> None:
     if n_levels is not None:
         check_scalar(n_levels, "n_levels", Integral, min_val=1)
-
-
-def _pyramid_down(planes: np.ndarray) -> np.ndarray:
-    n_planes, height, width = planes.shape
-    halved = np.empty((n_planes, (height + 1) // 2, (width + 1) // 2), planes.dtype)
-    for plane, target in zip(planes, halved, strict=True):
-        cv2.pyrDown(plane, target)
-    return as_native(halved)

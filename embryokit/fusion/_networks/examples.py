@@ -5,11 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..._keras.augmentation import Augmenter
-from ..._keras.padding import round_up
+from ..._keras.padding import pad_to, round_up
 from ..._pixels import full_scale
-
-_AUGMENTER = Augmenter(rotate=True, mirror=True)
 
 
 def mean_and_scale(planes: np.ndarray) -> tuple[np.float32, np.float32]:
@@ -20,9 +17,7 @@ def mean_and_scale(planes: np.ndarray) -> tuple[np.float32, np.float32]:
 
 
 def standardize(pixels: np.ndarray, mean: np.float32, deviation: np.float32) -> np.ndarray:
-    standard = np.subtract(pixels, mean, dtype=np.float32, order="C")
-    standard /= deviation
-    return standard
+    return np.subtract(pixels, mean, dtype=np.float32, order="C") / deviation
 
 
 class Example:
@@ -35,8 +30,11 @@ class Example:
 
     def crop(self, side: int, rng: np.random.Generator) -> np.ndarray:
         """Cut a random square from the planes and the target, turned and mirrored at random."""
-        crop = _AUGMENTER.crop([self.planes, self.target[None]], side, rng)
-        return standardize(crop, *self.scale)
+        top, left = (rng.integers(max(length - side, 0) + 1) for length in self.target.shape)
+        box = np.s_[:, top : top + side, left : left + side]
+        square = pad_to(np.concatenate([self.planes[box], self.target[None][box]]), side, side)
+        turned = np.rot90(square, int(rng.integers(4)), axes=(1, 2))
+        return standardize(turned[..., :: rng.choice([-1, 1])], *self.scale)
 
 
 def draw_batches(
