@@ -14,7 +14,7 @@ from .._output.writing import naming_in_errors
 from ._flow import Outcome
 
 # These say nothing about a file's content, and may be gone by the next run.
-_TEMPORARY_FAULTS = frozenset(f"unreadable: {os.strerror(code)}" for code in errno.errorcode)
+_TEMPORARY_FAULTS = tuple(f"unreadable: {os.strerror(code)}" for code in errno.errorcode)
 
 
 class Journal:
@@ -31,7 +31,7 @@ class Journal:
             except (ValueError, TypeError):  # as where a kill cut the line short
                 pass
             else:
-                if status not in _TEMPORARY_FAULTS:
+                if not status.startswith(_TEMPORARY_FAULTS):
                     self._positions[key] = position
             position += len(line)
 

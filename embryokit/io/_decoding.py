@@ -92,9 +92,8 @@ def _decode_tiff(stream: BinaryIO, n_planes: int) -> np.ndarray:
     with open_tiff(stream) as tiff:
         numbers, times, _ = zip(*list_pages(tiff), strict=True)
         if times[0] is not None:
-            raise UnusableImageError(
-                f"a time-lapse of {len(set(times))} times: find_samples gives a sample for each"
-            )
+            n_times = len(set(times))
+            raise UnusableImageError(f"a time-lapse of {n_times} times, not one image or stack")
         stack = _upright(*read_pages(tiff, numbers, n_planes * len(numbers)))
     return stack[0] if len(stack) == 1 else check_stack_width(stack)
 

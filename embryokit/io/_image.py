@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
 from .._pixels import to_grey as to_grey
 from .._typing import PathLike
+from ..exceptions import UnusableImageError
 from ._decoding import read_file, read_tiff_pages
 from ._exports.database import read_row
 from ._exports.video import read_frame
+from ._files import common_start
 from ._sources import PackedImage, Upload, is_page
 
 AnyImage = PathLike | Upload | PackedImage
@@ -41,12 +44,19 @@ def decode_image(data: bytes) -> np.ndarray:
 def read_images(sources: Sequence[AnyImage]) -> list[np.ndarray]:
     """Read the images of one stack, opening a TIFF once for all of its pages."""
     images: list[np.ndarray] = []
-    for tiff, group in groupby(sources, lambda source: is_page(source) and source.path):
-        if tiff:
-            numbers = [page.number for page in group if is_page(page)]
-            images.extend(read_tiff_pages(tiff, numbers, len(sources)))
-        else:
-            images += [_read_one(source, len(sources)) for source in group]
+    try:
+        for tiff, group in groupby(sources, lambda source: is_page(source) and source.path):
+            if tiff:
+                numbers = [page.number for page in group if is_page(page)]
+                images.extend(read_tiff_pages(tiff, numbers, len(sources)))
+            else:
+                images.extend(_read_one(source, len(sources)) for source in group)
+    except UnusableImageError as error:
+        paths = [Path(str(getattr(source, "path", source))).parts for source in sources]
+        # The end of its path that tells it from the others, if there are other files.
+        if name := "/".join(paths[len(images)][common_start(paths) :]):
+            raise UnusableImageError(f"{error} (the plane {name})") from error
+        raise
     return images
 
 

@@ -74,3 +74,15 @@ def test_planes_must_agree_in_size_and_depth(tmp_path, odd):
     write_image(files[1], odd)
     with pytest.raises(UnusableImageError, match="size or depth"):
         read_stack(files)
+
+
+@pytest.mark.parametrize(
+    "names", [["a.png", "b.png", "c.png"], ["F0/e.png", "F15/e.png", "F30/e.png"]]
+)
+def test_an_unreadable_plane_is_named(tmp_path, names):
+    paths = write_planes(tmp_path, names)
+    paths[1].write_bytes(b"junk")
+    with pytest.raises(UnusableImageError, match=rf"^unreadable: .* \(the plane {names[1]}\)$"):
+        read_stack(paths)
+    with pytest.raises(UnusableImageError, match=r"WebP image$"):
+        read_stack(paths[1:2])
