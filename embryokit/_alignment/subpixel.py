@@ -47,9 +47,8 @@ def refine_shift(
             k, inverse = 0, 1 / (sums[_CURVATURE, _CURVATURE] + _TINY)
             for i in range(3):
                 for j in range(i + 1):
-                    patches[count, k] = (
-                        sums[i, j] - sums[_CURVATURE, i] * sums[_CURVATURE, j] * inverse
-                    )
+                    explained = sums[_CURVATURE, i] * sums[_CURVATURE, j] * inverse
+                    patches[count, k] = sums[i, j] - explained
                     k += 1
             patches[count, 6] = weight
             level += weight * np.log(max(patches[count, 5], _TINY))

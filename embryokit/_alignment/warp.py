@@ -82,10 +82,8 @@ def _shift(
             value = _cubic(window[x], window[x + 1], window[x + 2], window[x + 3], column_taps)
             out[y, x] = value + rounding
         for x in range(width) if row_coverage[y] < 1 else uncovered:
-            value, missing = (
-                np.float32(out[y, x]),
-                np.float32(1) - row_coverage[y] * column_coverage[x],
-            )
+            value = np.float32(out[y, x])
+            missing = np.float32(1) - row_coverage[y] * column_coverage[x]
             out[y, x] = value + missing * (np.float32(backdrop[y, x]) - value) + rounding
 
 

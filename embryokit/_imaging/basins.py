@@ -38,7 +38,7 @@ def watershed(relief: np.ndarray) -> np.ndarray:
 
 
 def _label_minima(relief: np.ndarray) -> np.ndarray:
-    """Number the level patches that have no lower neighbour. scikit-image is slower at it."""
+    """Number the level patches that have no lower neighbour, faster than scikit-image."""
     is_lowest = relief == cv2.erode(relief, None)
     n_patches, patches = cv2.connectedComponents(is_lowest.view(np.uint8))
     # A patch drains if it lies level with a neighbour that has a way down.
@@ -50,7 +50,7 @@ def _label_minima(relief: np.ndarray) -> np.ndarray:
 
 @compiled()
 def _flood(relief: np.ndarray, labels: np.ndarray, width: int) -> None:
-    """Meyer's flooding, with one first-in, first-out list for each grey level."""
+    """Flood by Meyer's algorithm, with one first-in, first-out list for each grey level."""
     around = (-width - 1, -width, -width + 1, -1, 1, width - 1, width, width + 1)
     # The lists are linked through ``following``, whose last 256 entries are their heads.
     size = len(labels)

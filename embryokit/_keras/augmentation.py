@@ -38,9 +38,7 @@ class Augmenter:
         angle = within(np.pi if self.rotate else 0)
         scales = np.exp(within(self.zoom) + within(self.stretch, 2))
         scales[0] *= rng.choice([-1, 1]) if self.mirror else 1
-        linear = (
-            np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * scales
-        )
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         middle = (side - 1) / 2 + within(self.shift, 2) * side
         if not self.shift:
             # Whole pixels, where an odd margin would otherwise blur the image.
@@ -48,7 +46,7 @@ class Augmenter:
 
         def warp(source: np.ndarray, interpolation: int, outside: int) -> np.ndarray:
             extent = np.array(source.shape[::-1])
-            scaled = linear * (image.shape[::-1] / extent)
+            scaled = turn * scales * (image.shape[::-1] / extent)
             matrix = np.column_stack([scaled, middle - scaled @ (extent - 1) / 2])
             return cv2.warpAffine(
                 source, matrix, (side, side), flags=interpolation, borderValue=outside

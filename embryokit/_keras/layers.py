@@ -25,7 +25,7 @@ Size = int | tuple[int, int]
 
 
 class Layers:
-    """Applies new layers to symbolic tensors, seeding each one from ``seed``.
+    """Apply new layers to symbolic tensors, seeding each one from ``seed``.
 
     ``variables`` lists theirs by name. A layer that is given no name is numbered.
 

@@ -18,10 +18,8 @@ def joined(optimizer: Any, targets: Sequence[Any]) -> Any:
     """
     keras = import_keras()
     ops, sizes = keras.ops, np.array([np.prod(target.shape) for target in targets])
-    small, large = (
-        np.flatnonzero(kind).tolist()
-        for kind in (sizes <= _MAX_JOINED_SIZE, sizes > _MAX_JOINED_SIZE)
-    )
+    small = np.flatnonzero(sizes <= _MAX_JOINED_SIZE).tolist()
+    large = np.flatnonzero(sizes > _MAX_JOINED_SIZE).tolist()
     change = keras.Variable("zeros", (int(sizes[small].sum()),), "float32", name="change")
     starts, stepped = sizes[small].cumsum()[:-1].tolist(), [change, *(targets[i] for i in large)]
 

@@ -1,6 +1,7 @@
 """Texture from the energies of an undecimated wavelet transform."""
 
 from functools import lru_cache
+from itertools import chain
 from numbers import Integral
 
 import numpy as np
@@ -63,21 +64,16 @@ def _recipe(levels: int, wavelet: str | pywt.Wavelet, average_angles: bool, ring
         # For each zone and level: the sums of squares of A, H, V and D, and how many were summed.
         sums = np.zeros((patch.n_zones, levels, 5))
         _sum_squares(patch.pixels, patch.zones, low, high, sums)
-        return np.array(
-            [_energies(row, average_angles) for row in patch.prepend_total(sums).tolist()]
-        )
+        return np.array([_energies(row, average_angles) for row in patch.prepend_total(sums)])
 
     return Recipe(names, measure, rings)
 
 
-def _energies(sums: list[list[float]], average_angles: bool) -> list[float]:
-    found: list[float] = []
-    for a, h, v, d, count in reversed(sums):
-        details = ((h + v) / 2, d) if average_angles else (h, v, d)
-        found += [
-            total / (max(count, 1) * 255**2) for total in (details if found else (a, *details))
-        ]
-    return found
+def _energies(sums: np.ndarray, average_angles: bool) -> list[float]:
+    """Return the mean squares of the approximation, then of the details from coarse to fine."""
+    means = (sums[::-1, :4] / (np.maximum(sums[::-1, 4:], 1) * 255**2)).tolist()
+    details = (((h + v) / 2, d) if average_angles else (h, v, d) for _, h, v, d in means)
+    return [means[0][0], *chain(*details)]
 
 
 @lru_cache(maxsize=16)

@@ -52,9 +52,8 @@ class BestFocusSelector(Fuser):
         return planes[_sharpest_in_embryo(planes)].copy()
 
     def _plane_map(self, planes: np.ndarray) -> np.ndarray:
-        return np.full(
-            planes.shape[1:], _sharpest_in_embryo(planes), np.min_scalar_type(len(planes) - 1)
-        )
+        dtype = np.min_scalar_type(len(planes) - 1)
+        return np.full(planes.shape[1:], _sharpest_in_embryo(planes), dtype)
 
 
 def _sharpest_in_embryo(planes: np.ndarray) -> int:

@@ -17,7 +17,7 @@ MAX_SHEET_CELLS = 20_000_000
 
 
 class TooLargeError(UnusableImageError):
-    """Past a limit. Of an image it is a status; of a mask or a sheet it ends the work."""
+    """A file exceeds a limit. An image gets this as its status; a mask or a sheet ends the work."""
 
     def __init__(self, limit: int, things: str) -> None:
         super().__init__(limit, things)

@@ -192,9 +192,8 @@ def _decode(tiff: TiffFile, page: TiffPage, offset: int, data: bytes) -> np.ndar
     segments = list(zip(page.dataoffsets, page.databytecounts, strict=True))
     if _has_data(tiff, page, offset):
         start = page.dataoffsets[0] + offset * page.nbytes
-        values = file.read_array(
-            np.dtype(page.dtype).newbyteorder(tiff.byteorder), page.size, start
-        )
+        dtype = np.dtype(page.dtype).newbyteorder(tiff.byteorder)
+        values = file.read_array(dtype, page.size, start)
     elif (  # tifffile would fill in what is missing
         offset
         or len(segments) < math.prod(page.chunked)

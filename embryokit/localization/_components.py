@@ -7,24 +7,25 @@ from .._detection.oocyte.finder import smallest_radius
 from .._specimen import RegionMap
 from ..regions import PARENTS, UNLABELLED
 
-# The paper's least area: 10,000 pixels of a 1392×1040 frame.
+# The paper's smallest area: 10,000 pixels of a 1392×1040 frame.
 _MIN_SHARE = 10_000 / (1392 * 1040)
 _MIN_ROUNDNESS = 0.85  # the share of a cell's pixels within the disc of equal area
 _MIN_DISC_RATIO = 0.5  # of the largest disc in a component: smaller ones are bumps
 # A disc that reaches deeper into others, in its own radii, lies in a neck or where cells meet.
 _MAX_DISC_OVERLAP = 0.95
 _MIN_HOLE_SOLIDITY = 0.7  # the gap between three cells is more concave
+_PINHOLE_AREA = 20  # in pixels: a hole this small is filled whatever its shape
 
 
 def locate_components(regions: RegionMap) -> np.ndarray:
     """Return rows of (x, y, radius) for the cytoplasms that the border does not cut."""
     mask = _cytoplasm_of(regions)
-    tiniest = np.pi * smallest_radius(mask.shape) ** 2
+    speck_area = np.pi * smallest_radius(mask.shape) ** 2
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     cells = [
         pixels + np.array([left, top])
         for number, (left, top, width, height, area) in enumerate(boxes)
-        if number and area >= tiniest
+        if number and area >= speck_area
         for pixels in _split(labels[top : top + height, left : left + width] == number)
     ]
     # At low magnification all oocytes are below the paper's limit, and shape has to decide.
@@ -58,9 +59,8 @@ def _split(component: np.ndarray) -> list[np.ndarray]:
     """Return the pixels (x, y) of each cell in a component, by the largest discs that fit."""
     solid = _without_holes(np.pad(component, 1).view(np.uint8))
     depth = cv2.distanceTransform(solid, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    is_peak = (depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))) & (
-        depth > _MIN_DISC_RATIO * depth.max()
-    )
+    is_peak = depth == cv2.dilate(depth, np.ones((5, 5), np.uint8))
+    is_peak &= depth > _MIN_DISC_RATIO * depth.max()
     peaks = np.c_[np.argwhere(is_peak)[:, ::-1], depth[is_peak]]
     discs: list[np.ndarray] = []
     for peak in peaks[np.argsort(-peaks[:, 2], kind="stable")]:
@@ -77,6 +77,6 @@ def _without_holes(component: np.ndarray) -> np.ndarray:
     contours, links = cv2.findContours(component, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     for contour, (*_, parent) in zip(contours, links[0], strict=True):
         hull = cv2.contourArea(cv2.convexHull(contour))
-        if parent >= 0 and cv2.contourArea(contour) + 20 > _MIN_HOLE_SOLIDITY * hull:
+        if parent >= 0 and cv2.contourArea(contour) + _PINHOLE_AREA > _MIN_HOLE_SOLIDITY * hull:
             cv2.fillPoly(component, [contour], 1)
     return component

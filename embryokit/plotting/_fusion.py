@@ -134,10 +134,8 @@ class FusionDisplay:
         self.ax_ = show(bottom[0], self.image, "Fused", **grey)
         self.map_ax_ = None
         if self.plane_map is not None:
-            steps = {
-                "cmap": colormaps.get_cmap(cmap).resampled(len(planes)),
-                "interpolation": "nearest",
-            }
+            colours = colormaps.get_cmap(cmap).resampled(len(planes))
+            steps = {"cmap": colours, "interpolation": "nearest"}
             limits = {"vmin": -0.5, "vmax": len(planes) - 0.5}
             self.map_ax_ = show(bottom[1], self.plane_map, "Sharpest plane", **steps, **limits)
             ticks = MaxNLocator(integer=True, min_n_ticks=1)

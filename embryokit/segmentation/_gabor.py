@@ -85,9 +85,8 @@ def _grain(cells: _Cells) -> np.ndarray:
     # The homogeneity of the co-occurrence matrix of a window around each pixel.
     alike = [1 / (1 + np.abs(levels - np.roll(levels, step, (0, 1)))) for step in _NEIGHBOURS]
     gabor, *homogeneity = cells.local_means([np.log(amplitudes.min(axis=0) + floor), *alike], 2)
-    return _above_lower_quartile(
-        0.5 * gabor - 1.5 * np.log(np.max(homogeneity, axis=0) + 1e-3), core
-    )
+    roughness = -np.log(np.max(homogeneity, axis=0) + 1e-3)
+    return _above_lower_quartile(0.5 * gabor + 1.5 * roughness, core)
 
 
 def _trace_icm(cells: _Cells, grain: np.ndarray) -> Outline:

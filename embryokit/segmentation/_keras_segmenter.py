@@ -259,9 +259,8 @@ class KerasSegmenter(NetworkMixin, Segmenter):
             window = window_around(self._mask_of(first, image) > 0, self.design_["size"])
         if window is None:
             return self._mask_of(reduce(np.add, looks, first), image)
-        part = self._mask_of(
-            reduce(np.add, self._logits_by_view(image[window], run)), image[window]
-        )
+        logits = reduce(np.add, self._logits_by_view(image[window], run))
+        part = self._mask_of(logits, image[window])
         mask = np.zeros(image.shape, part.dtype)
         mask[window] = part
         return mask

@@ -55,16 +55,13 @@ def propose_circles(pyramid: Pyramid, smallest: float, largest: float) -> np.nda
         cell = max(reach / CELLS_PER_RADIUS, 1.5)
         edges = voters[level]
         votes, chosen = vote_for_centres(edges, edges.shape[1], image.shape, cell, reach)
-        peaks = _peaks(
-            votes[:-1], _direction_sums(edges, chosen, *votes.shape), 2 * math.pi * reach
-        )
+        harmonics = _direction_sums(edges, chosen, *votes.shape)
+        peaks = _peaks(votes[:-1], harmonics, 2 * math.pi * reach)
         step, origin = cell * size, (cell * size + size - 1) / 2
         found += [(x * step + origin, y * step + origin, radius, z) for x, y, z in peaks.tolist()]
     circles = np.reshape(found, (-1, 4))
-    # Large ones sooner, as specks are many.
-    return _drop_duplicates(
-        circles[np.argsort(-circles[:, 3] * circles[:, 2] ** 0.3, kind="stable")]
-    )
+    priority = circles[:, 3] * circles[:, 2] ** 0.3  # large ones sooner, as specks are many
+    return _drop_duplicates(circles[np.argsort(-priority, kind="stable")])
 
 
 def _voters(image: np.ndarray) -> np.ndarray:
@@ -72,11 +69,8 @@ def _voters(image: np.ndarray) -> np.ndarray:
     smooth -= cv2.blur(smooth, (15, 15))  # uneven light would pass for a wide edge
     xx, yy, xy = (cv2.GaussianBlur(p, (3, 3), 0.55) for p in gradient_products(smooth))
     noise = math.sqrt(quantile(xx[::3, ::3] + yy[::3, ::3], 0.2) / UNIT_ENERGY)
-    floor = max(
-        _MIN_EDGE_TO_NOISE * noise,
-        _MIN_EDGE_TO_LIGHT * quantile(np.abs(image[::8, ::8]), 0.9),
-        1e-12,
-    )
+    light = quantile(np.abs(image[::8, ::8]), 0.9)
+    floor = max(_MIN_EDGE_TO_NOISE * noise, _MIN_EDGE_TO_LIGHT * light, 1e-12)
     return np.ascontiguousarray(_edge_voters(xx, yy, xy, floor**2 * UNIT_ENERGY).T)
 
 
@@ -163,11 +157,8 @@ def _drop_duplicates(circles: np.ndarray) -> np.ndarray:
         for j in range(i):
             ratio = circles[i, 2] / circles[j, 2]
             apart = math.hypot(circles[i, 0] - circles[j, 0], circles[i, 1] - circles[j, 1])
-            if (
-                kept[j]
-                and 1 / _SAME_RATIO < ratio < _SAME_RATIO
-                and apart < _SAME_DISTANCE * circles[j, 2]
-            ):
+            is_alike = 1 / _SAME_RATIO < ratio < _SAME_RATIO
+            if kept[j] and is_alike and apart < _SAME_DISTANCE * circles[j, 2]:
                 kept[i] = False
                 break
     return circles[kept]

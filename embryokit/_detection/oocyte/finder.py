@@ -109,9 +109,8 @@ def _is_redundant(x: float, y: float, radius: float, score: float, cell: Cell) -
         return False
     if ratio < _PART_RATIO:
         return apart < _PART_DISTANCE or score < _STRONG_SCORE
-    return apart < _CROSSING_DISTANCE * (1 + ratio) and (
-        ratio > _MIN_SAME_RATIO or apart > _CONCENTRIC_DISTANCE
-    )
+    is_core = ratio <= _MIN_SAME_RATIO and apart <= _CONCENTRIC_DISTANCE
+    return apart < _CROSSING_DISTANCE * (1 + ratio) and not is_core
 
 
 def _is_bubble(cell: Cell) -> bool:
@@ -122,11 +121,8 @@ def _is_bubble(cell: Cell) -> bool:
         or cell.prominence < _MIN_PLAIN_PROMINENCE
     ):
         return False
-    if cell.hollowness < (
-        _MIN_DARK_BUBBLE_HOLLOWNESS
-        if cell.darkness > _OPAQUE_DARKNESS
-        else _MIN_PALE_BUBBLE_HOLLOWNESS
-    ):
+    is_dark = cell.darkness > _OPAQUE_DARKNESS
+    if cell.hollowness < (_MIN_DARK_BUBBLE_HOLLOWNESS if is_dark else _MIN_PALE_BUBBLE_HOLLOWNESS):
         return False
     is_perfect = (
         cell.roughness < _PERFECT_ROUGHNESS
@@ -149,11 +145,8 @@ def _is_cytoplasm(cell: Cell, share: float) -> bool:
 
 def _is_well(cell: Cell, share: float) -> bool:
     """Tell whether this is a plain floor, brighter than its wall or within a glaring rim."""
-    has_rim = (
-        share > _MIN_WELL_SHARE
-        and cell.glare > _MIN_WELL_GLARE
-        and cell.darkness < _OPAQUE_DARKNESS
-    )
+    is_glaring = share > _MIN_WELL_SHARE and cell.glare > _MIN_WELL_GLARE
+    has_rim = is_glaring and cell.darkness < _OPAQUE_DARKNESS
     return cell.prominence > _MIN_PLAIN_PROMINENCE and (cell.glow > _MIN_WELL_GLOW or has_rim)
 
 
@@ -168,19 +161,15 @@ def _is_dark_disc(cell: Cell, share: float) -> bool:
     if not (is_solid or is_dark) or cell.sharpness < _MIN_DISC_SHARPNESS:
         return False
     if share < _CLUMP:
-        return (
-            share > _SPECK
-            and cell.clarity > _MIN_SMALL_DISC_CLARITY
-            and cell.darkness > _OPAQUE_DARKNESS
-        )
+        is_opaque = cell.darkness > _OPAQUE_DARKNESS
+        return is_opaque and share > _SPECK and cell.clarity > _MIN_SMALL_DISC_CLARITY
     return cell.roughness < _MAX_DISC_ROUGHNESS and cell.closure > _MIN_DISC_CLOSURE
 
 
 def _is_clear_cell(cell: Cell, share: float) -> bool:
     """Tell whether this is a sharp membrane with a zona or, if it is large, with grain inside."""
-    if cell.darkness < _MIN_CLEAR_DARKNESS or cell.clarity < (
-        _MIN_SMALL_CLEAR_CLARITY if share < _CLUMP else _MIN_CLEAR_CLARITY
-    ):
+    min_clarity = _MIN_SMALL_CLEAR_CLARITY if share < _CLUMP else _MIN_CLEAR_CLARITY
+    if cell.darkness < _MIN_CLEAR_DARKNESS or cell.clarity < min_clarity:
         return False
     if share > _VESICLE:
         is_grainy = (
@@ -188,29 +177,25 @@ def _is_clear_cell(cell: Cell, share: float) -> bool:
             and cell.darkness > 0
             and cell.closure > _MIN_GRAINY_CLOSURE
         )
-        is_sharp = cell.sharpness > (
-            _MIN_COARSE_SHARPNESS if cell.graininess > _COARSE_GRAININESS else _MIN_SHARPNESS
-        )
+        is_coarse = cell.graininess > _COARSE_GRAININESS
+        is_sharp = cell.sharpness > (_MIN_COARSE_SHARPNESS if is_coarse else _MIN_SHARPNESS)
         return is_sharp and (is_grainy or cell.zona > _MIN_ZONA)
     if cell.darkness < _PALE_DARKNESS and (
         cell.graininess < _MIN_PALE_GRAININESS or cell.closure < _MIN_PALE_CLOSURE or share < _CLUMP
     ):
         return False
-    return cell.sharpness > _MIN_SHARPNESS and cell.zona > (
-        _MIN_CLEAR_ZONA if share < _SPECK else _MIN_ZONA
-    )
+    min_zona = _MIN_CLEAR_ZONA if share < _SPECK else _MIN_ZONA
+    return cell.sharpness > _MIN_SHARPNESS and cell.zona > min_zona
 
 
 def _overlap(first: Cell, second: Cell) -> bool:
-    return math.dist(first.centre, second.centre) < _MAX_OVERLAP_DISTANCE * (
-        first.radius + second.radius
-    )
+    reach = _MAX_OVERLAP_DISTANCE * (first.radius + second.radius)
+    return math.dist(first.centre, second.centre) < reach
 
 
 def _is_same(first: Cell, second: Cell) -> bool:
-    return (
-        _overlap(first, second) and _MIN_TWIN_RATIO < first.radius / second.radius < _MAX_TWIN_RATIO
-    )
+    ratio = first.radius / second.radius
+    return _overlap(first, second) and _MIN_TWIN_RATIO < ratio < _MAX_TWIN_RATIO
 
 
 def _drop_overlapping(cells: list[Cell]) -> list[Cell]:
@@ -224,23 +209,14 @@ def _drop_overlapping(cells: list[Cell]) -> list[Cell]:
 
 
 def _displaces(inner: Cell, outer: Cell) -> bool:
-    ratio = inner.radius / outer.radius
-    is_within = (
-        math.dist(inner.centre, outer.centre) < _MAX_INNER_REACH * outer.radius - inner.radius
-    )
-    if ratio > _MIN_CYTOPLASM_RATIO:  # the outer one may be its zona
-        return (
-            inner.quality
-            > (_MIN_INNER_QUALITY if is_within and ratio < _MAX_CYTOPLASM_RATIO else 1)
-            * outer.quality
-        )
+    ratio, apart = inner.radius / outer.radius, math.dist(inner.centre, outer.centre)
+    is_within = apart < _MAX_INNER_REACH * outer.radius - inner.radius
+    if ratio > _MIN_CYTOPLASM_RATIO:
+        may_be_zona = is_within and ratio < _MAX_CYTOPLASM_RATIO
+        return inner.quality > (_MIN_INNER_QUALITY if may_be_zona else 1) * outer.quality
     # The outer one may be its cumulus or a pipette; or else the inner one is an inclusion.
-    is_core = (
-        inner.darkness > _DARK_DARKNESS
-        and outer.darkness > _MIN_CUMULUS_DARKNESS
-        and ratio > _MIN_CORE_RATIO
-        and is_within
-    )
+    are_dark = inner.darkness > _DARK_DARKNESS and outer.darkness > _MIN_CUMULUS_DARKNESS
+    is_core = are_dark and is_within and ratio > _MIN_CORE_RATIO
     return is_core or (inner.zona > outer.zona + _MIN_ZONA_GAIN and inner.quality > outer.quality)
 
 

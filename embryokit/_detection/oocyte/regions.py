@@ -75,12 +75,8 @@ def oocyte_regions(image: np.ndarray) -> RegionMap:
 def _only_cytoplasm(image: np.ndarray) -> Outline:
     check_not_blank(image)
     cells = find_cytoplasms(image)
-    largest = max((cell.radius for cell in cells), default=0)
-    whole = [
-        cell
-        for cell in cells
-        if cell.margin > -_MAX_CUT and cell.radius > _MIN_SIZE_RATIO * largest
-    ]
+    min_radius = _MIN_SIZE_RATIO * max((cell.radius for cell in cells), default=0)
+    whole = [cell for cell in cells if cell.margin > -_MAX_CUT and cell.radius > min_radius]
     if len(whole) > 1:
         raise UnusableImageError(f"{len(whole)} oocytes: crop them with extract_oocytes first")
     if not whole:
@@ -115,17 +111,14 @@ def _trace_zona(patch: np.ndarray, cytoplasm: Outline, contrast: float) -> Outli
 
     rays = np.arange(_N_ANGLES)
     first = best_closed_path(reward, stiffness=0.5)
-    farther = (_COAT[first, None] + _MIN_ZONA_THICKNESS < _COAT) & (
-        _COAT[first, None] + _MAX_ZONA_THICKNESS > _COAT
-    )
+    beyond = _COAT - _COAT[first, None]
+    farther = (beyond > _MIN_ZONA_THICKNESS) & (beyond < _MAX_ZONA_THICKNESS)
     second = best_closed_path(np.where(farther, reward, -1), stiffness=0.5)
     usual = quantile(line, 0.4)
     first_gain, second_gain = (reward[rays, path].mean() - usual for path in (first, second))
     is_opaque = patch[guide.mask(patch.shape)].mean() < _MAX_OPAQUE_LIGHT * polar.mean()
-    is_inner = (
-        _COAT[first].mean() < (_MAX_OPAQUE_INNER_FACE if is_opaque else _MAX_INNER_FACE)
-        and second_gain > _MIN_OUTER_FACE_GAIN * first_gain
-    )
+    is_near = _COAT[first].mean() < (_MAX_OPAQUE_INNER_FACE if is_opaque else _MAX_INNER_FACE)
+    is_inner = is_near and second_gain > _MIN_OUTER_FACE_GAIN * first_gain
     return guide.with_radii(guide.radii * _COAT[second if is_inner else first]).smoothed(3)
 
 
@@ -143,19 +136,12 @@ def _find_polar_bodies(
     if not is_space.any():
         return np.zeros(patch.shape, bool)
     noise = 1.5 * quantile(np.abs(darker[is_space]), 0.5)
-    dark = is_space & (
-        darker
-        > max(
-            _MIN_SIGNAL_TO_NOISE * noise,
-            min(_OUTLINE_CONTRAST * contrast, _OUTLINE_LIGHT * usual.mean()),
-        )
-    )
+    min_darkness = min(_OUTLINE_CONTRAST * contrast, _OUTLINE_LIGHT * usual.mean())
+    dark = is_space & (darker > max(_MIN_SIGNAL_TO_NOISE * noise, min_darkness))
     # The zona's inner face can look as dark, but has no flanks that run outward.
     sideways = cv2.blur(np.abs(slopes(polar, _SPACE)[1]), (3, 1))
-    threshold = max(
-        _MIN_SIGNAL_TO_NOISE * quantile(sideways[is_space], 0.5),
-        min(_FLANK_CONTRAST * contrast, _FLANK_LIGHT * usual.mean()),
-    )
+    min_flank = min(_FLANK_CONTRAST * contrast, _FLANK_LIGHT * usual.mean())
+    threshold = max(_MIN_SIGNAL_TO_NOISE * quantile(sideways[is_space], 0.5), min_flank)
     flanks = (sideways * is_space).max(axis=1) > threshold
     dark &= ndimage.grey_closing(flanks, 9, mode="wrap")[:, None]
     reach = ndimage.grey_closing(np.where(dark, _SPACE, 0.9).max(axis=1), 5, mode="wrap")

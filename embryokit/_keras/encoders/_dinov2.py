@@ -21,9 +21,8 @@ def dinov2(layers: Layers, x: Any, weights: Mapping[str, np.ndarray]) -> Any:
     start = _starting_tokens(weights, side)
 
     def tokens(ops: Any, patches: Any) -> Any:
-        return (
-            ops.pad(ops.reshape(patches, (-1, side**2, _WIDTH)), ((0, 0), (1, 0), (0, 0))) + start
-        )
+        flat = ops.reshape(patches, (-1, side**2, _WIDTH))
+        return ops.pad(flat, ((0, 0), (1, 0), (0, 0))) + start
 
     def add_scaled(x: Any, change: Any, name: str) -> Any:
         scale = weights[f"{name}.lambda1"]

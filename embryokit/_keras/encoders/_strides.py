@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass
 class Strides:
-    """Hands out each block's stride, until the image has shrunk by ``limit``."""
+    """Give each block's stride, until the image has shrunk by ``limit``."""
 
     limit: int
     reached: int = 1

@@ -82,7 +82,7 @@ class _PlaneFolder(NamedTuple):
 
 
 class Layouts:
-    """Places files by the known layouts. The first ``depth`` folders lead to the export."""
+    """Place files by the known layouts. The first ``depth`` folders lead to the export."""
 
     def __init__(self, depth: int, list_folder: Callable[[Folders], Iterable[str]]) -> None:
         self.depth = depth

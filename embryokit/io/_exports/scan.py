@@ -36,7 +36,7 @@ def is_container(file: File) -> bool:
 
 
 class Scanner:
-    """Finds the images of an export. Embryos are named from the folder that holds all paths."""
+    """Find the images of an export. Embryos are named from the folder that holds all paths."""
 
     def __init__(self, paths: list[Path | Upload], pattern: str | None) -> None:
         self.folder_parts = lru_cache(64)(lambda folder: Path(os.path.abspath(folder)).parts)
@@ -153,7 +153,7 @@ def _frames(file: str, place: Place) -> Iterator[Finding]:
 
 
 def _check_holds_no_images(file: str) -> None:
-    """Pass over notes and sheets, but nothing that may hold images."""
+    """Raise if a file that is passed over may hold images, unlike a note or a sheet."""
     if os.path.isdir(file):
         raise UnusableImageError("not searched: a link to a folder, or a folder closed to you")
     if (mimetypes.guess_type(file)[0] or "").startswith(("image/", "video/")):
