@@ -92,7 +92,7 @@ def statsmodels_kappa(votes):
     return inter_rater.fleiss_kappa(inter_rater.aggregate_raters(votes)[0])
 
 
-@case("`fleiss_kappa`", SAMPLES)
+@case("`fleiss_kappa`", SAMPLES, target=None)
 def fleiss(size):
     votes, _ = guesses(N_SAMPLES[size])
     peers = {"statsmodels": partial(statsmodels_kappa, votes)}
