@@ -20,7 +20,7 @@ def geojson_shapes(record: Any, size: Size, legend: Legend, unnamed: str) -> Ite
     for feature in record if isinstance(record, list) else record.get("features", [record]):
         properties, geometry = feature.get("properties") or {}, feature.get("geometry") or {}
         label = legend.without_number(clean(_name_of(properties))) or unnamed
-        kind, points = geometry.get("type"), geometry.get("coordinates")
+        kind, points = geometry.get("type"), geometry.get("coordinates", [])
         is_mark = kind in (None, "Point", "MultiPoint") or (
             kind == "LineString" and len(points) < 3
         )

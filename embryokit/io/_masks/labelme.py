@@ -54,8 +54,13 @@ def encode_labelme(polygons: Sequence[Polygon], size: Size, image: PathLike | np
         name, data = "", base64.b64encode(cv2.imencode(".jpg", grey)[1].tobytes()).decode()
     else:
         name, data = Path(image).as_posix(), None
-    common = {"group_id": None, "description": "", "shape_type": "polygon", "flags": {}}
-    record = {
+    common: dict[str, Any] = {
+        "group_id": None,
+        "description": "",
+        "shape_type": "polygon",
+        "flags": {},
+    }
+    record: dict[str, Any] = {
         "version": "5.0.0",
         "flags": {},
         "shapes": [{"label": p.label, "points": p.points.tolist(), **common} for p in polygons],

@@ -81,7 +81,8 @@ def _read_fields(files: list[str], pattern: str) -> pd.DataFrame:
     n_parts = pattern.replace("\\", "/").count("/") + 1
     paths = {file: Path(os.path.abspath(file)) for file in files}
     n_shared = common_start([path.parent.parts for path in paths.values()])
-    found, above = {}, {}
+    found: dict[str, dict[str, str]] = {}
+    above: dict[str, dict[str, str]] = {}
     for file, path in paths.items():
         endings = ("/".join(end.parts[-n_parts:]) for end in (path.with_suffix(""), path))
         if match := next(filter(None, map(regex.fullmatch, endings)), None):
