@@ -1,5 +1,7 @@
 """How far a sample lies from those of training."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .._jobs import libraries_on_one_thread
@@ -13,6 +15,8 @@ _CLIP_SD = 5
 _N_FOLDS, _QUANTILE = 5, 0.98
 # A quantile of n samples is uncertain, so the limit is raised by this over the root of n.
 _MARGIN = 0.75
+# A negative is at least this many standard deviations from the training images' polarity.
+_MIN_REVERSAL = 2.5
 
 
 @libraries_on_one_thread()
@@ -37,8 +41,24 @@ def distances(X: np.ndarray, spread: dict[str, np.ndarray]) -> np.ndarray:
     return np.sqrt(np.maximum(squares, 0) / (_SHRINKAGE * X.shape[1]))
 
 
-def distance_limit(X: np.ndarray, groups: object) -> float:
-    """Return the distance that 1 or 2% of new groups exceed."""
+def distance_limit(X: np.ndarray, groups: object, parts: Sequence[np.ndarray | slice]) -> float:
+    """Return the distance that at most 1 or 2% of new groups exceed, in each part of the rows."""
     folds = deal_folds(np.zeros(len(X)), groups, _N_FOLDS)
-    held_out = np.concatenate([distances(X[held], fit_spread(X[~held])) for held in folds])
-    return float(np.quantile(held_out, _QUANTILE) * (1 + _MARGIN / np.sqrt(len(X))))
+    held_out = np.empty(len(X))
+    for held in folds:
+        held_out[held] = distances(X[held], fit_spread(X[~held]))
+    highest = max(np.quantile(held_out[rows], _QUANTILE) for rows in parts)
+    return float(highest * (1 + _MARGIN / np.sqrt(len(X))))
+
+
+def fit_polarity(X: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the weights and the limit below which a sample is a negative of those of training.
+
+    Each column of X changes its sign in a negative, so the negatives' mean is known unseen. The
+    limit is halfway there, or further where the two overlap.
+    """
+    mean, scale = mean_and_scale(X)
+    weights = mean / scale**2
+    scores = X @ weights
+    reach = _MIN_REVERSAL * scores.std() * (1 + 2 / np.sqrt(len(X)))
+    return weights, float(min(0, scores.mean() - reach))

@@ -1,11 +1,14 @@
 """What embryologists judge in a blastocyst."""
 
 import math
+from typing import ClassVar
 
 import cv2
 import numpy as np
 
-from .._specimen import RegionMap, Specimen
+from .._detection.embryo.regions import find_blastocyst_regions, find_regions
+from .._imaging.corrections import complete_regions
+from .._specimen import BLASTOCYST_REGIONS, RegionMap, Specimen
 from .._typing import Cache
 from ..base import FeatureExtractor
 from ._anatomy.masses import MASS_NAMES, mass_measures
@@ -34,7 +37,7 @@ def morphology_features(image: np.ndarray, regions: RegionMap) -> dict[str, floa
     image : ndarray of shape (H, W)
         Grey pixels of any depth.
     regions : RegionMap
-        From a segmenter.
+        From a segmenter. Regions that it does not name are found.
 
     Returns
     -------
@@ -47,7 +50,7 @@ def morphology_features(image: np.ndarray, regions: RegionMap) -> dict[str, floa
     >>> 0 < morphology_features(specimen.image, specimen.annotation)["icm_area"] < 1
     True
     """
-    values = _morphology(Specimen(image, regions))
+    values = _morphology(image, _with_missing_regions(Specimen(image, regions)))
     return dict(zip(_NAMES, values.tolist(), strict=True))
 
 
@@ -56,10 +59,13 @@ class MorphologyFeatures(FeatureExtractor):
 
     It follows a segmenter, and brings each embryo to one size and contrast itself. So neither the
     magnification, the exposure, the orientation nor anything around the embryo is a feature.
-    The regions ``zona``, ``cavity`` and ``icm`` are used where the segmenter names them.
+    Before the blastocyst, the sizes of the ICM, TE and cavity are 0.
 
     Parameters
     ----------
+    find_missing : bool, default=True
+        If the segmenter does not name the zona, or another of a blastocyst's regions, find it as
+        :class:`~embryokit.segmentation.HoughWatershedSegmenter` does. Otherwise its size is 0.
     memory : str, path or joblib.Memory, optional
         Where to cache each image's result.
     n_jobs : int, optional
@@ -71,19 +77,43 @@ class MorphologyFeatures(FeatureExtractor):
     ['morphology_zona_thickness', 'morphology_zona_unevenness']
     """
 
-    def __init__(self, *, memory: Cache = None, n_jobs: int | None = None) -> None:
+    _added_in_format: ClassVar = {2: {"find_missing": False}}
+
+    def __init__(
+        self, *, find_missing: bool = True, memory: Cache = None, n_jobs: int | None = None
+    ) -> None:
+        self.find_missing = find_missing
         self.memory = memory
         self.n_jobs = n_jobs
 
     def _measure(self, specimen: Specimen) -> np.ndarray:
-        return _morphology(specimen)
+        regions = _with_missing_regions(specimen) if self.find_missing else labels_of(specimen)
+        return _morphology(specimen.image, regions)
 
     def _feature_names(self) -> tuple[str, ...]:
         return _COLUMNS
 
 
-def _morphology(specimen: Specimen) -> np.ndarray:
-    view = standard_view(specimen.image, labels_of(specimen))
+def _with_missing_regions(specimen: Specimen) -> RegionMap:
+    """Return the specimen's regions, with the classical segmenter's for those they do not name."""
+    image, given = specimen.image, specimen.labels
+    if given is None:
+        return find_regions(image)[0]
+    names = set(given.names)
+    is_of_blastocyst = names <= set(BLASTOCYST_REGIONS)
+    is_whole = len(names) == len(BLASTOCYST_REGIONS) if is_of_blastocyst else "zona" in names
+    if is_whole or not given.mask.any():
+        return given
+    has_interior = bool(names & {"te", "cavity", "icm"})
+    found = find_blastocyst_regions(image) if has_interior else find_regions(image)[0]
+    if "embryo" not in names:
+        return complete_regions(given, found)
+    # An outline alone is filled with the regions found, and with zona where it reaches further.
+    return RegionMap(np.maximum(found.mask, 1) * (given.mask > 0), found.names)
+
+
+def _morphology(image: np.ndarray, regions: RegionMap) -> np.ndarray:
+    view = standard_view(image, regions)
     parts = (_shapes, mass_measures, zone_measures, wall_measures)
     return np.concatenate([part(view) for part in parts], axis=None)
 

@@ -5,19 +5,29 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
+from sklearn.utils import check_scalar
 
+from .._detection.border import picture_box
+from .._detection.embryo.outline import trace_embryo
+from .._detection.embryo.regions import note_content
+from .._detection.embryo.stage import call_stage
 from .._imaging.masks import box_of
 from .._imaging.resize import shrink_quickly
 from .._pixels import as_uint8
 from .._specimen import RegionMap, Specimen
 from .._typing import Cache
 from ..base import FeatureExtractor
+from ..exceptions import UnusableImageError
+from ..regions import STAGES
 from ._anatomy.pieces import Hull, filled, hull_of
 from ._anatomy.view import blur
 from ._regions import labels_of
 
-# The embryo's radius in pixels, and the part of it in which sharpness is measured.
-_RADIUS, _INNER_PART = 112, 0.85
+_NAMES = ("outside", "sharpness")
+_CONTENT_NAMES = ("several", *(f"p_{stage.replace('-', '_')}" for stage in STAGES))
+_POLARITY_NAMES = tuple(f"polarity_{name}" for name in ("cells", "patches", "spots", "grain"))
+# The embryo's radius in pixels, the part of it in which detail is measured, and its rim.
+_RADIUS, _INNER_PART, _RIM_PART = 112, 0.85, 0.96
 # As a share of the embryo's size. Nearer to the frame, a border counts as running along it.
 _MARGIN = 0.02
 # Fewer points of the border than this do not fix a circle.
@@ -46,21 +56,30 @@ def quality_features(image: np.ndarray, regions: RegionMap | None = None) -> dic
     >>> quality_features(make_blastocysts(1, random_state=0)[0][0].image)["outside"]
     0.0
     """
-    box, labels = box_of(labels_of(Specimen(image, regions)).mask)
-    hull = hull_of(labels)
-    return {
-        "outside": _fraction_outside(hull, box, image.shape),
-        "sharpness": _sharpness(as_uint8(image)[box], hull),
-    }
+    return dict(zip(_NAMES, _quality(Specimen(image, regions), content=False), strict=True))
 
 
-def _fraction_outside(hull: Hull, box: tuple[slice, slice], shape: tuple[int, ...]) -> float:
+def _quality(specimen: Specimen, content: bool) -> list[float]:
+    box, labels = box_of(labels_of(specimen).mask)
+    border, centre, radius = hull = hull_of(labels)
+    factor = _RADIUS / radius
+    image = shrink_quickly(as_uint8(specimen.image)[box], factor).astype(np.float32)
+    inner, rim = ((centre + part * (border - centre)) * factor for part in (_INNER_PART, _RIM_PART))
+    inside, smooth = filled(inner, image.shape), [blur(image, sigma) for sigma in (0.7, 1.4, 2.8)]
+    values = [_fraction_outside(hull, box, specimen.image), _sharpness(smooth, inside)]
+    return [*_content(specimen), *_polarity(smooth, inside, rim), *values] if content else values
+
+
+def _fraction_outside(hull: Hull, box: tuple[slice, slice], image: np.ndarray) -> float:
     """Fit a circle to the border within the frame, and return how much of it lies outside."""
-    rows, columns = box
-    room = min(rows.start, columns.start, shape[0] - rows.stop, shape[1] - columns.stop)
+    picture = picture_box(image)
+    shape = image[picture].shape
+    top, left = (side.start - first.start for side, first in zip(box, picture, strict=True))
+    bottom, right = (side.stop - first.start for side, first in zip(box, picture, strict=True))
+    room = min(top, left, shape[0] - bottom, shape[1] - right)
     if room > _MARGIN * max(shape):
         return 0.0
-    border, frame = hull.border + np.array([columns.start, rows.start]), np.array(shape[::-1])
+    border, frame = hull.border + np.array([left, top]), np.array(shape[::-1])
     margin = _MARGIN * np.ptp(border, axis=0).max()
     is_inside = ((border > margin) & (border < frame - 1 - margin)).all(axis=1)
     if is_inside.all():
@@ -75,20 +94,49 @@ def _fraction_outside(hull: Hull, box: tuple[slice, slice], shape: tuple[int, ..
     return float(((disc < 0) | (disc > frame)).any(axis=1).mean())
 
 
-def _sharpness(pixels: np.ndarray, hull: Hull) -> float:
+def _sharpness(smooth: list[np.ndarray], inside: np.ndarray) -> float:
     """Return the log ratio of fine to coarser detail. The finest is left out as mostly noise."""
-    border, centre, radius = hull
-    factor = _RADIUS / radius
-    image = shrink_quickly(pixels, factor).astype(np.float32)
-    inside = filled((centre + _INNER_PART * (border - centre)) * factor, image.shape)
-    smooth = [blur(image, sigma) for sigma in (0.7, 1.4, 2.8)]
     floor = 1e-3 * cv2.countNonZero(inside)
     fine, coarse = (cv2.norm(*pair, cv2.NORM_L1, inside) + floor for pair in pairwise(smooth))
     return math.log(fine / coarse)
 
 
+def _polarity(smooth: list[np.ndarray], inside: np.ndarray, rim: np.ndarray) -> list[float]:
+    """Return the values of ``_POLARITY_NAMES``, each of which changes its sign in a negative."""
+    sampled = inside[::3, ::3] > 0
+    fine, middle, shade = (image[::3, ::3][sampled] for image in smooth)
+    level = shade.mean()
+    details = np.array([shade - level, middle - shade, fine - middle])
+    power = np.vecdot(details, details) + 1e-3
+    columns, rows = np.minimum(rim.astype(int), np.array(inside.shape[::-1]) - 1).T
+    contrast = (level - smooth[-1][rows, columns].mean()) / math.sqrt(power[0] / len(shade))
+    return [math.asinh(contrast), *(np.vecdot(details, np.abs(details)) / power).tolist()]
+
+
+def _content(specimen: Specimen) -> list[float]:
+    """Return whether there are several embryos, and each stage's probability, or 0 if unknown."""
+    labels = specimen.labels
+    notes = labels.notes if labels else {}
+    if not notes:
+        try:
+            embryo = trace_embryo(specimen.image)
+            notes = note_content(embryo, call_stage(embryo))
+        except UnusableImageError:  # another segmenter, or the user, saw more
+            return [0.0] * (1 + len(STAGES))
+    stages = np.array([notes[stage] for stage in STAGES])
+    if labels is None or labels.is_predicted:
+        return [notes["several"], *stages]
+    # The user's outline says which embryo is meant, and whether it is a blastocyst.
+    drawn = {name for name in labels.names if labels.region(name).any()}
+    if drawn & {"icm", "cavity"}:
+        stages = np.eye(len(STAGES))[-1]
+    elif "cells" in drawn:
+        stages = np.append(stages[:-1] + np.finfo(float).tiny, 0)
+    return [0.0, *stages / stages.sum()]
+
+
 class QualityFeatures(FeatureExtractor):
-    """Framing and focus, for :class:`~embryokit.classification.AbstainingClassifier` to judge.
+    """Framing, focus and content, for :class:`~embryokit.classification.AbstainingClassifier`.
 
     ``quality_outside`` estimates the share of the embryo that lies outside the frame, so this
     step belongs before any cropping. ``quality_sharpness`` is the log ratio of fine to coarser
@@ -96,6 +144,11 @@ class QualityFeatures(FeatureExtractor):
 
     Parameters
     ----------
+    content : bool, default=False
+        Add ``quality_several``, which is 1 if the frame holds several whole embryos; each stage's
+        probability, from ``quality_p_one_cell`` to ``quality_p_blastocyst``; and four columns
+        ``quality_polarity_...``, whose signs turn in a negative. The stage is called again unless
+        :class:`~embryokit.segmentation.HoughWatershedSegmenter` has done so.
     memory : str, path or joblib.Memory, optional
         Where to cache each image's result.
     n_jobs : int, optional
@@ -107,12 +160,19 @@ class QualityFeatures(FeatureExtractor):
     ['quality_outside', 'quality_sharpness']
     """
 
-    def __init__(self, *, memory: Cache = None, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, *, content: bool = False, memory: Cache = None, n_jobs: int | None = None
+    ) -> None:
+        self.content = content
         self.memory = memory
         self.n_jobs = n_jobs
 
+    def _check_params(self) -> None:
+        check_scalar(self.content, "content", (bool, np.bool_))
+
     def _measure(self, specimen: Specimen) -> np.ndarray:
-        return np.array(list(quality_features(specimen.image, specimen.labels).values()))
+        return np.array(_quality(specimen, self.content))
 
     def _feature_names(self) -> list[str]:
-        return ["quality_outside", "quality_sharpness"]
+        names = (*_CONTENT_NAMES, *_POLARITY_NAMES, *_NAMES) if self.content else _NAMES
+        return [f"quality_{name}" for name in names]

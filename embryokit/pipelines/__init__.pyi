@@ -1,3 +1,4 @@
+from ._abstaining import AbstainingPipeline as AbstainingPipeline
 from ._bovine import make_bovine_pipeline as make_bovine_pipeline
 from ._gardner import make_gardner_pipeline as make_gardner_pipeline
 from ._grader import make_grader as make_grader
@@ -5,6 +6,7 @@ from ._named import choose_paper_pipelines as choose_paper_pipelines
 from ._named import load_segmenter as load_segmenter
 from ._named import make_named_pipeline as make_named_pipeline
 from ._named import steps_up_to as steps_up_to
+from ._named import with_pixel_size as with_pixel_size
 from ._named import with_segmenter as with_segmenter
 from ._oocyte import make_oocyte_pipeline as make_oocyte_pipeline
 from ._storage import load_model as load_model

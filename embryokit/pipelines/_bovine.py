@@ -5,11 +5,12 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from .._typing import Cache, Seed
-from ..classification import GAMLPClassifier
-from ..features import BlastocystFeatures
+from ..classification import AbstainingClassifier, GAMLPClassifier
+from ..features import BlastocystFeatures, QualityFeatures
 from ..preprocessing import ImageStandardizer
 from ..segmentation import HoughWatershedSegmenter
 from ..selection import VIFSelector
+from ._abstaining import AbstainingPipeline
 from ._grader import first_steps
 
 
@@ -27,13 +28,14 @@ def make_bovine_pipeline(
     ['fuser', 'depth', 'standardizer', 'segmenter', 'features', 'selector', 'classifier']
     """
     shared: dict[str, Any] = {"memory": memory, "n_jobs": n_jobs}
-    return Pipeline(
-        [
-            *first_steps(shared),
-            ("standardizer", ImageStandardizer(640, floor=10, aspect=4 / 3, **shared)),
-            ("segmenter", HoughWatershedSegmenter(icm="largest_basin", **shared)),
-            ("features", BlastocystFeatures(**shared)),
-            ("selector", VIFSelector()),
-            ("classifier", GAMLPClassifier("bovine", n_jobs=n_jobs, random_state=random_state)),
-        ]
-    ).set_output(transform="pandas")
+    steps = [
+        *first_steps(shared),
+        ("standardizer", ImageStandardizer(640, floor=10, aspect=4 / 3, trim=True, **shared)),
+        ("segmenter", HoughWatershedSegmenter(icm="largest_basin", **shared)),
+        ("features", BlastocystFeatures(**shared)),
+        ("selector", VIFSelector()),
+        ("classifier", GAMLPClassifier("bovine", n_jobs=n_jobs, random_state=random_state)),
+    ]
+    quality = QualityFeatures(content=True, **shared)
+    pipeline = AbstainingPipeline(steps, abstention=AbstainingClassifier(), quality=quality)
+    return pipeline.set_output(transform="pandas")

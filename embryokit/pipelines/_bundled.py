@@ -9,7 +9,7 @@ from ._packing import unpack_model
 
 # The SHA-256 of each model's file, which the script that trains it prints.
 BUNDLED = {
-    "bovine-iets": "d35ffde17f5f7ef2696d86865c7fbe5290db105a4cfe4d9d4aad3c301b24022a",
+    "bovine-iets": "2587195d2719e05a63159706f12225eae8614694c662168e25e28ed84b8ab954",
     "unet-fuser": "62f0dc1f71f335822cc732f275b9d4e7928fb4634f829da0e6bc8884e00dc20e",
 }
 _FOLDER = resources.files(__package__)
@@ -24,5 +24,5 @@ def load_bundled(name: str) -> Any:
     if name == "bovine-iets":
         # Only the last step of a grader learns, so only that is stored.
         model = make_grader().set_params(classifier=model)
-        model.embryokit_best = 1
+        model.embryokit_best, model.embryokit_target = 1, "IETS quality"
     return model

@@ -5,11 +5,18 @@ from typing import Any
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._typing import Cache, Seed
-from ..classification import GAMLPClassifier, GradeClassifier
-from ..features import BlastocystFeatures, GaborFeatures, GeometryFeatures, GLCMFeatures
+from ..classification import AbstainingClassifier, GAMLPClassifier, GradeClassifier
+from ..features import (
+    BlastocystFeatures,
+    GaborFeatures,
+    GeometryFeatures,
+    GLCMFeatures,
+    QualityFeatures,
+)
 from ..preprocessing import ImageStandardizer
 from ..segmentation import GaborSegmenter
 from ..selection import VIFSelector
+from ._abstaining import AbstainingPipeline
 from ._grader import first_steps
 
 
@@ -38,14 +45,15 @@ def make_gardner_pipeline(
         ("geometry", GeometryFeatures("cavity", units="px", **shared)),
     ]
     networks = GAMLPClassifier("human", n_jobs=n_jobs, random_state=random_state)
-    return Pipeline(
-        [
-            *first_steps(shared),
-            ("segmenter", GaborSegmenter(**shared)),
-            # After the segmenter, so that a well's rim or burnt-in text cannot set the contrast.
-            ("standardizer", ImageStandardizer(640, region="embryo", **shared)),
-            ("features", FeatureUnion(features, verbose_feature_names_out=False)),
-            ("selector", VIFSelector()),
-            ("classifier", GradeClassifier(networks)),
-        ]
-    ).set_output(transform="pandas")
+    steps = [
+        *first_steps(shared),
+        ("segmenter", GaborSegmenter(**shared)),
+        # After the segmenter, so that a well's rim or burnt-in text cannot set the contrast.
+        ("standardizer", ImageStandardizer(640, region="embryo", trim=True, **shared)),
+        ("features", FeatureUnion(features, verbose_feature_names_out=False)),
+        ("selector", VIFSelector()),
+        ("classifier", GradeClassifier(networks)),
+    ]
+    quality = QualityFeatures(content=True, **shared)
+    pipeline = AbstainingPipeline(steps, abstention=AbstainingClassifier(), quality=quality)
+    return pipeline.set_output(transform="pandas")

@@ -6,7 +6,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._typing import Cache, Seed
 from ..classification import AbstainingClassifier, GradeClassifier, OrdinalClassifier
-from ..features import MorphologyFeatures, QualityFeatures
+from ..features import CleavageFeatures, MorphologyFeatures, QualityFeatures
 from ..fusion import LaplacianPyramidFuser
 from ..preprocessing import ImageStandardizer
 from ..segmentation import HoughWatershedSegmenter
@@ -21,7 +21,8 @@ def make_grader(
 ) -> Pipeline:
     """Make the default grader: an ordinal model of what embryologists judge, which can abstain.
 
-    It takes single images and focal stacks, and any grades, Gardner's among them. Neither the
+    It takes single images and focal stacks, and any grades, Gardner's among them. It uses the
+    measurements that suit the stages that it is trained on, and declines other stages. Neither the
     magnification nor anything around the embryo is a feature. To keep patients apart in its inner
     folds, fit with ``classifier__groups=``; to learn from several raters, ``classifier__votes=``.
 
@@ -44,7 +45,11 @@ def make_grader(
     (2, 3)
     """
     shared: dict[str, Any] = {"memory": memory, "n_jobs": n_jobs}
-    parts = [("morphology", MorphologyFeatures(**shared)), ("quality", QualityFeatures(**shared))]
+    parts = [
+        ("morphology", MorphologyFeatures(**shared)),
+        ("cleavage", CleavageFeatures(**shared)),
+        ("quality", QualityFeatures(content=True, **shared)),
+    ]
     if deep:
         parts.append(("embedding", _embedding(shared)))
     features = FeatureUnion(parts, verbose_feature_names_out=False)

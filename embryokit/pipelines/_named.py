@@ -1,5 +1,6 @@
 """The pipelines that the commands know by name, and a user's own segmenter in them."""
 
+import copy
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -11,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import pipelines
 from .._status import OK
-from .._steps import steps_of
+from .._steps import estimators_in, steps_of
 from .._typing import Images, PathLike, Seed, Targets
 from .._validation import check_option
 from ..base import Segmenter
 from ..batch import iter_batch, split_table
 from ..grades import gardner_parts
+from ..preprocessing import ImageStandardizer
 from ._storage import load_model
 
 _NAMES = ("default", "deep", "bovine", "gardner", "oocyte")
@@ -25,8 +27,13 @@ _N_TRIED = 12
 _MIN_SHARE_OF_BEST = 0.9
 
 
-def make_named_pipeline(name: str = "default", *, random_state: Seed = None) -> Pipeline:
+def make_named_pipeline(
+    name: str = "default", *, um_per_pixel: float | None = None, random_state: Seed = None
+) -> Pipeline:
     """Return the pipeline that ``--pipeline`` names: default, deep, bovine, gardner or oocyte.
+
+    With ``um_per_pixel``, that is the pixel size of images that state none, and the Gardner
+    pipeline measures the cavity in micrometres.
 
     Examples
     --------
@@ -35,8 +42,37 @@ def make_named_pipeline(name: str = "default", *, random_state: Seed = None) -> 
     """
     check_option(name, "name", _NAMES)
     if name in ("default", "deep"):
-        return pipelines.make_grader(deep=name == "deep", random_state=random_state)
-    return getattr(pipelines, f"make_{name}_pipeline")(random_state=random_state)
+        pipeline = pipelines.make_grader(deep=name == "deep", random_state=random_state)
+    else:
+        pipeline = getattr(pipelines, f"make_{name}_pipeline")(random_state=random_state)
+    if um_per_pixel is not None and name == "gardner":
+        pipeline.set_params(features__geometry__units="um")
+    return with_pixel_size(pipeline, um_per_pixel)
+
+
+def with_pixel_size(model: Any, um_per_pixel: float | None) -> Any:
+    """Return a copy of a model that takes images without a pixel size to have this one.
+
+    It is what ``--um-per-pixel`` does to a stored model. None leaves the model as it is.
+
+    Examples
+    --------
+    >>> with_pixel_size(load_model("bovine-iets"), 0.5)["depth"].um_per_pixel
+    0.5
+    """
+    if um_per_pixel is None:
+        return model
+    model = copy.deepcopy(model)
+    scaling = ImageStandardizer(None, saturation=None, um_per_pixel=um_per_pixel).fit([])
+    if standardizers := [e for e in estimators_in(model) if isinstance(e, ImageStandardizer)]:
+        # The first that an image meets gives it the size, and the others keep that.
+        for standardizer in standardizers:
+            standardizer.um_per_pixel = um_per_pixel
+    elif isinstance(model, Pipeline):
+        model.steps.insert(0, ("pixel_size", scaling))
+    else:
+        model = Pipeline([("pixel_size", scaling), ("model", model)])
+    return model
 
 
 def steps_up_to(pipeline: Pipeline, step: str) -> Pipeline:

@@ -6,9 +6,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from .._typing import Cache, Seed
-from ..classification import TunedSVMClassifier
-from ..features import OocyteFeatures
+from ..classification import AbstainingClassifier, TunedSVMClassifier
+from ..features import OocyteFeatures, QualityFeatures
 from ..segmentation import OocyteSegmenter
+from ._abstaining import AbstainingPipeline
 from ._grader import first_steps
 
 
@@ -32,12 +33,13 @@ def make_oocyte_pipeline(
     (2, 2)
     """
     shared: dict[str, Any] = {"memory": memory, "n_jobs": n_jobs}
-    return Pipeline(
-        [
-            *first_steps(shared),
-            ("segmenter", OocyteSegmenter(**shared)),
-            ("features", OocyteFeatures(**shared)),
-            ("scaler", StandardScaler()),
-            ("classifier", TunedSVMClassifier(n_jobs=n_jobs)),
-        ]
-    ).set_output(transform="pandas")
+    steps = [
+        *first_steps(shared),
+        ("segmenter", OocyteSegmenter(**shared)),
+        ("features", OocyteFeatures(**shared)),
+        ("scaler", StandardScaler()),
+        ("classifier", TunedSVMClassifier(n_jobs=n_jobs)),
+    ]
+    quality = QualityFeatures(content=True, **shared)
+    pipeline = AbstainingPipeline(steps, abstention=AbstainingClassifier(), quality=quality)
+    return pipeline.set_output(transform="pandas")

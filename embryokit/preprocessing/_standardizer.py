@@ -6,8 +6,9 @@ from numbers import Integral, Real
 import numpy as np
 from sklearn.utils import check_scalar
 
+from .._detection.border import picture_box
 from .._imaging.contrast import rescale_levels, stretch_limits, to_8_bits
-from .._imaging.geometry import Box, check_image, check_mask, replace_image, scale_to
+from .._imaging.geometry import Box, check_image, check_mask, cut, replace_image, scale_to
 from .._specimen import Specimen, check_not_blank
 from .._typing import Cache
 from ..base import ImageStage
@@ -28,7 +29,7 @@ def standardize_image(
 ) -> np.ndarray:
     """Resize one image or stack, and stretch its contrast onto 8 bits.
 
-    The contrast is reference within the bool ``mask``, if there is one. See
+    The contrast is judged within the bool ``mask``, if there is one. See
     :class:`ImageStandardizer` for the other parameters.
 
     Raises
@@ -73,6 +74,14 @@ def _kept_rows(image: np.ndarray, aspect: float | None) -> Box:
     return Box(top, 0, height - top, width)
 
 
+def _without_border(specimen: Specimen) -> Specimen:
+    planes = specimen.image.reshape(-1, *specimen.image.shape[-2:])
+    box = picture_box(planes[len(planes) // 2])
+    shape = planes[0][box].shape
+    is_whole = shape == planes[0].shape
+    return specimen if is_whole else cut(specimen, box[0].start, box[1].start, *shape)
+
+
 class ImageStandardizer(ImageStage):
     """Resize to one resolution and stretch the contrast onto 8 bits.
 
@@ -93,6 +102,9 @@ class ImageStandardizer(ImageStage):
     aspect : float, optional
         Drop rows from the top of a landscape frame until width / height is this, as Rocha et
         al. do to reach 4/3. At most a tenth of the rows go; other frames stay whole.
+    trim : bool, default=False
+        First cut away a border of one grey, such as the padding of an export, which would
+        otherwise change the scale and the contrast.
     um_per_pixel : float, optional
         The pixel size of those inputs that don't state their own.
     memory : str, Path or joblib.Memory, optional
@@ -118,6 +130,7 @@ class ImageStandardizer(ImageStage):
         region: str | None = None,
         floor: int = 0,
         aspect: float | None = None,
+        trim: bool = False,
         um_per_pixel: float | None = None,
         memory: Cache = None,
         n_jobs: int | None = None,
@@ -127,16 +140,21 @@ class ImageStandardizer(ImageStage):
         self.region = region
         self.floor = floor
         self.aspect = aspect
+        self.trim = trim
         self.um_per_pixel = um_per_pixel
         self.memory = memory
         self.n_jobs = n_jobs
 
     def _check_params(self) -> None:
         _check_settings(self.size, self.saturation, self.floor, self.aspect)
-        if (scale := self.um_per_pixel) is not None:
-            check_scalar(scale, "um_per_pixel", Real, min_val=0, include_boundaries="neither")
+        if (scale := self.um_per_pixel) is not None and not (
+            isinstance(scale, Real) and 0 < float(scale) < np.inf
+        ):
+            raise ValueError(f"um_per_pixel must be a positive number; got {scale!r}.")
 
     def _transform_one(self, specimen: Specimen) -> Specimen:
+        if self.trim:
+            specimen = _without_border(specimen)
         mask = None
         if self.region is not None and self.saturation is not None:
             mask = specimen.region(self.region)

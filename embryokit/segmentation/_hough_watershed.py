@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from .._detection.embryo.blastomeres import split_cells
-from .._detection.embryo.interior import InteriorMaps, map_interior, paint_regions, trace_interior
-from .._detection.embryo.outline import TracedEmbryo, trace_embryo
+from .._detection.embryo.outline import trace_embryo
+from .._detection.embryo.regions import find_blastocyst_regions, find_regions
 from .._detection.embryo.stage import call_stage
 from .._imaging.basins import largest_basin
 from .._pixels import as_uint8
@@ -14,7 +14,6 @@ from .._specimen import RegionMap, Specimen
 from .._typing import Cache
 from .._validation import check_option
 from ..base import Segmenter
-from ..regions import EMBRYO_REGIONS
 
 _ICM_RULES = ("dense", "largest_basin")
 _STAGE_OPTIONS = ("auto", "blastocyst")
@@ -31,8 +30,10 @@ def segment_blastocyst(image: np.ndarray, *, icm: str = "dense") -> RegionMap:
         If the image is blank or shows no embryo.
     """
     check_option(icm, "icm", _ICM_RULES)
-    embryo = trace_embryo(image, taut=True)
-    return _paint_blastocyst(image, embryo, map_interior(embryo), icm)
+    regions = find_blastocyst_regions(image, with_icm=icm == "dense")
+    if icm == "largest_basin":
+        _paint_largest_basin(image, regions)
+    return regions
 
 
 def segment_embryo(image: np.ndarray, *, icm: str = "dense") -> RegionMap:
@@ -54,15 +55,10 @@ def segment_embryo(image: np.ndarray, *, icm: str = "dense") -> RegionMap:
     (True, False)
     """
     check_option(icm, "icm", _ICM_RULES)
-    embryo = trace_embryo(image)
-    call = call_stage(embryo)
-    if call.stage == "blastocyst":
-        mask = _paint_blastocyst(image, embryo, call.maps, icm).mask
-    else:
-        mask = np.zeros(image.shape, np.uint8)
-        for name, outline in (("zona", embryo.zona), ("cells", embryo.cells)):
-            embryo.in_image(outline).paint(mask, EMBRYO_REGIONS.index(name))
-    return RegionMap(mask, EMBRYO_REGIONS)
+    regions, notes = find_regions(image, with_icm=icm == "dense")
+    if icm == "largest_basin" and not regions.region("cells").any():
+        _paint_largest_basin(image, regions)
+    return regions.as_predicted(notes)
 
 
 def split_blastomeres(image: np.ndarray) -> np.ndarray:
@@ -95,15 +91,9 @@ def split_blastomeres(image: np.ndarray) -> np.ndarray:
     return split_cells(embryo, call.blastomeres, image.shape)
 
 
-def _paint_blastocyst(
-    image: np.ndarray, embryo: TracedEmbryo, maps: InteriorMaps, icm: str
-) -> RegionMap:
-    cavity, cell_mass = trace_interior(embryo, maps)
-    if icm == "dense":
-        return paint_regions(image.shape, embryo, cavity, cell_mass)
-    regions = paint_regions(image.shape, embryo, cavity, None)
+def _paint_largest_basin(image: np.ndarray, regions: RegionMap) -> None:
+    """Make the largest watershed basin the ICM, in place."""
     regions.mask[largest_basin(as_uint8(image), regions.mask > 0)] = regions.names.index("icm")
-    return regions
 
 
 class HoughWatershedSegmenter(Segmenter):

@@ -88,3 +88,40 @@ def test_importing_loads_nothing_that_only_fitting_needs_and_compiles_nothing():
     fitting = {f"sklearn.{name}" for name in ("ensemble", "svm", "linear_model", "model_selection")}
     assert "embryokit.classification._ordinal" in loaded
     assert not loaded & {*fitting, "numba", "embryokit.classification._gamlp"}
+
+
+def with_content(X, stage=3, confidence=1.0):
+    names = ["one_cell", "cleavage", "morula", "blastocyst"]
+    calls = {f"quality_p_{name}": 0.0 for name in names} | {"quality_p_blastocyst": 1 - confidence}
+    return X.assign(quality_several=0.0, **calls | {f"quality_p_{names[stage]}": confidence})
+
+
+@pytest.mark.parametrize(("n_cleavage", "is_declined"), [(4, True), (5, False)])
+def test_a_confident_call_of_a_rare_stage_is_declined(n_cleavage, is_declined):
+    known = pd.concat([with_content(X[:n_cleavage], 1), with_content(X[n_cleavage:])])
+    fitted = AbstainingClassifier().fit(known, Y)
+    new = pd.concat([with_content(X[:1], 1, confidence) for confidence in (0.9, 0.7)])
+    assert pd.notna(fitted.abstention_reasons(new)).tolist() == [is_declined, False]
+
+
+def test_only_the_wrong_kind_gets_the_base_rates():
+    grades = np.where(X["x0"] > 0.5, "4 a/a", "3BB")
+    fitted = AbstainingClassifier(GradeClassifier()).fit(with_content(X), grades)
+    new = with_content(X[:4])
+    new.loc[0, "quality_several"] = 1
+    new.loc[1, "x0":"x39"] += 3
+    new.loc[2, "quality_sharpness"] = fitted.sharpness_limit_ - 0.01
+    share = np.mean(X["x0"] > 0.5)
+    rates = {"3BB": 1 - share, "4AA": share}
+    found = fitted.predict_proba(new)
+    np.testing.assert_allclose(found[:2], [[rates.get(c, 0) for c in fitted.classes_]] * 2)
+    np.testing.assert_array_equal(found[2:], fitted.guess_proba(new)[2:])
+    assert fitted.predict_part_proba(new)["icm"]["A"][0] == pytest.approx(share)
+
+
+def test_names_given_later_turn_the_checks_on():
+    known = with_content(X)
+    fitted = AbstainingClassifier().fit(known.to_numpy(), Y)
+    new = pd.concat([known[:1], known[:1].assign(quality_sharpness=-0.8), with_content(X[:1], 0)])
+    reasons = fitted.abstention_reasons(new.to_numpy(), "image__" + known.columns)
+    assert reasons.tolist() == [None, "out of focus", "stage unlike the training images: one-cell"]

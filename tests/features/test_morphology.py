@@ -3,10 +3,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from embryokit import RegionMap
+from embryokit import RegionMap, Specimen
+from embryokit.datasets import make_embryos
 from embryokit.exceptions import UnusableImageError
-from embryokit.features import morphology_features, quality_features
-from embryokit.regions import BLASTOCYST_REGIONS
+from embryokit.features import MorphologyFeatures, morphology_features, quality_features
+from embryokit.regions import BLASTOCYST_REGIONS, merge_regions
 
 
 def drawn(zona=20, debris=0, icm_blur=1):
@@ -70,8 +71,33 @@ def test_a_segmenter_of_te_and_icm_alone_with_a_stray_speck():
     mask[:5, :5] = 1
     found = morphology_features(IMAGE, RegionMap(mask, ["background", "te", "icm"]))
     assert np.isfinite(list(found.values())).all()
-    assert found["zona_thickness"] == 0
+    assert found["zona_thickness"] > 0
     assert found["icm_area"] == pytest.approx(USUAL["icm_area"], abs=0.005)
+
+
+@pytest.mark.parametrize("names", [["icm"], ["te", "icm"], ["embryo"], None])
+def test_regions_that_a_segmenter_lacks_are_found(names, blastocysts):
+    specimen = blastocysts[0][0]
+    labels = names and merge_regions(specimen.annotation, ["background", *names])
+    X = [Specimen(specimen.image, regions) for regions in (labels, specimen.annotation)]
+    table = MorphologyFeatures().set_output(transform="pandas").transform(X)
+    found, true = table.to_dict("records")
+    for name in ("morphology_zona_thickness", "morphology_cavity_area"):
+        assert found[name] == pytest.approx(true[name], rel=0.3)
+    assert MorphologyFeatures(find_missing=False).transform(X[:1])[0, 0] == 0
+
+
+def test_before_the_blastocyst_its_regions_have_no_size():
+    specimen = make_embryos(1, stage=4, random_state=0)[0][0]
+    found = pd.Series(morphology_features(specimen.image, specimen.annotation))
+    assert np.isfinite(found).all() and found["zona_thickness"] > 0.1
+    assert not found[["icm_area", "te_area", "cavity_area", "icm_thickness"]].any()
+
+
+def test_a_border_does_not_hide_that_the_frame_cuts_the_embryo():
+    image, mask = IMAGE[:, 140:], MASK[:, 140:]
+    bordered = quality_features(np.pad(image, 20), RegionMap(np.pad(mask, 20), BLASTOCYST_REGIONS))
+    assert bordered == quality_features(image, RegionMap(mask, BLASTOCYST_REGIONS))
 
 
 def test_a_flat_embryo_gives_numbers():

@@ -1,0 +1,41 @@
+"""An embryo's regions in the whole image, as fits its stage."""
+
+import numpy as np
+
+from ..._specimen import RegionMap
+from ...regions import EMBRYO_REGIONS, STAGES
+from .interior import InteriorMaps, map_interior, paint_regions, trace_interior
+from .outline import TracedEmbryo, trace_embryo
+from .stage import StageCall, call_stage
+
+
+def find_blastocyst_regions(image: np.ndarray, with_icm: bool = True) -> RegionMap:
+    """Take the embryo for a blastocyst, and find its zona, TE, cavity and ICM."""
+    embryo = trace_embryo(image, taut=True)
+    return _paint_blastocyst(image.shape, embryo, map_interior(embryo), with_icm)
+
+
+def find_regions(image: np.ndarray, with_icm: bool = True) -> tuple[RegionMap, dict[str, float]]:
+    """Return the regions that the embryo has at its stage, and the notes of ``note_content``."""
+    embryo = trace_embryo(image)
+    call = call_stage(embryo)
+    if call.stage == "blastocyst":
+        mask = _paint_blastocyst(image.shape, embryo, call.maps, with_icm).mask
+    else:
+        mask = np.zeros(image.shape, np.uint8)
+        for name, outline in (("zona", embryo.zona), ("cells", embryo.cells)):
+            embryo.in_image(outline).paint(mask, EMBRYO_REGIONS.index(name))
+    return RegionMap(mask, EMBRYO_REGIONS), note_content(embryo, call)
+
+
+def note_content(embryo: TracedEmbryo, call: StageCall) -> dict[str, float]:
+    """Return whether the frame holds ``several`` embryos, and each stage's probability."""
+    stages = zip(STAGES, call.probabilities.tolist(), strict=True)
+    return {"several": float(not embryo.is_alone), **dict(stages)}
+
+
+def _paint_blastocyst(
+    shape: tuple[int, ...], embryo: TracedEmbryo, maps: InteriorMaps, with_icm: bool
+) -> RegionMap:
+    cavity, icm = trace_interior(embryo, maps)
+    return paint_regions(shape, embryo, cavity, icm if with_icm else None)
