@@ -53,7 +53,8 @@ def encode_table(table: pd.DataFrame, header: bool = True) -> bytes:
     """Return a table as CSV, in which no text is a formula to a spreadsheet."""
     safe = table.rename(columns=_escape_formula)
     for column in safe.select_dtypes(exclude="number"):
-        safe[column] = safe[column].astype(object).map(_escape_formula)
+        # Not by map, which would turn whole numbers beside an empty cell into floats.
+        safe[column] = pd.Series(map(_escape_formula, safe[column]), safe.index, object)
     return safe.to_csv(index=False, header=header).encode(errors="surrogateescape")
 
 

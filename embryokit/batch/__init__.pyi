@@ -2,6 +2,8 @@ from ._chunks import CHUNK_SIZE as CHUNK_SIZE
 from ._chunks import map_chunks as map_chunks
 from ._chunks import split_chunks as split_chunks
 from ._cluster import dask_scheduler as dask_scheduler
+from ._describe import describe_embryos as describe_embryos
+from ._describe import describing_model as describing_model
 from ._flow import OK as OK
 from ._flow import Flow as Flow
 from ._flow import run_chunk as run_chunk

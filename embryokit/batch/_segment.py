@@ -1,9 +1,11 @@
 """Segmenting any number of images into a folder of masks, outlines and overlays."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._output.publishing import Outputs
@@ -36,6 +38,7 @@ def write_masks(
     X: Images,
     out: PathLike,
     *,
+    um_per_pixel: float | None = None,
     overwrite: bool = False,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -52,6 +55,9 @@ def write_masks(
         As for :func:`run_batch`. Results are named after an image's file, or else after the
         ``embryo``, ``time`` and ``plane`` that :func:`~embryokit.io.find_samples` gives it.
     out : path
+    um_per_pixel : float, optional
+        The pixel size of the samples that state none. It adds each region's area in square
+        micrometres to the table, as in ``icm_area``.
     overwrite : bool, default=False
         Replace files that are no earlier result, or were changed since, as corrected masks are.
 
@@ -82,7 +88,7 @@ def write_masks(
             for sample, own in zip(samples, files, strict=True)
         ]
         results = map_chunks(
-            _segment_chunk,
+            partial(_segment_chunk, um_per_pixel=um_per_pixel),
             [LaplacianPyramidFuser(), *steps_of(segmenter)],
             split_chunks(jobs),
             n_jobs=n_jobs,
@@ -98,9 +104,12 @@ def write_masks(
             listed = (str(file) if status == OK else None for file in own[:2])
             rows.append([source_of(sample), status, *listed])
         table = pd.DataFrame(rows, columns=["file", "status", "mask", "overlay"])
+        if um_per_pixel:
+            areas = pd.DataFrame([areas or {} for _, areas in outcomes])
+            table = table.join(areas.iloc[:, 1:].add_suffix("_area"))
         table = with_columns(table, others.drop(columns=["files", "plane"], errors="ignore"))
         write_table(outputs.stage(listing), table)
-        if len(codings := {names for status, names in outcomes if status == OK}) == 1:
+        if len(codings := {tuple(areas) for status, areas in outcomes if status == OK}) == 1:
             write_bytes(outputs.stage(legend), "".join(f"{n}\n" for n in codings.pop()).encode())
         else:
             outputs.retire(legend)
@@ -112,8 +121,10 @@ def _files_of(out: Path, name: str) -> list[Path]:
     return [out / "masks" / f"{name}.png", out / "overlays" / f"{name}.jpg", *outlines]
 
 
-def _segment_chunk(steps: list[Any], jobs: list[tuple[Any, Path, list[Path]]]) -> list[Outcome]:
-    """Write each sample's files. Return its status, and the names of its regions."""
+def _segment_chunk(
+    steps: list[Any], jobs: list[tuple[Any, Path, list[Path]]], um_per_pixel: float | None
+) -> list[Outcome]:
+    """Write each sample's files. Return its status, and the area of each of its regions."""
     outcomes = run_chunk(steps, [sample for sample, _, _ in jobs])
     # A stage between the fuser and the segmenter may have moved the pixels.
     is_as_given = len(steps) == 2
@@ -121,10 +132,15 @@ def _segment_chunk(steps: list[Any], jobs: list[tuple[Any, Path, list[Path]]]) -
         if status == OK:
             mask, overlay, *outlines = files
             write_mask(mask, found.labels)
-            write_image(overlay, draw_overlay(found.image, found.labels))
+            write_image(overlay, draw_overlay(found.image, found.labels, legend=True))
             link = _link(sample, folder) if is_as_given and found.image.dtype == "uint8" else None
             write_outlines(outlines, found.labels, link or found.image)
-    return [(status, found and found.labels.names) for status, found in outcomes]
+    return [(status, found and _areas(found, um_per_pixel)) for status, found in outcomes]
+
+
+def _areas(specimen: Any, um_per_pixel: float | None) -> dict[str, float]:
+    regions, scale = specimen.labels, specimen.um_per_pixel or um_per_pixel or 1
+    return {n: round(np.count_nonzero(regions.region(n)) * scale**2, 3) for n in regions.names}
 
 
 def _link(sample: Any, folder: Path) -> str | None:

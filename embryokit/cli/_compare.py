@@ -15,7 +15,8 @@ def run(arguments: Namespace) -> None:
     inputs = [*dataset.files, *map(model_file, arguments.segmenter)]
     check_run_folder(out, "compare", inputs, overwrite=overwrite)
     names = ["default", *(arguments.pipeline or choose_paper_pipelines(dataset.X, dataset.grades))]
-    pipelines = {name: make_named_pipeline(name, random_state=arguments.seed) for name in names}
+    settings = {"um_per_pixel": arguments.um_per_pixel, "random_state": arguments.seed}
+    pipelines = {name: make_named_pipeline(name, **settings) for name in names}
     for file in arguments.segmenter:
         pipelines[f"default with {file}"] = with_segmenter(pipelines["default"], file, dataset.X)
     say(f"Comparing: {', '.join(pipelines)}.")

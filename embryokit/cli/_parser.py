@@ -1,7 +1,9 @@
 """The commands and their options."""
 
 import argparse
+import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -21,6 +23,7 @@ NETWORKS = {
 }
 _COMMANDS = {
     "demo": "train and validate on simulated blastocysts",
+    "describe": "tell each embryo's stage and measure it, without a model or labels",
     "check": "list what is wrong with a set of images and its sheet",
     "train": "train and validate a grader, and write its report",
     "compare": "validate several graders on the same folds",
@@ -32,7 +35,7 @@ _COMMANDS = {
     "serve": "serve a page and a JSON endpoint that grade images",
 }
 # The commands that take single images and stacks alike.
-_READERS = "check train compare grade segment features"
+_READERS = "describe check train compare grade segment features"
 _REGIONS_HELP = "which region each value or colour of the masks is, if they do not say"
 
 #: Takes a flag, its metavar or None, its help, and further keywords of ``add_argument``.
@@ -80,7 +83,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_inputs_and_outputs(options_of)
     _add_sheet_options(options_of("check train compare"))
-    _add_mask_options(options_of("check train compare grade features"))
+    _add_mask_options(options_of("describe check train compare grade features"))
     for name in ("check", "train", "compare"):
         add = commands[name].add_mutually_exclusive_group().add_argument
         add("--group", metavar="COL", help="the column of patients, each of whom stays in one fold")
@@ -99,16 +102,18 @@ def _add_inputs_and_outputs(options_of: Callable[[str], AddOption]) -> None:
         options_of(names)("images", inputs, "files or folders", nargs="+", type=Path)
     add = options_of("demo train compare fuse segment train-segmenter")
     add("--out", "DIR", "where to write", required=True, type=Path)
-    add = options_of("grade features")
+    add = options_of("describe grade features")
     add("--out", "FILE.csv", "where to write", required=True, type=_csv_file)
     for names, what in {
         "demo train train-segmenter": "a model in DIR",
         "compare": "a comparison in DIR",
-        "grade features": "FILE even if it is no earlier result, or was changed",
+        "describe grade features": "FILE even if it is no earlier result, or was changed",
         "segment": "masks even if they are no earlier result, or were changed",
         "fuse": "results that were changed, or made from other files",
     }.items():
         options_of(names)("--overwrite", None, f"replace {what}", action="store_true")
+    help = "the side of a pixel in micrometres, so that sizes are in those and not in pixels"
+    options_of(_READERS)("--um-per-pixel", "X", help, type=_pixel_size)
     help = "tif (the default) is quicker to write; png is half the size"
     options_of("fuse")("--format", None, help, choices=("tif", "png"), default="tif")
 
@@ -214,10 +219,18 @@ def _add_running_options(options_of: Callable[[str], AddOption]) -> None:
     add = options_of(f"demo {_READERS} fuse train-segmenter")
     add("--quiet", None, "show no progress bars", action="store_true")
     help = "of a Dask cluster, whose workers must see the files under the same paths"
-    options_of("train compare grade fuse segment features")("--scheduler", "ADDRESS", help)
+    add = options_of("describe train compare grade fuse segment features")
+    add("--scheduler", "ADDRESS", help)
     add = options_of("serve")
     add("--host", None, "(default: this computer only)", default="127.0.0.1")
     add("--port", "N", "(default: 8000)", type=int, default=8000)
+
+
+def _pixel_size(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"a positive number such as 0.5 is needed; got {text!r}")
 
 
 def _csv_file(text: str) -> Path:

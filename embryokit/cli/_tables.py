@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from .._output.publishing import check_not_inputs
-from ..batch import with_masks, write_batch
+from ..batch import OK, with_masks, write_batch
 from ..io import parse_regions, place_columns
 from ..pipelines import model_file
 from ._messages import say, summarize
@@ -45,3 +45,9 @@ def tabulate(model: Any, samples: pd.DataFrame, arguments: Namespace, name_or_fi
         **running(arguments),
     )
     summarize(statuses.elements(), out)
+    if name_or_file == "bovine-iets" and OK not in statuses:
+        say(
+            "bovine-iets knows only one laboratory's bovine blastocysts. For any other embryos, "
+            "embryokit describe gives stages and sizes without a model, and embryokit train "
+            "makes a grader of your own."
+        )

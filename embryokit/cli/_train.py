@@ -25,7 +25,9 @@ def run(arguments: Namespace, notes: Sequence[str] = ()) -> None:
         inputs.append(model_file(file))
         notes.append(_OWN_SEGMENTER)
     check_run_folder(out, "train", inputs, overwrite=overwrite)
-    pipeline = make_named_pipeline(arguments.pipeline, random_state=arguments.seed)
+    pipeline = make_named_pipeline(
+        arguments.pipeline, um_per_pixel=arguments.um_per_pixel, random_state=arguments.seed
+    )
     pipeline = with_segmenter(pipeline, file, dataset.X)
 
     training = train_grader(pipeline, best=best, **dataset.for_validation([pipeline]))
