@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -90,19 +93,27 @@ class Flow:
                 flow = flow.without(dict(zip(refused, error.reasons, strict=True)))
         return flow
 
-    def abstentions(self, classifier: Any) -> dict[int, str]:
-        """Return the reasons, by position, for which a classifier would give no grade."""
+    def abstentions(self, classifier: Any, before: Any = None) -> dict[int, str]:
+        """Return the reasons, by position, for which a classifier would give no grade.
+
+        ``before`` is the step that made the data. It can name the columns of a plain array.
+        """
         if not hasattr(classifier, "abstention_reasons"):
             return {}
-        asked = self.through(classifier.abstention_reasons)
+        ask = classifier.abstention_reasons
+        is_unnamed = hasattr(before, "transformers_") and isinstance(self.data, np.ndarray)
+        if is_unnamed and "feature_names" in signature(ask).parameters:
+            with suppress(AttributeError):  # a transformer that names no columns
+                ask = partial(ask, feature_names=before.get_feature_names_out())
+        asked = self.through(ask)
         reasons = zip(asked.rows.tolist(), asked.data, strict=True)
         return asked.faults | {row: str(reason) for row, reason in reasons if reason}
 
-    def finish(self, step: Any) -> Self:
+    def finish(self, step: Any, before: Any = None) -> Self:
         """Get a model's last step to give probabilities, or else predictions or a transform."""
         name = "predict" if only_predicts(step) else "transform"
         method = getattr(step, "predict_proba", None) or getattr(step, name)
-        return self.without(self.abstentions(step)).through(method)
+        return self.without(self.abstentions(step, before)).through(method)
 
     def outcomes(self) -> list[Outcome]:
         """Return ``(status, output)`` for every sample, refused ones too, in order."""
@@ -122,7 +133,7 @@ def run_chunk(steps: Sequence[Any], samples: Any) -> list[Outcome]:
     flow = Flow.of(samples)
     for step in steps[:-1]:
         flow = flow.through(step.transform)
-    return flow.finish(steps[-1]).outcomes()
+    return flow.finish(steps[-1], *steps[-2:-1]).outcomes()
 
 
 def only_predicts(step: Any) -> bool:

@@ -16,6 +16,7 @@ from .._steps import steps_of
 from .._storage import VersionedMixin
 from .._typing import Matrix, Targets
 from ..grades import choose_grades, grade_order, split_gardner
+from ._abstaining import AbstainingClassifier, AbstainingRegressor
 from ._gardner import GardnerClassifier, GradeClassifier, classes_and_shares, samples_by_part
 from ._thresholds import ThresholdClassifier
 
@@ -170,8 +171,10 @@ def make_recalibrator(fitted: Any) -> Any:
     >>> old.abstention_reasons([[33]]).tolist(), new.abstention_reasons([[33]]).tolist()
     (['unlike the training images'], [None])
     """
-    if hasattr(fitted, "abstention_reasons") and hasattr(fitted, "estimator_"):
-        return clone(fitted).set_params(estimator=make_recalibrator(fitted.estimator_))
+    if isinstance(fitted, AbstainingClassifier | AbstainingRegressor):
+        # The fitted estimator needs the columns that it had, whatever the new samples' stages.
+        inner = make_recalibrator(fitted.estimator_)
+        return clone(fitted).set_params(estimator=inner, select_by_stage=False)
     if isinstance(fitted, RecalibratedRegressor):
         fitted = fitted.estimator_
     kind: Any = RecalibratedRegressor if is_regressor(fitted) else RecalibratedClassifier

@@ -2,7 +2,6 @@
 
 import copy
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +11,14 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._steps import estimators_in
 from .._typing import Images, Seed, Targets
-from ..classification import RecalibratedClassifier, RecalibratedRegressor, make_recalibrator
+from ..classification import (
+    AbstainingClassifier,
+    AbstainingRegressor,
+    RecalibratedClassifier,
+    RecalibratedRegressor,
+    make_recalibrator,
+)
 from ..grades import (
     are_gardner_grades,
     best_first,
@@ -218,7 +222,7 @@ def _untrained(fitted: Any) -> Any:
     """Return a clone of a last step, as it was before any recalibration."""
     if isinstance(fitted, RecalibratedClassifier | RecalibratedRegressor):
         return _untrained(fitted.estimator.estimator)
-    if hasattr(fitted, "abstention_reasons") and hasattr(fitted, "estimator_"):
+    if isinstance(fitted, AbstainingClassifier | AbstainingRegressor):
         return clone(fitted).set_params(estimator=_untrained(fitted.estimator_))
     return clone(fitted)
 
@@ -239,28 +243,26 @@ def _what_is_new(model: Any, study: Study, unchanged: HeldOut) -> dict[str, Any]
 def _shifts(unchanged: HeldOut) -> list[dict[str, Any]]:
     """Return the measurements whose means moved most, in standard deviations of training."""
     (fold,) = unchanged.models
-    for (_, step), given in zip(fold.steps, fold.inputs, strict=True):
-        if not isinstance(given.data, pd.DataFrame) or given.data.empty:
-            continue
-        for mean, scale in _training_moments(step.estimator):
-            with suppress(KeyError):  # an inner estimator, whose columns a step before it made
-                new = given.data[mean.index].mean()
-                table = pd.DataFrame({"training": mean, "new": new, "shift": (new - mean) / scale})
-                table = table.rename(lambda name: name.rpartition("__")[2])
-                largest = table.sort_values("shift", key=abs, ascending=False)[:_N_SHIFTS]
-                return largest.reset_index(names="feature").to_dict("records")
+    for (_, frozen_step), given in zip(fold.steps, fold.inputs, strict=True):
+        moments = _training_moments(frozen_step.estimator)
+        if moments is not None and isinstance(given.data, pd.DataFrame) and len(given.rows):
+            training, scale = moments
+            new = given.data[training.index].mean()
+            table = pd.DataFrame(
+                {"training": training, "new": new, "shift": (new - training) / scale}
+            )
+            largest = table.sort_values("shift", key=abs, ascending=False)[:_N_SHIFTS]
+            plain = largest.rename(lambda name: name.rpartition("__")[2])
+            return plain.reset_index(names="feature").to_dict("records")
     return []
 
 
-def _training_moments(step: Any) -> list[tuple[pd.Series, np.ndarray]]:
-    """Return the means and spreads of named columns that any part of a step has kept."""
-    found = []
-    for part in [] if hasattr(step, "transformers") else estimators_in(step):
-        kept = vars(part)
-        if "spread_" in kept and hasattr(part.estimator_, "feature_names_in_"):
-            if not isinstance(part.estimator_, RecalibratedClassifier | RecalibratedRegressor):
-                names, spread = part.estimator_.feature_names_in_, part.spread_
-                found.append((pd.Series(spread["mean"], names), spread["scale"]))
-        elif kept.keys() >= {"feature_names_in_", "mean_", "scale_"}:
-            found.append((pd.Series(part.mean_, part.feature_names_in_), part.scale_))
-    return found
+def _training_moments(step: Any) -> tuple[pd.Series, np.ndarray] | None:
+    """Return the means and spreads of its named columns, if a step has kept them."""
+    if (names := getattr(step, "feature_names_in_", None)) is None:
+        return None
+    if isinstance(step, AbstainingClassifier | AbstainingRegressor):
+        return pd.Series(step.spread_["mean"], names[step.support_]), step.spread_["scale"]
+    if getattr(step, "mean_", None) is None or getattr(step, "scale_", None) is None:
+        return _training_moments(getattr(step, "estimator_", None))
+    return pd.Series(step.mean_, names), step.scale_

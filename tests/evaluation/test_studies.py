@@ -212,10 +212,9 @@ def test_a_users_column_transformer_keeps_the_check_of_framing(outcomes):
     cut = table["image"].iloc[0].copy()
     cut[0, -1] = 250
     new = table[:2].assign(image=[cut, "absent.png"])
-    assert run_batch(training.model, new)["status"].str[:14].tolist() == [
-        "partly outside",
-        "unreadable: No",
-    ]
+    for model in (training.model, own_columns(AbstainingClassifier()).fit(table, born)):
+        statuses = run_batch(model, new)["status"]
+        assert statuses.str[:10].tolist() == ["partly out", "unreadable"]
     assert [one["kind"] for one in covariates_of(training.model)] == ["number", "category"]
 
 
