@@ -1,7 +1,8 @@
 // Talks to the server.
 
-// Results appear, and can be kept, after each batch of about this many files.
-const BATCH_SIZE = 8;
+// Results appear, and are kept, after each batch of files. Each batch redraws the whole list.
+const MIN_BATCH_SIZE = 8;
+const MAX_BATCHES = 20;
 // More than a part's headers take, with the longest name that a file can have.
 const PART_OVERHEAD = 1200;
 
@@ -29,12 +30,12 @@ export async function* send(drop, limits, signal) {
 
 // Returns batches of the files' numbers, in which each stack is whole.
 async function divide({ files, isStack }, signal) {
-  if (isStack || files.length <= BATCH_SIZE) return [[...files.keys()]];
+  if (isStack || files.length <= MIN_BATCH_SIZE) return [[...files.keys()]];
   const stacks = await post("page/stacks", files, [], [], signal);
   const groups = new Set(files.map((_, i) => stacks.find((stack) => stack.includes(i)) ?? [i]));
   const batches = [[]];
   for (const group of groups) {
-    if (batches.at(-1).length >= BATCH_SIZE) batches.push([]);
+    if (batches.at(-1).length >= Math.max(MIN_BATCH_SIZE, files.length / MAX_BATCHES)) batches.push([]);
     batches.at(-1).push(...group);
   }
   return batches;
@@ -43,7 +44,8 @@ async function divide({ files, isStack }, signal) {
 function post(address, files, batch, given, signal) {
   const body = new FormData();
   for (const [name, value] of given) body.append(name, value);
-  files.forEach((file, i) => body.append("files", batch.includes(i) ? file : new File([], file.name)));
+  const empty = new Blob();
+  files.forEach((file, i) => body.append("files", batch.includes(i) ? file : empty, file.name));
   return ask(address, { method: "POST", body, signal });
 }
 
