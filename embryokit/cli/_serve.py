@@ -8,8 +8,11 @@ from ..web import serve
 
 
 def run(arguments: Namespace) -> None:
-    model = load_model(arguments.model)
-    serve(model, name=_name_of(Path(arguments.model)), host=arguments.host, port=arguments.port)
+    address = {"host": arguments.host, "port": arguments.port}
+    if arguments.model is None:
+        serve(**address)
+    else:
+        serve(load_model(arguments.model), name=_name_of(Path(arguments.model)), **address)
 
 
 def _name_of(path: Path) -> str:

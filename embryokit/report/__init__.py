@@ -1,7 +1,7 @@
 """What a training run leaves behind: the model, its figures and a page to read."""
 
 from ..grades import best_first
-from ._explaining.explain import Explanation, explain
+from ._explaining.explain import Explanation, explain, explain_descriptions
 from ._explaining.meanings import measurement_meaning
 from ._explaining.ranking import rank_embryos
 from ._explaining.ranking import ranking_score as ranking_score
@@ -19,6 +19,7 @@ __all__ = [
     "best_first",
     "check_run_folder",
     "explain",
+    "explain_descriptions",
     "measurement_meaning",
     "rank_embryos",
     "render_report",

@@ -8,13 +8,14 @@ from .._validation import import_extra
 __all__ = ["make_app", "serve"]
 
 
-def make_app(model: Any, *, name: str = "model", hosts: Sequence[str] = ()) -> Any:
+def make_app(model: Any = None, *, name: str = "model", hosts: Sequence[str] = ()) -> Any:
     """Build the page and the endpoint for a fitted grader, as an ASGI application.
 
     Parameters
     ----------
-    model : fitted classifier that takes images
-        It is copied, and the copy caches nothing.
+    model : fitted classifier or regressor that takes images, optional
+        It is copied, and the copy caches nothing. Without one, embryos are described, as by
+        :func:`~embryokit.batch.describe_embryos`.
     name : str, default="model"
         What the page calls the model.
     hosts : list of str, optional
@@ -32,7 +33,9 @@ def make_app(model: Any, *, name: str = "model", hosts: Sequence[str] = ()) -> A
     return build_app(model, name, hosts)
 
 
-def serve(model: Any, *, name: str = "model", host: str = "127.0.0.1", port: int = 8000) -> None:
+def serve(
+    model: Any = None, *, name: str = "model", host: str = "127.0.0.1", port: int = 8000
+) -> None:
     """Serve :func:`make_app` until interrupted. Port 0 is any free one."""
     _require_extra()
     from ._server import run_server

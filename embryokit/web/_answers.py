@@ -10,9 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from .._output.pages import table_rows
 from .._output.writing import encode_table
+from ..batch import with_columns
 from ..grades import GARDNER_PARTS
 from ..io import place_columns
-from ..report import Explanation, ranking_score
+from ..report import ranking_score
+from ._model import Explained
 
 
 class Row(BaseModel):
@@ -47,16 +49,16 @@ def api_answer(rows: Sequence[dict], samples: pd.DataFrame) -> dict[str, Any]:
 
 
 def page_answer(
-    results: list[tuple[Explanation, list]], samples: pd.DataFrame, model: dict[str, Any]
+    results: list[Explained], samples: pd.DataFrame, given: dict[str, str], model: dict[str, Any]
 ) -> dict[str, Any]:
-    explanations, order = [one for one, _ in results], model["best_first"]
+    explanations, order = [one for one, _ in results], model["ranked_by"]
     rows = api_answer([one.row for one in explanations], samples)["rows"]
     n_planes = [
         one.n_planes or len(files)
         for one, files in zip(explanations, samples["files"], strict=True)
     ]
-    more = [{"n_planes": n, "model": model["name"]} for n in n_planes]
-    cells = _csv_cells([row | own for row, own in zip(rows, more, strict=True)])
+    more = pd.DataFrame(given | {"n_planes": n_planes, "model": model["name"]})
+    cells = _csv_cells(rows, more)
     measured = next((one.measurements for one in explanations if one.measurements), [])
     # Mappings go as pairs, since JavaScript sorts the keys of an object if they are numbers.
     embryos = [
@@ -92,11 +94,12 @@ def _sort_by_grade(
     return sorted(probabilities.items(), key=lambda pair: places.get(pair[0], len(places)))
 
 
-def _csv_cells(rows: list[dict]) -> list[list[tuple[str, str]]]:
+def _csv_cells(rows: list[dict], more: pd.DataFrame) -> list[list[tuple[str, str]]]:
     """Return each row's columns and cells as ``embryokit grade`` writes them."""
     if not rows:
         return []
     # Nullable columns, so that grade 1 beside an empty cell does not become 1.0.
     table = pd.DataFrame({name: pd.array([row[name] for row in rows]) for name in rows[0]})
-    header, *lines = csv.reader(io.StringIO(encode_table(table).decode(), newline=""))
+    text = encode_table(with_columns(table, more)).decode()
+    header, *lines = csv.reader(io.StringIO(text, newline=""))
     return [list(zip(header, line, strict=True)) for line in lines]

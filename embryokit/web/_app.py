@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from .._version import __version__
 from ..io import MAX_PLANES, Upload, find_samples
 from ._answers import Grades, Refusal, api_answer, page_answer
-from ._model import Sample, ServedModel
+from ._model import Describer, Grader, Sample
 from ._receiving import MAX_BYTES, MAX_FILES, Receiver
 from ._workers import Task, Workers
 
@@ -46,12 +46,12 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 
 OneStack = Annotated[bool, Query(description="All files are focal planes of one embryo.")]
 Only = Annotated[list[int] | None, Query()]
-Shape = Callable[[list, pd.DataFrame], dict]
+Shape = Callable[[list, pd.DataFrame, dict[str, str]], dict]
 
 
 def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
-    served = ServedModel(model, name)
-    fields = [field["name"] for field in served.fields]
+    served: Any = Describer() if model is None else Grader(model, name)
+    fields = [field["name"] for field in served.about["fields"]]
     receiver = Receiver()
     workers = Workers(min(joblib.cpu_count(), _MAX_THREADS))
     grade_task, explain_task = served.rows, served.explain
@@ -79,12 +79,14 @@ def build_app(model: Any, name: str, hosts: Sequence[str]) -> FastAPI:
             return Response(status_code=204)
         used = set().union(*samples["files"])
         passed_over = [upload.name for upload in uploads if upload.name not in used]
-        return _json(shape(results, samples) | {"passed_over": passed_over})
+        return _json(shape(results, samples, given) | {"passed_over": passed_over})
 
     @app.post("/api/grade", response_model=Grades, responses=_REFUSALS, openapi_extra=_body(fields))
     async def grade(request: Request, stack: OneStack = False) -> Response:
         """Grade images and stacks, with the numbers and statuses of `embryokit grade`."""
-        return await answer(request, stack, grade_task, api_answer)
+        return await answer(
+            request, stack, grade_task, lambda rows, samples, _: api_answer(rows, samples)
+        )
 
     # The page sends a drop in batches. What makes a stack, or an incomplete one, depends on all
     # the names, so each request has every file, and those that are not in `only` are empty.

@@ -1,22 +1,32 @@
 """Preparing a model to serve, and running it."""
 
+import math
 import pickle
 import uuid
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import joblib
 import pandas as pd
+from fastapi import HTTPException
 from sklearn.base import is_classifier, is_regressor
 
 from .._output.pages import jpeg_uri, table_rows
 from .._steps import copy_without
-from ..batch import run_batch
+from .._version import __version__
+from ..batch import describe_embryos, run_batch
+from ..covariates import covariates_of, joining_step
 from ..datasets import make_blastocysts
-from ..report import Explanation, best_first, explain
+from ..grades import best_first, ranking_order
+from ..report import Explanation, explain, explain_descriptions
 
 # Large enough to judge an embryo by, and about 100 kB for each picture that the browser keeps.
 _PICTURE_SIZE = 720
+
+#: An explanation, and apart from it its steps, with their pictures as data URIs.
+Explained = tuple[Explanation, list[dict]]
 
 
 class Sample(NamedTuple):
@@ -26,7 +36,7 @@ class Sample(NamedTuple):
     given: dict[str, str]
 
 
-class ServedModel:
+class Grader:
     """A copy of a model that writes nothing to disk, run once to compile it."""
 
     def __init__(self, model: Any, name: str) -> None:
@@ -35,43 +45,84 @@ class ServedModel:
                 f"{name} is no grader: it does not end in a classifier or a regressor."
             )
         # A cache would store images, and so would joblib to hand them to other processes.
-        self.model, _ = copy_without(model, {"memory", "n_jobs"})
-        self.fields: list[dict[str, Any]] = []
-        identity = _fingerprint(self.model)
-        specimens, _ = make_blastocysts(1, random_state=0)
+        self._model, _ = copy_without(model, {"memory", "n_jobs"})
+        identity = _fingerprint(self._model)
         try:
-            self.rows([Sample(specimens[0].image, {})])
+            self._fields = covariates_of(model)
+            self.rows([_trial_sample()])
         except (ValueError, TypeError, AttributeError) as error:
             raise ValueError(f"{name} is no fitted grader of images: {error}") from error
         self.about = {
             "name": name,
             "id": identity,
             "gives": "grade" if is_classifier(model) else "value",
+            "target": getattr(model, "embryokit_target", ""),
             "best_first": best_first(model) if is_classifier(model) else [],
+            "ranked_by": ranking_order(model),
             "card": getattr(model, "embryokit_card", None),
-            "fields": self.fields,
+            "fields": self._fields,
         }
 
     def rows(self, samples: list[Sample]) -> list[dict[str, Any]]:
-        return table_rows(run_batch(self.model, self._as_input(samples)))
+        return table_rows(run_batch(self._model, self._as_input(samples)))
 
-    def explain(self, samples: list[Sample]) -> list[tuple[Explanation, list[dict]]]:
-        """Explain each image, and compress its pictures at once, since hundreds may follow."""
-        return [
-            (
-                replace(one, steps=[]),
-                [step._asdict() | {"picture": jpeg_uri(step.picture)} for step in one.steps],
-            )
-            for one in explain(self.model, self._as_input(samples), picture_size=_PICTURE_SIZE)
-        ]
+    def explain(self, samples: list[Sample]) -> list[Explained]:
+        found = explain(self._model, self._as_input(samples), picture_size=_PICTURE_SIZE)
+        return list(map(_compress, found))
 
     def _as_input(self, samples: list[Sample]) -> Any:
         images = [sample.image for sample in samples]
-        if not self.fields:
+        if joining_step(self._model) is None:
             return images
-        names = [field["name"] for field in self.fields]
-        table = pd.DataFrame([sample.given for sample in samples], columns=names, dtype=object)
+        cells = [[sample.given.get(field["name"]) for field in self._fields] for sample in samples]
+        table = pd.DataFrame(cells, columns=[field["name"] for field in self._fields], dtype=object)
         return table.assign(image=pd.Series(images, dtype=object))
+
+
+class Describer:
+    """What is served without a model: the columns of ``embryokit describe``."""
+
+    def __init__(self) -> None:
+        self.rows([_trial_sample()])
+        self.about = {
+            "name": "describe",
+            "id": __version__,
+            "gives": "description",
+            "best_first": [],
+            "ranked_by": [],
+            "card": None,
+            "fields": [{"name": "um_per_pixel", "title": "µm per pixel", "kind": "number"}],
+        }
+
+    def rows(self, samples: list[Sample]) -> list[dict[str, Any]]:
+        tables = (describe_embryos(X, um_per_pixel=size) for X, size in _by_pixel_size(samples))
+        return [row for table in tables for row in table_rows(table)]
+
+    def explain(self, samples: list[Sample]) -> list[Explained]:
+        return [
+            _compress(one)
+            for X, size in _by_pixel_size(samples)
+            for one in explain_descriptions(X, um_per_pixel=size, picture_size=_PICTURE_SIZE)
+        ]
+
+
+def _by_pixel_size(samples: list[Sample]) -> Iterator[tuple[list[Any], float | None]]:
+    """Yield the images of each run of samples whose requests gave one pixel size."""
+    for text, run in groupby(samples, lambda sample: sample.given.get("um_per_pixel")):
+        size = None if text is None else float(pd.to_numeric(text, errors="coerce"))
+        if size is not None and not 0 < size < math.inf:
+            raise HTTPException(400, f"The µm per pixel must be a number above 0; got {text}.")
+        yield [sample.image for sample in run], size
+
+
+def _trial_sample() -> Sample:
+    return Sample(make_blastocysts(1, random_state=0)[0][0].image, {})
+
+
+def _compress(explanation: Explanation) -> Explained:
+    """Compress the pictures at once, since hundreds may follow."""
+    steps = [step._asdict() | {"picture": jpeg_uri(step.picture)} for step in explanation.steps]
+    return replace(explanation, steps=[]), steps
 
 
 def _fingerprint(model: Any) -> str:

@@ -19,7 +19,8 @@ def run_server(model: Any, name: str, host: str, port: int) -> None:
         is_local = ipaddress.ip_address(address).is_loopback
         shown = f"[{host}]" if ":" in host else host
         app = build_app(model, name, [shown] if is_local else ["*"])
-        print(f"Serving {name} at http://{shown}:{port}/ until Ctrl+C.", file=sys.stderr)
+        served = "descriptions, with no model," if model is None else name
+        print(f"Serving {served} at http://{shown}:{port}/ until Ctrl+C.", file=sys.stderr)
         if not is_local:
             print("Anyone who can reach it may use it, and nothing is encrypted.", file=sys.stderr)
         uvicorn.Server(guarded_config(app)).run([listener])

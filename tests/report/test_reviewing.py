@@ -1,5 +1,6 @@
 """A run's report as a reviewer meets it: on a desk, on a phone, on paper, and beside its table."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 from embryokit.cli import main
 from embryokit.datasets import make_blastocysts
@@ -48,7 +50,7 @@ def test_it_says_what_it_is_about(report):
     facts = report.locator(".facts").inner_text()
     for pattern in ("“quality”", "30 of 48 images", "“day7”", "Segmenter", r"\d{4}-\d\d-\d\d"):
         assert re.search(pattern, facts)
-    assert re.search(r"Version\s+embryokit \d", facts)
+    assert re.search(r"Seed\s+7\s+Version\s+embryokit \d", facts)
     assert "the inner cell mass" in report.locator(".key").first.inner_text()
 
 
@@ -82,3 +84,18 @@ def test_on_paper_every_table_is_whole_and_the_legend_has_its_colours(report, tm
     for colour in region_colours(make_blastocysts(1, size=96)[0][0].annotation).values():
         # A swatch is solid, and an outline is too thin to survive the erosion.
         assert cv2.erode(cv2.inRange(sheet.copy(), colour, colour), np.ones((3, 3))).any()
+
+
+def test_the_headline_follows_from_predictions_csv(report, run):
+    table = pd.read_csv(run / "predictions.csv").dropna(subset="fold")
+    assert table["grade"].isna().any() and table["best_guess"].notna().all()
+    true, guessed = table["true_grade"], table["best_guess"]
+    accuracy, commonest = (true == guessed).mean(), true.value_counts(normalize=True).max()
+    opening = report.locator(".verdict").inner_text()
+    assert f"{accuracy:.1%} of {len(table)}" in opening and f"({commonest:.1%})" in opening
+    tiles = report.locator(".tiles").inner_text()
+    assert f"Weighted kappa\n{cohen_kappa_score(true, guessed, weights='quadratic'):.2f}" in tiles
+    assert f"Serious errors\n{((true - guessed).abs() > 1).mean():.1%}" in tiles
+    metrics = json.loads((run / "metrics.json").read_text())
+    low, high = metrics["intervals"]["calibration_error"]
+    assert low <= metrics["calibration_error"] <= high

@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import io
 import re
 import socket
 import subprocess
@@ -15,9 +16,13 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
-from embryokit.batch import run_batch
-from embryokit.classification import GAMLPClassifier
+from embryokit.batch import describe_embryos, run_batch
+from embryokit.classification import GAMLPClassifier, GradeClassifier, ScoreRegressor
+from embryokit.covariates import with_covariates
+from embryokit.datasets import make_embryos
+from embryokit.features import IntensityFeatures
 from embryokit.pipelines import save_model
 from embryokit.report import explain, rank_embryos
 from embryokit.web import _model, make_app
@@ -257,6 +262,62 @@ def test_an_embryo_is_explained_enlarged_and_left_by_keyboard(model, server, pag
     expect(details).to_contain_text("No grade: blank image")
     page.go_back()
     expect(cards.last).to_be_focused()
+
+
+def test_without_a_model_embryos_are_described(server, page, images):
+    server.start(None)
+    page.reload()
+    files = {
+        "late.png": images[0],
+        "early.png": make_embryos(1, stage=4, random_state=0)[0][0].image,
+    }
+    page.get_by_label("µm per pixel").fill("-1")
+    add(page, files)
+    expect(page.get_by_role("alert")).to_contain_text("must be a number above 0")
+    page.get_by_label("µm per pixel").fill("0.5")
+    click(page, "Retry")
+    expect(page.locator(".card .grade")).to_contain_text(["Blastocyst, expansion", "4 cells"])
+    expect(page.locator("#details")).to_contain_text(re.compile(r"Diameter[\d.]+ µm"))
+    expect(page.locator("#details").get_by_role("img", name="Regions")).to_be_visible()
+    expected = describe_embryos(list(files.values()), um_per_pixel=0.5).drop(columns="file")
+    table = pd.read_csv(download(page))[list(expected)]
+    assert table.to_csv() == pd.read_csv(io.StringIO(expected.to_csv(index=False))).to_csv()
+
+
+def test_a_model_with_covariates_asks_for_them(server, page, images):
+    table = pd.DataFrame({"age": np.arange(24) + 22, "sire": ["Rex", "=Max"] * 12})
+    table["image"] = pd.Series(images, dtype=object)
+    model = with_covariates(
+        make_pipeline(IntensityFeatures(None), GradeClassifier()), ["age", "sire"]
+    )
+    model.fit(table, np.where(table["age"] < 33, "yes", "no"))
+    model.embryokit_target = "pregnant"
+    server.start(model)
+    add(page, {"a.png": images[0]})
+    expect(page.get_by_role("alert")).to_contain_text("This model asks for age, sire")
+    page.get_by_label("age", exact=True).fill("23")
+    page.get_by_label("sire").select_option("=Max")
+    click(page, "Retry")
+    details = page.locator("#details")
+    expect(details).to_contain_text(re.compile("age: 23 · sire: =Max.*pregnant: yes"))
+    expect(details.locator(".influences")).to_contain_text("age: lower than usualtowards yes")
+    page.get_by_label("age", exact=True).fill("340")
+    add(page, {"b.png": images[1]})
+    expect(details).to_contain_text("impossible age: 340")
+
+    first = pd.read_csv(download(page)).iloc[0]
+    expected = run_batch(model, table[:1].assign(age=23, sire="=Max"))["p_yes"][0]
+    assert (first["age"], first["sire"], first["p_yes"]) == (23, "'=Max", pytest.approx(expected))
+
+
+def test_a_regressor_gives_values_and_ranks_by_them(server, page, images):
+    model = make_pipeline(IntensityFeatures(None), ScoreRegressor())
+    server.start(model.fit(images, [image.mean() for image in images]))
+    add(page, named(images[:3]))
+    expect(page.locator(".rank")).to_have_text(["#1 highest", "#2", "#3 lowest"])
+    expect(page.locator(".influences li").first).to_contain_text("value")
+    values = sorted(model.predict(images[:3]), reverse=True)
+    assert pd.read_csv(download(page))["value"].tolist() == pytest.approx(values)
 
 
 def test_the_command_serves_a_run_and_logs_no_name(grader, blastocysts, page, images, tmp_path):

@@ -1,7 +1,7 @@
 """How a model came to its grade for each embryo."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -9,14 +9,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
+from sklearn.pipeline import Pipeline
 
+from ..._imaging.reuse import reusing_results
 from ..._output.pages import table_rows
 from ..._specimen import Specimen
 from ..._steps import steps_of
 from ..._typing import Images, Matrix
 from ...base import ImageStage
-from ...batch import Flow, map_chunks, outcome_table, split_chunks, split_table
-from ...grades import GARDNER_PARTS, best_first, split_gardner
+from ...batch import (
+    Flow,
+    describing_model,
+    image_columns,
+    map_chunks,
+    outcome_table,
+    split_chunks,
+    split_table,
+)
+from ...covariates import image_steps, joining_step
+from ...grades import GARDNER_PARTS, best_first, ranking_order, split_gardner
+from ...segmentation import HoughWatershedSegmenter
 from .influences import Influence, find_influences
 from .inside import WHOLE_GRADE, member_votes, training_ranges
 from .meanings import measurement_meaning
@@ -45,7 +57,7 @@ class Explanation:
     Attributes
     ----------
     row : dict
-        The sample's row of :func:`~embryokit.batch.run_batch`, with None for an empty cell.
+        The sample's results in :func:`~embryokit.batch.run_batch`, with None for an empty cell.
     steps : list of Step
         The ``title``, ``picture`` and region ``colours`` of the image as given, and after each
         stage that changed it.
@@ -89,7 +101,7 @@ class Explanation:
 
     @property
     def toss_ups(self) -> dict[str, list[str]]:
-        """For the grade or each part that is in doubt, the labels that were about as likely."""
+        """For the grade or each part that is in doubt, the labels that came close or ahead."""
         doubts = {}
         for part, chances in self.probabilities.items():
             grade = self.row["grade"]
@@ -108,8 +120,6 @@ class Explanation:
 
 def explain(model: Any, X: Images, *, picture_size: int = 360) -> list[Explanation]:
     """Grade each sample as :func:`~embryokit.batch.run_batch` does, and keep what led there.
-
-    Each image goes through the model once.
 
     Parameters
     ----------
@@ -137,26 +147,49 @@ def explain(model: Any, X: Images, *, picture_size: int = 360) -> list[Explanati
     if not (is_classifier(model) or is_regressor(model)):
         raise ValueError("The model is no grader: it does not end in a classifier or a regressor.")
     samples, _ = split_table(X, model)
-    order = best_first(model) if is_classifier(model) else []
-    work = partial(_explain_chunk, order=order, side=picture_size)
-    results = map_chunks(work, steps_of(model), split_chunks(samples))
-    pairs = [pair for _, chunk_pairs in results for pair in chunk_pairs]
-    table = outcome_table(model, samples, [outcome for _, outcome in pairs])
-    for (explanation, _), row in zip(pairs, table_rows(table), strict=True):
-        explanation.row = row
-        if row.get("grade") is not None:
+    explanations = _explain(model, samples, picture_size)
+    for one in explanations:
+        if (grade := one.row.get("grade")) is not None:
             target = getattr(model, "embryokit_target", "")
-            explanation.meaning = grade_meaning(row["grade"], order, target)
-    return [explanation for explanation, _ in pairs]
+            one.meaning = grade_meaning(grade, best_first(model), target)
+    return explanations
 
 
-def _explain_chunk(
-    steps: list[Any], samples: Any, order: list[Any], side: int
-) -> list[tuple[Explanation, Any]]:
+def explain_descriptions(
+    X: Images, *, um_per_pixel: float | None = None, picture_size: int = 360
+) -> list[Explanation]:
+    """Give the rows of :func:`~embryokit.batch.describe_embryos`, with the steps' pictures.
+
+    Examples
+    --------
+    >>> from embryokit.datasets import make_blastocysts
+    >>> (found,) = explain_descriptions(make_blastocysts(1, random_state=0)[0])
+    >>> found.row["stage"], found.steps[-1].title
+    ('blastocyst', 'Regions')
+    """
+    *stages, describer = describing_model(um_per_pixel).steps
+    model = Pipeline([*stages, ("segmenter", HoughWatershedSegmenter()), describer])
+    return _explain(model, split_table(X)[0], picture_size)
+
+
+def _explain(model: Any, samples: Any, side: int) -> list[Explanation]:
+    results = map_chunks(partial(_explain_chunk, side=side), model, split_chunks(samples))
+    pairs = [pair for _, chunk_pairs in results for pair in chunk_pairs]
+    rows = table_rows(outcome_table(model, samples, [outcome for _, outcome in pairs]))
+    return [replace(one, row=row) for (one, _), row in zip(pairs, rows, strict=True)]
+
+
+@reusing_results()
+def _explain_chunk(model: Any, samples: Any, side: int) -> list[tuple[Explanation, Any]]:
     """Return each sample's explanation, still without its row, and its outcome."""
-    explanations = [Explanation({}) for _ in range(len(samples))]
-    stages = _leading_stages(steps)
-    flow = draw_stages(stages, samples, explanations, side)
+    explanations, steps = [Explanation({}) for _ in range(len(samples))], steps_of(model)
+    stages = list(takewhile(lambda step: isinstance(step, ImageStage), image_steps(model)))
+    if joining_step(model) is None:
+        flow = _draw_stages(stages, samples, explanations, side)
+    else:
+        # A ColumnTransformer shows nothing of its branches, so the stages run again for pictures.
+        _draw_stages(stages, list(samples[image_columns(samples)[0]]), explanations, side)
+        flow, stages = Flow.of(samples), []
     measured = None
     for position, step in enumerate(steps[len(stages) : -1], len(stages)):
         flow = flow.through(step.transform)
@@ -167,7 +200,7 @@ def _explain_chunk(
         _add_measurements(explanations, *measured)
     if measured and len(graded.rows):
         features, names, later = measured
-        found = find_influences(later, features.only(graded.rows).data, names, order)
+        found = find_influences(later, features.only(graded.rows).data, names, ranking_order(model))
         for row, influences in zip(graded.rows, found, strict=True):
             explanations[row].influences = influences
     if len(graded.rows) and hasattr(steps[-1], "predict_proba"):
@@ -178,11 +211,7 @@ def _explain_chunk(
     return list(zip(explanations, graded.outcomes(), strict=True))
 
 
-def _leading_stages(steps: list[Any]) -> list[Any]:
-    return list(takewhile(lambda step: isinstance(step, ImageStage), steps))
-
-
-def draw_stages(
+def _draw_stages(
     stages: list[Any], samples: list[Any], explanations: list[Explanation], side: int
 ) -> Flow:
     """Run and draw the image stages, image by image so that one refusal repeats no other's work."""

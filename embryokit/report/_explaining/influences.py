@@ -14,7 +14,7 @@ from ..._arithmetic import safe_divide
 from ..._typing import Matrix
 from ...grades import choose_grades, expected_place
 from .inside import training_means
-from .meanings import measurement_meaning
+from .meanings import COVARIATE, measurement_meaning
 
 _N_SHOWN = 4
 # An effect under this share of the embryo's largest is left out.
@@ -120,6 +120,8 @@ def _scores(
         places = expected_place(np.eye(len(final.classes_)), final.classes_, order)
         merit = 1 - places / max(1, len(order) - 1)
         directions = "towards a better grade", "towards a worse grade"
+        if len(order) == 1:
+            directions = f"towards {order[0]}", f"away from {order[0]}"
     else:
         merit = 1.0 * (choose_grades(final, outputs[:n_rows])[:, None] == final.classes_)
         directions = "for this grade", "against this grade"
@@ -143,6 +145,9 @@ def _finding(words: list[str], deviation: float) -> str | None:
 @lru_cache(4096)
 def _topic_of(name: str) -> tuple[str, ...]:
     """Return a measurement's topic, and the words for more and less of it, if it has any."""
+    if name.startswith(COVARIATE):
+        column, is_category, _ = name.removeprefix(COVARIATE).partition("=")
+        return (column,) if is_category else (column, *_HIGHER_LOWER)
     name = name.rpartition("__")[2]
     kind, _, rest = name.partition("_")
     if kind == "morphology":

@@ -10,7 +10,12 @@ from sklearn.feature_selection import SelectorMixin
 from ..._arithmetic import safe_divide
 from ..._steps import parts_of, steps_of
 from ..._typing import Matrix
-from ...classification import AbstainingClassifier, GAMLPClassifier
+from ...classification import (
+    AbstainingClassifier,
+    AbstainingRegressor,
+    GAMLPClassifier,
+    RecalibratedClassifier,
+)
 from ...grades import GARDNER_PARTS
 
 WHOLE_GRADE = "grade"
@@ -45,7 +50,7 @@ def training_ranges(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[
     step, *later = steps
     if isinstance(step, SelectorMixin):
         return training_ranges(later, names[step.get_support()]) if later else {}
-    if isinstance(step, AbstainingClassifier):
+    if isinstance(step, AbstainingClassifier | AbstainingRegressor):
         return dict(zip(names, map(tuple, step.training_ranges_.tolist()), strict=True))
     if isinstance(step, GAMLPClassifier):
         half_range = np.divide(1, step.scale_, out=np.zeros(len(names)), where=step.scale_ > 0)
@@ -65,8 +70,8 @@ def training_means(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[f
     step, *later = steps
     if isinstance(step, SelectorMixin):
         return training_means(later, names[step.get_support()]) if later else {}
-    if hasattr(step, "spread_"):
-        names = getattr(step.estimator_, "feature_names_in_", names)
+    if isinstance(step, AbstainingClassifier | AbstainingRegressor):
+        names = names[step.support_]
         means, spreads = step.spread_["mean"], step.spread_["scale"]
     elif getattr(step, "mean_", None) is not None and getattr(step, "scale_", None) is not None:
         means, spreads = step.mean_, step.scale_
@@ -81,6 +86,8 @@ def training_means(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[f
 
 def _has_networks(model: Any) -> bool:
     final = steps_of(model)[-1]
+    if isinstance(final, RecalibratedClassifier):
+        return False  # its networks' votes are those from before the recalibration
     return isinstance(final, GAMLPClassifier) or any(map(_has_networks, parts_of(final).values()))
 
 

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+#: How the columns of ``with_covariates`` begin.
+COVARIATE = "covariates__"
 _PLACES = {
     "image": "the whole image",
     "embryo": "the embryo",
@@ -135,6 +137,8 @@ def measurement_meaning(name: str) -> str | None:
     >>> measurement_meaning("glcm_icm_d1_homogeneity")
     'How smooth the texture of the inner cell mass is'
     """
+    if name.startswith(COVARIATE):
+        return f"{name.removeprefix(COVARIATE)}, in standard deviations from its training mean"
     name = name.rpartition("__")[2]
     kind, _, rest = name.partition("_")
     if name in _EXACT_NAMES:

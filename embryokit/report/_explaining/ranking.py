@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
-from ...grades import expected_place
+from ...grades import expected_place, value_places
 from .explain import Explanation
 
 
@@ -15,7 +15,7 @@ def rank_embryos(explanations: Sequence[Explanation], order: Sequence[Any]) -> l
     ----------
     explanations : list of Explanation
     order : list
-        The grades from best to worst, such as ``best_first(model)``.
+        The grades from best to worst, as from :func:`~embryokit.grades.ranking_order`.
 
     Returns
     -------
@@ -34,6 +34,8 @@ def rank_embryos(explanations: Sequence[Explanation], order: Sequence[Any]) -> l
 
 def ranking_score(explanation: Explanation, order: Sequence[Any]) -> float | None:
     """Return the number that embryos are sorted by, the best first, or None for no rank."""
+    if (value := explanation.row.get("value")) is not None:
+        return float(value_places([value], list(order))[0])
     grade = explanation.row.get("grade")
     # If only the best grade is known, all others share the next place.
     if grade is None or (grade not in order and len(order) != 1):

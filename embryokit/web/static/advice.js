@@ -5,6 +5,7 @@ const ADVICE = [
   [/^partly outside/, "Too much of the embryo is cut off. Photograph it again, with the whole zona in view."],
   [/^unlike the training/, "It may show another species, stage or microscope than this model knows. Grade it by eye, or use a model from your own laboratory."],
   [/^stage unlike/, "The model was not trained on embryos of this stage. Grade it by eye, or use a model for this stage."],
+  [/^impossible/, "Correct that value at the top of the page, or leave it empty, and add the image again."],
   [/^no embryo/, "Nothing in it has the outline of an embryo. Check that it is the right file, with the whole embryo in view."],
   [/^several embryos/, "Crop the picture to one embryo, and add it again."],
   [/^blank/, "It has no contrast. Check the light, or export the image again."],

@@ -3,6 +3,7 @@
 import { adviceFor } from "./advice.js";
 import { aside, button, byId, element, facts, number } from "./elements.js";
 import { measurements } from "./measurements.js";
+import { rankWords } from "./model.js";
 
 const PARTS = { grade: "Grade", expansion: "Expansion", icm: "Inner cell mass", te: "Trophectoderm" };
 const REGIONS = { icm: "inner cell mass", te: "trophectoderm" };
@@ -38,8 +39,13 @@ function verdict({ row, grade, model, toss_ups }) {
     const subject = part === "grade" ? "" : `${PARTS[part].toLowerCase()} `;
     return element("p", { className: "doubt" }, `Toss-up: ${subject}${labels.join(" or ")}`);
   });
-  if (row.review) doubts.push(element("p", { className: "doubt" }, `Check the outlines: ${row.review}`));
-  const headline = { grade: () => `Grade ${grade}`, value: () => number(row.value), description: () => stageOf(row) };
+  if (model.gives === "description" && row.review) doubts.push(element("p", { className: "doubt" }, `Check by eye: ${row.review}`));
+  const isOutcome = model.ranked_by.length > model.best_first.length;
+  const headline = {
+    grade: () => (isOutcome ? `${model.target || "Outcome"}: ${grade}` : `Grade ${grade}`),
+    value: () => `${model.target || "Value"}: ${number(row.value)}`,
+    description: () => stageOf(row),
+  };
   return [element("p", { className: "grade" }, headline[model.gives]()), ...doubts];
 }
 
@@ -55,8 +61,7 @@ function origin({ n_planes, given }) {
 }
 
 function rankOf({ rank, end, model }) {
-  const word = end && (model.gives === "value" ? { best: "highest", worst: "lowest" }[end] : end);
-  return element("span", { className: "rank" }, `#${rank}`, word && ` ${word}`);
+  return element("span", { className: "rank" }, `#${rank}`, end && ` ${rankWords(model)[end]}`);
 }
 
 export function card(embryo, isRanked, onOpen, onRemove) {
@@ -87,7 +92,7 @@ export function details(embryo) {
     row.status !== "ok" && element("p", {}, adviceFor(row.status)),
     meaning && element("p", {}, meaning),
     element("div", { className: "groups" }, probabilities),
-    row.stage && description(row),
+    row.status === "ok" && embryo.model.gives === "description" && description(row),
     ...steps(embryo.steps),
     files.length > 1 && aside(`Planes: ${files.join(", ")}`),
     ...influences(embryo.influences),

@@ -14,9 +14,9 @@ const SCORES = {
   mae: ["Mean error", number],
 };
 
-export function modelCard({ name, gives, card, best_first }, title = "Model") {
+export function modelCard({ name, gives, target, card, best_first }, title = "Model") {
   if (gives === "description") return aside("No model is loaded, so embryos are described, not graded.");
-  const { target, date, n_images, n_groups, counts = {}, scores = {}, pipeline, version, recalibrated } = card ?? {};
+  const { date, n_images, n_groups, counts = {}, scores = {}, pipeline, version, recalibrated } = card ?? {};
   const figures = Object.entries(SCORES).map(([key, [title, format]]) => {
     const [low, high] = scores.intervals?.[key] ?? [];
     return [title, scores[key] != null && format(scores[key]) + (low < high ? ` (${format(low)} to ${format(high)})` : "")];
@@ -38,13 +38,19 @@ export function modelCard({ name, gives, card, best_first }, title = "Model") {
   return element("details", { className: "model" }, summary, lines, aside(note));
 }
 
+export function rankWords({ gives, ranked_by: [first, second] }) {
+  if (gives === "value") return { best: first, worst: first === "lowest" ? "highest" : "lowest", rule: "the predicted value" };
+  if (second === undefined) return { best: "most likely", worst: "least likely", rule: `the probability of ${first}` };
+  return { best: "best", worst: "worst", rule: "the expected grade, which weighs every grade by its probability" };
+}
+
 export function fieldInputs({ fields }) {
-  const inputs = fields.map(({ name, title, kind, choices, low, high }) => {
+  const inputs = fields.map(({ name, title, kind, choices }) => {
     const input =
       kind === "category"
         ? element("select", { name }, new Option("not known", ""), choices.map((choice) => new Option(choice)))
-        : element("input", { name, type: "number", step: "any", placeholder: low == null ? "not known" : `${number(low)} to ${number(high)}` });
+        : element("input", { name, type: "number", step: "any", placeholder: "not known" });
     return element("label", {}, title ?? name, input);
   });
-  return [aside("Fill these in before you add images. They hold for every embryo of a drop."), ...inputs];
+  return [aside("Fill in what you know before you add images. It holds for every embryo of a drop."), ...inputs];
 }

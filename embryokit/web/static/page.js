@@ -3,7 +3,7 @@
 import { card, details } from "./draw.js";
 import { aside, byId, count, element } from "./elements.js";
 import { onDrop } from "./files.js";
-import { fieldInputs, modelCard } from "./model.js";
+import { fieldInputs, modelCard, rankWords } from "./model.js";
 import { ranked, toCsv } from "./results.js";
 import { fetchModel, send } from "./server.js";
 import * as store from "./store.js";
@@ -29,7 +29,7 @@ byId("files").onchange = ({ target }) => {
 byId("cancel").onclick = () => running.abort();
 byId("retry").onclick = () => {
   if (!failed.length) return byId("files").click();
-  waiting.push(...failed.splice(0));
+  waiting.push(...failed.splice(0).map((drop) => ({ ...drop, given: drop.nDone ? drop.given : readFields() })));
   work();
 };
 byId("reverse").onclick = () => {
@@ -73,6 +73,10 @@ function inputs() {
   return [...byId("fields").querySelectorAll("input, select")];
 }
 
+function readFields() {
+  return inputs().map(({ name, value }) => [name, value]);
+}
+
 async function refreshModel(signal) {
   const latest = await fetchModel(signal);
   if (latest.id === model?.id && latest.name === model.name) return;
@@ -85,8 +89,7 @@ async function refreshModel(signal) {
 
 function take(files, note = "") {
   if (!files.length) return say(note || "There were no files in that.");
-  const given = inputs().map(({ name, value }) => [name, value]);
-  waiting.push({ files, note, given, isStack: byId("stack").checked, nDone: 0 });
+  waiting.push({ files, note, given: readFields(), isStack: byId("stack").checked, nDone: 0 });
   byId("stack").checked = false;
   work();
 }
@@ -131,13 +134,13 @@ async function process(drop, tally, signal) {
 
 // The server may have been restarted with a model that asks for something else.
 function checkFields(drop) {
-  const now = inputs().map(({ name, value }) => [name, value]);
+  const now = readFields();
   const names = (pairs) => pairs.map(([name]) => name).join(", ");
-  if (drop.isStale || !now.length) Object.assign(drop, { given: now, isStale: false });
-  if (names(drop.given) !== names(now)) {
-    drop.isStale = true;
+  if (names(drop.given) === names(now)) return;
+  if (now.length && model.gives !== "description") {
     throw new Error(`This model asks for ${names(now)}. Fill in what you know, and then retry.`);
   }
+  drop.given = now;
 }
 
 function showProgress({ files, nDone }) {
@@ -224,13 +227,13 @@ function show() {
   }
 }
 
-function describeOrder({ gives, best_first }, nRanked) {
-  if (gives === "grade" && !best_first.length) {
+function describeOrder(model, nRanked) {
+  if (model.gives === "grade" && !model.ranked_by.length) {
     return aside("Not ranked: the model does not know which grade is best. Train it with --best GRADE.");
   }
-  const [best, worst] = gives === "value" ? ["Highest", "Lowest"] : ["Best", "Worst"];
-  const rule = gives === "value" ? "by the predicted value" : "by the expected grade, which weighs every grade by its probability";
-  return nRanked > 1 && aside(element("b", {}, `${isReversed ? worst : best} first. `), `#1 is the ${best.toLowerCase()}, ${rule}.`);
+  const { best, worst, rule } = rankWords(model);
+  const first = isReversed ? worst : best;
+  return nRanked > 1 && aside(element("b", {}, `${first[0].toUpperCase()}${first.slice(1)} first. `), `#1 is the ${best}, by ${rule}.`);
 }
 
 function cardButtons() {

@@ -22,6 +22,7 @@ export function toCsv(lists) {
   const embryos = lists.flatMap(({ ranked, others }) => [...ranked, ...others]);
   const rows = embryos.map(({ cells, rank }) => new Map([cells[0], ["rank", String(rank ?? "")], ...cells.slice(1)]));
   const columns = new Set(rows.flatMap((row) => [...row.keys()]));
+  if (embryos.every(({ rank }) => !rank)) columns.delete("rank");
   if (lists.length < 2) columns.delete("model");
   if (embryos.every(({ n_planes }) => n_planes === 1)) columns.delete("n_planes");
   const lines = [[...columns], ...rows.map((row) => [...columns].map((name) => row.get(name) ?? ""))];
