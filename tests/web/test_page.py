@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 import uvicorn
 from playwright.sync_api import expect
 from sklearn.base import clone
@@ -188,12 +189,20 @@ def test_the_tick_holds_for_one_drop_and_a_broken_plane_is_named(server, page, i
     assert sorted(pd.read_csv(download(page))["n_planes"]) == [1, 1, 3]
 
     add(page, {"7_-15_a.png": images[3], "7_0_a.png": png(images[3])[:99], "7_15_a.png": images[3]})
-    expect(cards.last).to_contain_text(re.compile("No grade: unreadable"))
+    expect(cards.last).to_contain_text(re.compile("No grade: unreadable.*7_0_a.png"))
     expect(page.locator("#details")).to_contain_text("Export the image again")
+
+    times = io.BytesIO()
+    tifffile.imwrite(times, np.stack(images[:2]), imagej=True, metadata={"axes": "TYX"})
+    tick.check()
+    add(page, {"times.tif": times.getvalue()})
+    expect(page.locator("#details")).to_contain_text(
+        re.compile("2 times, not one.*without ticking")
+    )
 
     drop(page, {"download.jpg": images[4]}, dragged_from=".card img")
     add(page, {"f.png": images[5]})
-    expect(cards).to_have_count(5)
+    expect(cards).to_have_count(6)
 
 
 def test_progress_shows_and_a_frozen_batch_can_be_cancelled(server, page, images, monkeypatch):
