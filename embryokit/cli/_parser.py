@@ -32,7 +32,7 @@ _COMMANDS = {
     "segment": "write a mask, outlines and an overlay for each image",
     "features": "measure each image",
     "train-segmenter": "train a segmentation network on masks",
-    "serve": "serve a page and a JSON endpoint that grade images",
+    "serve": "serve a page and a JSON endpoint that grade or describe images",
 }
 # The commands that take single images and stacks alike.
 _READERS = "describe check train compare grade segment features"
@@ -175,8 +175,8 @@ def _add_model_options(options_of: Callable[[str], AddOption]) -> None:
     add("--metric", "NAME", help)
 
     help = "bovine-iets, or a model.joblib (or its folder) from a source you trust"
-    add = options_of("grade serve")
-    add("--model", "NAME_OR_FILE", help, required=True)
+    options_of("grade")("--model", "NAME_OR_FILE", help, required=True)
+    options_of("serve")("--model", "NAME_OR_FILE", f"{help} (default: describe the embryos)")
 
     help = "laplacian (the default), ecc, best-focus, unet-fuser, or a file that you trust"
     options_of("fuse")("--fuser", "NAME_OR_FILE", help, default="laplacian")

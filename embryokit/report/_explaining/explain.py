@@ -20,7 +20,6 @@ from ...base import ImageStage
 from ...batch import (
     Flow,
     describing_model,
-    image_columns,
     map_chunks,
     outcome_table,
     split_chunks,
@@ -188,7 +187,7 @@ def _explain_chunk(model: Any, samples: Any, side: int) -> list[tuple[Explanatio
         flow = _draw_stages(stages, samples, explanations, side)
     else:
         # A ColumnTransformer shows nothing of its branches, so the stages run again for pictures.
-        _draw_stages(stages, list(samples[image_columns(samples)[0]]), explanations, side)
+        _draw_stages(stages, split_table(samples)[0], explanations, side)
         flow, stages = Flow.of(samples), []
     measured = None
     for position, step in enumerate(steps[len(stages) : -1], len(stages)):
