@@ -167,8 +167,8 @@ def test_results_outlast_a_wrong_file_and_a_stopped_server(model, server, page, 
 def test_another_model_is_named_with_its_card_and_ranked_apart(model, server, page, images):
     add(page, named(images[:2]))
     other = copy.copy(model)
-    other.embryokit_best = 3
-    other.embryokit_card = {"target": "<b>stage", "n_images": 24, "scores": {"accuracy": 0.75}}
+    other.embryokit_best, other.embryokit_target = 3, "<b>stage"
+    other.embryokit_card = {"n_images": 24, "scores": {"accuracy": 0.75}}
     server.start(other, "second")
     add(page, named(images[2:4], 2))
     page.locator("#model summary").click()
