@@ -20,7 +20,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, StratifiedShuffleSpl
 
 from embryokit.batch import run_batch
 from embryokit.datasets import load_bovine, load_human_blastocysts
-from embryokit.io import list_images, read_image, to_grey
+from embryokit.io import index_export, list_images, read_image, to_grey, to_stacks
 from embryokit.pipelines import load_model, make_grader
 from embryokit.segmentation import segment_blastocyst
 
@@ -67,10 +67,10 @@ def other_images(human_folder):
     photographs = [getattr(skimage.data, name)() for name in PICTURES.split()]
     photographs += load_sample_images().images
     noise = [cv2.GaussianBlur(rng.random((500, 500)), (0, 0), s) for s in np.geomspace(0.1, 30, 20)]
-    stacks = np.reshape(shared("focal-stacks"), (-1, 7))[1::2]
+    index = index_export(data_folder() / "focal-stacks", "{embryo}_{plane}_{grade}.jpg")
     sets = {
-        "human, in wells: planes": stacks.ravel(),
-        "human, in wells: stacks": stacks.tolist(),
+        "human, in wells: planes": shared("focal-stacks"),
+        "human, in wells: stacks": list(to_stacks(index)),
         "human, time-lapse": shared("time-lapse")[1::2],
         "human, cleavage": (shared("labelme-cleavage") + shared("cleavage-crops"))[1::2],
         "oocyte frames": shared("oocyte-frames")[1::2],

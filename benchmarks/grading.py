@@ -12,6 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, StratifiedKFold, cross_validate
 from sklearn.pipeline import Pipeline
 
+from embryokit._steps import steps_of
 from embryokit.batch import run_batch
 from embryokit.datasets import load_bovine
 from embryokit.metrics import calibration_error, serious_error_rate
@@ -49,7 +50,9 @@ def scores(learner, X, grades, folds, **params):
     )
     p = np.zeros((len(X), grades.nunique()))
     for model, test in zip(found["estimator"], found["indices"]["test"], strict=True):
-        p[test] = model.predict_proba(X.iloc[test])
+        last, rows = steps_of(model)[-1], X.iloc[test]
+        # As if it never abstained. Only the default grader's last step has guess_proba.
+        p[test] = getattr(last, "guess_proba", model.predict_proba)(rows)
     predicted = np.unique(grades)[p.argmax(axis=1)]
     return {
         "accuracy": np.mean(predicted == grades),

@@ -1,6 +1,7 @@
 """The sample types that travel between image stages."""
 
 import base64
+import copy
 import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -91,7 +92,7 @@ class RegionMap:
 
     def as_predicted(self, notes: Mapping[str, float] | None = None) -> "RegionMap":
         """Return the same regions as a segmenter's, which the next segmenter replaces."""
-        marked = RegionMap(self.mask, self.names)
+        marked = copy.copy(self)
         # A digest and not a flag, so that an edit in place makes the map the user's.
         vars(marked).update(_predicted=self._digest(), _notes=dict(notes or self.notes))
         return marked

@@ -90,6 +90,8 @@ def describing_model(um_per_pixel: float | None = None) -> Pipeline:
 
 
 class _Describer(SampleEstimator):
+    command = "describe"  # so that write_batch replaces no table of another command
+
     def transform(self, X: Images) -> np.ndarray:
         return np.array(self._map(self._describe, X), object).reshape(-1, len(_COLUMNS))
 

@@ -67,7 +67,8 @@ def write_batch(
     if groups is not None:
         check_can_rank(model, samples, groups)
     rows = samples.to_numpy(object).tolist() if isinstance(samples, pd.DataFrame) else samples
-    command = "grade" if is_classifier(model) or is_regressor(model) else "features"
+    is_grader = is_classifier(model) or is_regressor(model)
+    command = "grade" if is_grader else getattr(steps[-1], "command", "features")
     outputs = Outputs(out.parent, command, overwrite, workspace=f".{out.name}.embryokit")
     outputs.check([out], files_in(rows))
     model_digest = joblib.hash((__version__, steps))

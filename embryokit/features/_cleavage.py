@@ -65,6 +65,8 @@ def _find_cells(specimen: Specimen) -> Blastomeres | None:
     if regions is None or "cells" not in regions.names:
         call = call_stage(trace_embryo(specimen.image))
         return None if call.stage == "blastocyst" else call.blastomeres
+    if regions.notes.get("blastocyst", 0) > 0.5:  # quicker than searching the mask
+        return None
     mask = regions.region("cells")
     if not mask.any() and regions.mask.any():
         return None

@@ -116,13 +116,13 @@ def _polarity(smooth: list[np.ndarray], inside: np.ndarray, rim: np.ndarray) -> 
 def _content(specimen: Specimen) -> list[float]:
     """Return whether there are several embryos, and each stage's probability, or 0 if unknown."""
     labels = specimen.labels
-    notes = labels.notes if labels else {}
-    if not notes:
-        try:
-            embryo = trace_embryo(specimen.image)
-            notes = note_content(embryo, call_stage(embryo))
-        except UnusableImageError:  # another segmenter, or the user, saw more
-            return [0.0] * (1 + len(STAGES))
+    if labels and (notes := labels.notes):
+        return [notes[name] for name in ("several", *STAGES)]
+    try:
+        embryo = trace_embryo(specimen.image)
+    except UnusableImageError:  # another segmenter, or the user, saw more
+        return [0.0] * len(_CONTENT_NAMES)
+    notes = note_content(embryo, call_stage(embryo))
     stages = np.array([notes[stage] for stage in STAGES])
     if labels is None or labels.is_predicted:
         return [notes["several"], *stages]

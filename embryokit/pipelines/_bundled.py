@@ -9,7 +9,7 @@ from ._packing import unpack_model
 
 # The SHA-256 of each model's file, which the script that trains it prints.
 BUNDLED = {
-    "bovine-iets": "2587195d2719e05a63159706f12225eae8614694c662168e25e28ed84b8ab954",
+    "bovine-iets": "538d38039d0daf50849cbcce18f5ce7559d92f263204f5f93d7ce3adf1cd979e",
     "unet-fuser": "62f0dc1f71f335822cc732f275b9d4e7928fb4634f829da0e6bc8884e00dc20e",
 }
 _FOLDER = resources.files(__package__)
@@ -23,6 +23,7 @@ def load_bundled(name: str) -> Any:
     model = unpack_model(data)
     if name == "bovine-iets":
         # Only the last step of a grader learns, so only that is stored.
+        card = vars(model).pop("embryokit_card")
         model = make_grader().set_params(classifier=model)
-        model.embryokit_best, model.embryokit_target = 1, "IETS quality"
+        model.embryokit_best, model.embryokit_target, model.embryokit_card = 1, card["target"], card
     return model

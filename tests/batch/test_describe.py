@@ -113,6 +113,7 @@ def test_other_commands_measure_in_micrometres(folder, table):
     area = np.pi * (0.5 * table["diameter"][1] / 2) ** 2
     assert main(["features", folder, "--um-per-pixel=0.5", "--out=features.csv"]) == 0
     assert pd.read_csv("features.csv")["geometry_embryo_area"][0] == pytest.approx(area, rel=0.02)
+    assert main(["describe", folder, "--out=features.csv"]) == 1
     assert main(["segment", folder, "--um-per-pixel=0.5", "--out=seg"]) == 0
     areas = pd.read_csv("seg/segments.csv").filter(like="_area")
     assert areas.sum(axis=1)[0] == pytest.approx(area, rel=0.02) and areas["icm_area"][0] == 0

@@ -35,6 +35,10 @@ def test_it_names_the_present_features(model):
     assert model["classifier"].feature_names_in_.tolist() == names.tolist(), STALE
 
 
+def test_it_has_a_card(model):
+    assert model.embryokit_card["n_images"] == 386 and model.embryokit_target == "IETS quality"
+
+
 def test_it_is_what_training_gives_today(model, table, X):
     bundled = model["classifier"]
     fresh = make_grader()["classifier"].fit(X, table["grade"], votes=table[RATERS])
