@@ -11,7 +11,8 @@ from ._messages import say, summarize
 
 def run(arguments: Namespace) -> None:
     out, overwrite = arguments.out, arguments.overwrite
-    dataset = Dataset(arguments)
+    dataset = Dataset(arguments, arguments.covariates)
+    task = dataset.choose_task()
     inputs = [*dataset.files, *map(model_file, arguments.segmenter)]
     check_run_folder(out, "compare", inputs, overwrite=overwrite)
     names = ["default", *(arguments.pipeline or choose_paper_pipelines(dataset.X, dataset.grades))]
@@ -19,10 +20,13 @@ def run(arguments: Namespace) -> None:
     pipelines = {name: make_named_pipeline(name, **settings) for name in names}
     for file in arguments.segmenter:
         pipelines[f"default with {file}"] = with_segmenter(pipelines["default"], file, dataset.X)
+    pipelines = {name: dataset.with_covariates(one) for name, one in pipelines.items()}
     say(f"Comparing: {', '.join(pipelines)}.")
 
     options = dataset.for_validation(pipelines.values())
-    comparison = compare_pipelines(pipelines, metric=arguments.metric, **options)
+    comparison = compare_pipelines(
+        pipelines, metric=arguments.metric, task=task, covariates=(), **options
+    )
     save_comparison(comparison, out, overwrite=overwrite)
     summarize(comparison.predictions["status"], out)
     print(comparison)

@@ -27,6 +27,7 @@ _COMMANDS = {
     "check": "list what is wrong with a set of images and its sheet",
     "train": "train and validate a grader, and write its report",
     "compare": "validate several graders on the same folds",
+    "evaluate": "score a trained model on new labelled images, or recalibrate it to them",
     "grade": "grade images with a trained model",
     "fuse": "fuse each focal stack of an export into one image",
     "segment": "write a mask, outlines and an overlay for each image",
@@ -35,7 +36,7 @@ _COMMANDS = {
     "serve": "serve a page and a JSON endpoint that grade or describe images",
 }
 # The commands that take single images and stacks alike.
-_READERS = "describe check train compare grade segment features"
+_READERS = "describe check train compare evaluate grade segment features"
 _REGIONS_HELP = "which region each value or colour of the masks is, if they do not say"
 
 #: Takes a flag, its metavar or None, its help, and further keywords of ``add_argument``.
@@ -82,9 +83,9 @@ def build_parser() -> argparse.ArgumentParser:
         return add
 
     _add_inputs_and_outputs(options_of)
-    _add_sheet_options(options_of("check train compare"))
-    _add_mask_options(options_of("describe check train compare grade features"))
-    for name in ("check", "train", "compare"):
+    _add_sheet_options(options_of("check train compare evaluate"))
+    _add_mask_options(options_of("describe check train compare evaluate grade features"))
+    for name in ("check", "train", "compare", "evaluate"):
         add = commands[name].add_mutually_exclusive_group().add_argument
         add("--group", metavar="COL", help="the column of patients, each of whom stays in one fold")
         add("--no-groups", action="store_true", help="state that the images are independent")
@@ -100,12 +101,13 @@ def build_parser() -> argparse.ArgumentParser:
 def _add_inputs_and_outputs(options_of: Callable[[str], AddOption]) -> None:
     for names, inputs in ((f"{_READERS} train-segmenter", "IMAGES"), ("fuse", "STACKS")):
         options_of(names)("images", inputs, "files or folders", nargs="+", type=Path)
-    add = options_of("demo train compare fuse segment train-segmenter")
+    add = options_of("demo train compare evaluate fuse segment train-segmenter")
     add("--out", "DIR", "where to write", required=True, type=Path)
     add = options_of("describe grade features")
     add("--out", "FILE.csv", "where to write", required=True, type=_csv_file)
     for names, what in {
         "demo train train-segmenter": "a model in DIR",
+        "evaluate": "a report or model in DIR",
         "compare": "a comparison in DIR",
         "describe grade features": "FILE even if it is no earlier result, or was changed",
         "segment": "masks even if they are no earlier result, or were changed",
@@ -164,7 +166,23 @@ def _add_model_options(options_of: Callable[[str], AddOption]) -> None:
     add("--segmenter", "FILE", help, type=Path)
 
     help = "the best grade, if the scale does not make that evident, as with plain numbers"
-    options_of("train")("--best", "GRADE", help)
+    add = options_of("train evaluate")
+    add("--best", "GRADE", help + "; of a score, highest or lowest")
+    add("--positive", "CLASS", "which of two classes is positive (default: 1, True or yes)")
+
+    add = options_of("train compare")
+    help = "columns to learn from beside the image, such as age"
+    add("--covariates", "COL", help, nargs="+", action="extend", default=[])
+    help = "(default: regression if the target has more than 20 distinct numbers)"
+    add("--task", None, help, choices=("auto", "classification", "regression"), default="auto")
+
+    help = "refit its thresholds, calibration and familiarity on these labels, and save it"
+    options_of("evaluate")("--recalibrate", None, help, action="store_true")
+
+    add = options_of("grade")
+    add("--sheet", "SHEET", "the covariates that the model needs, and the patients", type=Path)
+    add("--id", "COL", "the sheet's column of file or embryo names (default: the one that matches)")
+    add("--group", "COL", "its column of patients, to rank within (default: as in training)")
 
     add = options_of("compare")
     help = "what to set beside the default grader (default: the papers' that fit the labels)"
@@ -175,7 +193,7 @@ def _add_model_options(options_of: Callable[[str], AddOption]) -> None:
     add("--metric", "NAME", help)
 
     help = "bovine-iets, or a model.joblib (or its folder) from a source you trust"
-    options_of("grade")("--model", "NAME_OR_FILE", help, required=True)
+    options_of("grade evaluate")("--model", "NAME_OR_FILE", help, required=True)
     options_of("serve")("--model", "NAME_OR_FILE", f"{help} (default: describe the embryos)")
 
     help = "laplacian (the default), ecc, best-focus, unet-fuser, or a file that you trust"
@@ -212,14 +230,14 @@ def _add_stack_options(add: AddOption) -> None:
 
 
 def _add_running_options(options_of: Callable[[str], AddOption]) -> None:
-    add = options_of("train compare train-segmenter")
+    add = options_of("train compare evaluate train-segmenter")
     add("--seed", "N", "for splits and training (default: 0)", type=int, default=0)
     add = options_of(f"demo {_READERS} fuse")
     add("--jobs", "N", "cores to use (default: all)", type=int, default=-1)
     add = options_of(f"demo {_READERS} fuse train-segmenter")
     add("--quiet", None, "show no progress bars", action="store_true")
     help = "of a Dask cluster, whose workers must see the files under the same paths"
-    add = options_of("describe train compare grade fuse segment features")
+    add = options_of("describe train compare evaluate grade fuse segment features")
     add("--scheduler", "ADDRESS", help)
     add = options_of("serve")
     add("--host", None, "(default: this computer only)", default="127.0.0.1")

@@ -32,14 +32,22 @@ def running(arguments: Namespace) -> dict[str, Any]:
     return {"n_jobs": arguments.jobs, "verbose": not arguments.quiet}
 
 
-def tabulate(model: Any, samples: pd.DataFrame, arguments: Namespace, name_or_file: Any) -> None:
-    """Run a model over the samples, and write one row for each."""
+def tabulate(
+    model: Any,
+    samples: pd.DataFrame,
+    arguments: Namespace,
+    name_or_file: Any,
+    cells: pd.DataFrame | None = None,
+    groups: pd.Series | None = None,
+) -> None:
+    """Run a model over the samples, and write one row for each. ``cells`` are a sheet's."""
     out: Path = arguments.out
     check_not_inputs([out], [model_file(name_or_file)] if name_or_file else [])
     statuses = write_batch(
         model,
-        with_places(samples, arguments),
+        with_places(samples, arguments).assign(**({} if cells is None else cells)),
         out,
+        groups=groups,
         overwrite=arguments.overwrite,
         on_resume=lambda n_done: say(f"Resuming: {n_done} of {len(samples)} rows are done."),
         **running(arguments),

@@ -3,12 +3,11 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from ..evaluation import train_grader
-from ..grades import best_first, check_best
+from ..evaluation import check_target, train_grader
 from ..pipelines import make_named_pipeline, model_file, with_segmenter
-from ..report import check_run_folder, save_training
+from ..report import check_run_folder
 from ._dataset import Dataset
-from ._messages import say, summarize
+from ._scores import finish
 
 _OWN_SEGMENTER = (
     "The segmenter was fitted beforehand, outside the folds. If it learned from these images, "
@@ -18,8 +17,10 @@ _OWN_SEGMENTER = (
 
 def run(arguments: Namespace, notes: Sequence[str] = ()) -> None:
     out, file, overwrite = arguments.out, arguments.segmenter, arguments.overwrite
-    dataset = Dataset(arguments)
-    best = check_best(dataset.grades, arguments.best)
+    dataset = Dataset(arguments, arguments.covariates)
+    task, best, positive = dataset.choose_task(), arguments.best, arguments.positive
+    # Before any image is read.
+    check_target(dataset.grades, task, best=best, positive=positive)
     inputs, notes = dataset.files, [*notes, *dataset.notes]
     if file:
         inputs.append(model_file(file))
@@ -29,19 +30,11 @@ def run(arguments: Namespace, notes: Sequence[str] = ()) -> None:
         arguments.pipeline, um_per_pixel=arguments.um_per_pixel, random_state=arguments.seed
     )
     pipeline = with_segmenter(pipeline, file, dataset.X)
+    pipeline = dataset.with_covariates(pipeline)
 
-    training = train_grader(pipeline, best=best, **dataset.for_validation([pipeline]))
-    save_training(training, dataset.X, out, notes=notes, overwrite=overwrite)
-    summarize(training.predictions["status"], out)
-    if order := best_first(training.model):
-        say(f"From best to worst: {', '.join(map(str, order))}.")
-    else:
-        say("No grade is called best; --best GRADE states which is.")
-    metrics = training.metrics
-    for name, scores in {"": metrics, **metrics.get("parts", {})}.items():
-        low, high = scores["intervals"]["accuracy"]
-        print(
-            f"{f'  {name}' if name else 'Out-of-fold accuracy'} {scores['accuracy']:.1%} "
-            f"({low:.1%} to {high:.1%}; the commonest grade: {scores['majority_accuracy']:.1%})"
-        )
-    print(f"Open {out / 'report.html'}.")
+    options = dataset.for_validation([pipeline])
+    training = train_grader(
+        pipeline, best=best, positive=positive, task=task, covariates=(), **options
+    )
+    training.card["pipeline"] = arguments.pipeline
+    finish(training, dataset, notes)

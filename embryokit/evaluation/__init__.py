@@ -12,6 +12,7 @@ from ._scoring.bootstrap import bootstrap_intervals
 from ._scoring.scales import Scale as Scale
 from ._scoring.scores import grading_scores
 from ._scoring.scores import scales_of as scales_of
+from ._target import check_target
 from ._training import Training, background_baseline, train_grader
 from ._transfer import evaluate_model, recalibrate
 
@@ -23,6 +24,7 @@ __all__ = [
     "audit_labels",
     "background_baseline",
     "bootstrap_intervals",
+    "check_target",
     "compare_feature_subsets",
     "compare_pipelines",
     "evaluate_model",

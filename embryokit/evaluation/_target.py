@@ -46,6 +46,11 @@ class Target:
         return "value" if self.is_continuous else "grade"
 
 
+def check_target(y: Targets, task: str = "auto", *, best: Any = None, positive: Any = None) -> None:
+    """Raise now, rather than after an audit, if :func:`train_grader` would refuse these."""
+    read_target(y, task, [], best, positive)
+
+
 def read_target(
     y: Targets, task: str, pipelines: Sequence[Any], best: Any = None, positive: Any = None
 ) -> Target:
