@@ -102,12 +102,27 @@ def test_time_lapse_layouts(tmp_path, name, planes, embryo, unit):
         ("e1/z{}.jpg", [-15, 0, 15], "e1"),
         ("p/e1/{}.jpg", [-15, 0, 15], "p/e1"),
         ("e1/e1_{}.jpg", [-15, 0, 15], "e1"),
+        ("e1 ({}).jpg", [-15, 0, 15], "e1"),
+        ("{}_e1.jpg", [-1, 0, 1], "e1"),
+        ("e-1_Z={}_day5.jpg", [-10, 0, 10], "e-1_day5"),
+        ("p/{}/e1.jpg", [-15, 0, 15], "p/e1"),
     ],
 )
 def test_layouts_of_stills(tmp_path, name, planes, embryo):
     index = index_export(touch(tmp_path, map(name.format, planes)))
     assert described(index) == [(embryo, None, None, planes, "ok")]
     assert list(index.columns[:4]) == ["embryo", "time", "plane", "source"]
+
+
+def test_the_embryo_may_follow_the_plane_in_a_name(tmp_path):
+    index = index_export(touch(tmp_path, [f"z{z}_{e}.jpg" for e in "ab" for z in (1, 2)]))
+    assert described(index) == [(embryo, None, None, [1, 2], "ok") for embryo in "ab"]
+
+
+@pytest.mark.parametrize("mark", ["", "F"])
+def test_plane_0_may_have_no_number(tmp_path, mark):
+    index = index_export(touch(tmp_path, [f"e1_{mark}-15.jpg", "e1.jpg", f"e1_{mark}15.jpg"]))
+    assert described(index) == [("e1", None, None, [-15, 0, 15], "ok")]
 
 
 def test_real_exports(data):

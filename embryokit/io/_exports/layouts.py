@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from .planes import are_focal_offsets, are_in_usual_steps
+from .planes import are_focal_offsets, are_in_usual_steps, has_negative
 
 PLANE = r"[+-]?[0-9]{1,6}"
 RUN = r"[0-9]{1,9}"
@@ -68,6 +68,8 @@ _PLANE_NAME = _regex(
     rf"(?:(?P<embryo>.+?)(?:[_ -](?:t|run){_RUN})?(?:[_ -]|(?<=[0-9])(?=[a-z])))??"
     rf"(?:(?P<mark>FP?|z|plane|focal|focus|slice)[_ ]?)?{_OFFSET}(?(mark)(?P<rest>_[^_]+)?)"
 )
+_NUMBER = re.compile(r"[+-]?(?<![0-9])[0-9]{1,6}(?![0-9])")
+_AROUND_NUMBER = re.compile(r"[ _.=(\[-]*(?:(?<![a-z])[fz][_=]?)?\0[)\]]?", re.IGNORECASE)
 _WELL_FOLDER = _regex("WELL[ _]?[0-9]+")
 _RUN_NAME = _regex(f"(?:.*RUN)?{_RUN}")
 _RUN_FOLDER = _regex(f"RUN({RUN})")
@@ -89,6 +91,7 @@ class Layouts:
         self._plane_folder = lru_cache(64)(self._find_plane_folder)
         self._plane_sets = lru_cache(64)(lambda folders: _plane_sets(list_folder(folders)))
         self._plane_names = lru_cache(64)(lambda folders: _plane_names(list_folder(folders)))
+        self._offsets = lru_cache(64)(lambda folders: _centred_names(list_folder(folders)))
 
     def place(self, folders: Folders, name: str) -> Place | None:
         stem = name.rpartition(".")[0] or name
@@ -97,7 +100,8 @@ class Layouts:
         if folder is None or not is_sure:
             named = _place_by_name(folders[self.depth :], stem)
             if named is None or named.layout == FLAT:
-                return self._place_among_neighbours(folders, stem) or named
+                placed = self._place_among_neighbours(folders, stem) or named
+                return placed or self._place_by_offset(folders, name)
             return named
         named = _place_by_name(folder.above + folder.below, stem)
         if named and named.layout != "EmbryoScope" and named.plane == folder.plane:
@@ -105,13 +109,34 @@ class Layouts:
         return _place_in_plane_folder(folder, stem, root=folders[self.depth - 1])
 
     def _place_among_neighbours(self, folders: Folders, stem: str) -> Place | None:
-        match = _PLANE_NAME.fullmatch(stem)
-        if match is None or _name_key(match) not in self._plane_names(folders):
+        if not (stacks := self._plane_names(folders)):
+            return None
+        # As with folders, plane 0 may have no suffix.
+        matches = map(_PLANE_NAME.fullmatch, (stem, f"{stem}_0", f"{stem}_F0", f"{stem}_z0"))
+        match = next((m for m in matches if m and _name_key(m) in stacks), None)
+        if match is None:
+            return None
+        planes = stacks[_name_key(match)]
+        if match.string != stem and (0 in planes or not has_negative(planes)):
             return None
         embryo = folders[self.depth :]
+        # In z-15_e1 beside z-15_e2, the embryo comes last.
+        if not match["embryo"] and match["rest"] and sum(not key[0] for key in stacks) > 1:
+            embryo += (match["rest"][1:],)
         if match["embryo"] and match["embryo"].casefold() != "".join(embryo[-1:]).casefold():
             embryo += (match["embryo"],)
         return place_of("/".join(embryo) or folders[-1], "plane names", match)
+
+    def _place_by_offset(self, folders: Folders, name: str) -> Place | None:
+        """Place a file by a number anywhere in its path that has neighbours such as -15, 0, 15."""
+        parts = [*(f"{folder}/" for folder in folders), name]
+        for i in reversed(range(self.depth, len(parts))):
+            if (found := self._offsets(folders[:i]).get(parts[i])) is not None:
+                parts[i], plane = found
+                parts[-1] = parts[-1].rpartition(".")[0] or parts[-1]
+                names = (_AROUND_NUMBER.sub("", part).strip(" _./") for part in parts[self.depth :])
+                return Place("/".join(filter(None, names)) or folders[-1], plane, "offsets")
+        return None
 
     def _find_plane_folder(self, folders: Folders) -> _PlaneFolder | None:
         """Return the folder on this path that most surely names a plane."""
@@ -142,8 +167,8 @@ def _plane_sets(names: Iterable[str]) -> dict[str | None, set[float]]:
     return dict(sets)
 
 
-def _plane_names(names: Iterable[str]) -> set[_NameKey]:
-    """Return the keys of those files of a folder whose numbers can only be planes."""
+def _plane_names(names: Iterable[str]) -> dict[_NameKey, set[float]]:
+    """Return the planes of those files of a folder whose numbers can only be planes."""
     sets = defaultdict(set)
     for name in names:
         if match := _PLANE_NAME.fullmatch(name.rpartition(".")[0]):
@@ -155,7 +180,33 @@ def _plane_names(names: Iterable[str]) -> set[_NameKey]:
         if are_focal_offsets(planes) or (is_marked and len(planes) > 1):
             known[mark] |= planes
     # An embryo that has only some of the others' planes is an incomplete stack.
-    return {key for key, planes in sets.items() if planes <= known[key[1]]}
+    return {key: planes for key, planes in sets.items() if planes <= known[key[1]]}
+
+
+def _centred_names(names: Iterable[str]) -> dict[str, tuple[str, float]]:
+    """Find names that differ only in a number which is 0, and both signs of another.
+
+    Return each with a null character in place of the number, and the number.
+    """
+    names = list(names)
+    signed = (_templates(name) for name in names if "-" in name)
+    sets: dict[str, dict[str, float]] = {t: {} for own in signed for t, n in own if n < 0}
+    for name in names if sets else ():
+        for template, number in _templates(name):
+            if template in sets:
+                sets[template][name] = number
+    planes = {template: set(members.values()) for template, members in sets.items()}
+    centred = [p for p in planes.values() if 0 in p and any(n and -n in p for n in p)]
+    known = set().union(*centred)
+    stacks = [template for template, own in planes.items() if len(own) > 1 and own <= known]
+    # The fullest stack comes last, and so decides a name that has two such numbers.
+    stacks.sort(key=lambda template: len(planes[template]))
+    return {name: (t, number) for t in stacks for name, number in sets[t].items()}
+
+
+def _templates(name: str) -> Iterator[tuple[str, float]]:
+    for match in _NUMBER.finditer(name):
+        yield f"{name[: match.start()]}\0{name[match.end() :]}", float(match[0])
 
 
 def _name_key(match: re.Match[str]) -> _NameKey:
