@@ -17,6 +17,10 @@ _HEADER_QUIRK = re.compile(
 _PADDING = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
 # Cameras align their data to words of up to this size.
 _WORD_BYTES = 8
+_ASCII = bytes(range(128))
+# A progressive file's last scan of the first channel: up to coefficient 63, down to bit 0.
+_PROGRESSIVE = re.compile(rb"\xff\xc2\x00[\x0b\x11\x14]\x08")
+_FINAL_SCAN = rb"\xff\xda\x00\x08\x01%s..\x3f[\x00\x10]"
 
 
 def decode_jpeg(data: bytes, n_planes: int) -> tuple[np.ndarray, int]:
@@ -28,6 +32,8 @@ def decode_jpeg(data: bytes, n_planes: int) -> tuple[np.ndarray, int]:
         image = simplejpeg.decode_jpeg(data + _END, colorspace="GRAY")[..., 0]
     except ValueError as warning:
         image = _decode_despite(warning, data)
+    if not data.endswith(_END):
+        _check_has_final_scan(data)
     if b"Exif" not in data:
         return image, 1
     from PIL import ExifTags, Image
@@ -36,13 +42,27 @@ def decode_jpeg(data: bytes, n_planes: int) -> tuple[np.ndarray, int]:
         return image, header.getexif().get(ExifTags.Base.Orientation, 1)
 
 
+def _check_has_final_scan(data: bytes) -> None:
+    """Raise if a progressive file ends between two scans, of which the decoder says nothing."""
+    frame = _PROGRESSIVE.search(data)
+    if frame and _END not in data[frame.end() :]:
+        channel = re.escape(data[frame.start() + 10 :][:1])
+        if not re.search(_FINAL_SCAN % channel, data[frame.end() :], re.DOTALL):
+            raise ValueError("pixels are missing")
+
+
 def _decode_despite(warning: ValueError, data: bytes) -> np.ndarray:
     """Decode a file whose first warning is harmless, or raise."""
     end = data.find(_END, data.rfind(_SCAN))
     body = data if end < 0 else data[:end]
-    unpadded = len(body.rstrip(body[-1:]))
-    # Bytes that are left over, and are no run of one value, mean that the decoder lost its place.
+    # Left-over bytes that look like compressed pixels mean that the decoder lost its place.
+    # Those of one or two values do not, nor do text and other bytes that all lack the top bit.
     extra = _PADDING.search(str(warning))
+    unpadded = len(body.rstrip(body[-2:]))
+    if extra and int(extra[1]) > len(body) - unpadded + _WORD_BYTES:
+        unpadded = min(len(body) - int(extra[1]), len(body.rstrip(_ASCII)) + _WORD_BYTES)
+        if not body[unpadded:].isascii():
+            raise warning
     is_padding = extra and int(extra[1]) <= len(body) - unpadded + _WORD_BYTES
     if not (is_padding or _HEADER_QUIRK.search(str(warning))):
         raise warning

@@ -72,6 +72,8 @@ def before(marker, extra):
 QUIRKS = {
     "zeros before the end": before(b"\xff\xd9", bytes(32)),
     "other fill before the end": before(b"\xff\xd9", b"\x55" * 4000),
+    "a pair before the end": before(b"\xff\xd9", b"\xaa\x55" * 30),
+    "text before the end": before(b"\xff\xd9", b"written by the camera's firmware"),
     "zeros in place of the end": lambda data: data.replace(b"\xff\xd9", bytes(500)),
     "zeros before a restart": before(b"\xff\xd1", bytes(3)),
     "junk between headers": before(b"\xff\xc0", b"junk"),
@@ -93,6 +95,13 @@ def test_a_jpeg_with_a_quirk_is_read_unless_it_is_cut_short(quirk, mode, options
         for ending in (b"", b"\xff\xd9", bytes(len(data)), bytes(len(data)) + b"\xff\xd9"):
             with pytest.raises(UnusableImageError, match="unreadable"):
                 decode_image(QUIRKS[quirk](cut + ending))
+
+
+def test_a_progressive_jpeg_that_ends_between_two_scans_is_refused():
+    data = encode(Image.fromarray(NOISE).convert("RGB"), "JPEG", progressive=True)
+    np.testing.assert_array_equal(decode_image(data[:-2]), decode_image(data))
+    with pytest.raises(UnusableImageError, match="unreadable"):
+        decode_image(data[: data.rfind(b"\xff\xc4")])
 
 
 def test_a_jpeg_with_foreign_bytes_among_its_pixels_is_refused():
