@@ -172,6 +172,16 @@ def test_a_number_within_a_masks_name_is_not_its_image(tmp_path, name):
         read_annotated(tmp_path / "a", tmp_path / "b")
 
 
+def test_masks_in_another_days_folder_are_not_paired(tmp_path):
+    write_image(tmp_path / "a/day6/e1.jpg", IMAGE)
+    write(tmp_path / "b", "day5/e1_{r}.png", "", mask_of(1))
+    with pytest.raises(ValueError, match="None of 1 images"):
+        read_annotated(tmp_path / "a", tmp_path / "b")
+    write(tmp_path / "b", "day6/Mask of e1_{r}.png", "", mask_of(2))
+    [specimen] = read_annotated(tmp_path / "a", tmp_path / "b").specimens
+    np.testing.assert_array_equal(specimen.annotation.mask, mask_of(2))
+
+
 def test_labelme_files_go_by_their_name_and_then_by_the_image_that_they_state(tmp_path):
     stated = {"e1": "e2.png", "copy": "e1.png", "drawn": r"C:\old\e3.png", "e5": "e4.png"}
     for number, (stem, image) in enumerate(stated.items(), 1):

@@ -290,6 +290,9 @@ def test_numbered_images_need_no_id_beside_other_numbers(sheet):
         ("frozen/e0", False),
         ("other/day6/e0.png", False),
         (r"D:\day5\e0.png", False),
+        (r"D:\day5\images\e0.png", False),
+        (r"C:\Users\lab\Pictures\e0.png", True),
+        ("~/study/day6/e0.png", True),
         (r"D:\p1\day6\e0.png", False),
     ],
 )
@@ -306,6 +309,27 @@ def test_a_moved_folder_is_not_assumed_beside_one_that_fits_better(sheet):
     path = sheet("id,grade\n/x/fresh/d/1.png,1\n/x/frozen/d/2.png,2\n")
     labels = match_labels(["/y/fresh/d/1.png", "/y/fresh/d/2.png"], path, "grade")
     assert list(labels.orphans) == [3]
+
+
+def test_a_column_called_image_wins_over_patients_that_match_by_chance(sheet):
+    path = sheet("patient,image,grade\n2,1,1\n3,2,2\n1,3,3\n")
+    labels = match_labels(["1.png", "2.png", "3.png"], path, "grade", group="patient")
+    assert labels.table["grade"].tolist() == [1, 2, 3]
+
+
+def test_a_running_number_is_not_assumed_beside_embryos_that_match_nothing(sheet):
+    path = sheet("No.,Embryo,grade\n1,12,1\n2,17,2\n3,19,3\n")
+    with pytest.raises(ValueError, match="both look like"):
+        match_labels(["1.png", "2.png", "3.png"], path, "grade")
+
+
+def test_an_empty_formatted_cell_far_away_is_no_part_of_the_table(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["image", "grade"], [12, 2]):
+        book.active.append(row)
+    book.active["A2"].number_format = book.active["XFD50000"].number_format = '"E"General'
+    book.save(tmp_path / "a.xlsx")
+    assert read_labels(tmp_path / "a.xlsx").to_numpy().tolist() == [["E12", "2"]]
 
 
 def test_which_spellings_are_one_patient(sheet):

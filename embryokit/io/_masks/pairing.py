@@ -14,8 +14,8 @@ from .names import KNOWN_REGIONS, Legend, clean
 
 # Words that say what kind of file it is, not whose.
 _MASK_WORDS = (
-    r"masks?|seg(?:mentation)?s?(?:class)?|labels?|labelme|annotations?|ground[ _-]?truth|gt"
-    r"|roiset|rois?"
+    r"mask of|masks?|seg(?:mentation)?s?(?:class)?|labels?|labelme|annotations?|ground[ _-]?truth"
+    r"|gt|roiset|rois?"
 )
 _OTHER_WORDS = r"(?:jpeg)?images?|imgs?|raw|jpe?g|png|bmp|tiff?|webp|json"
 _FILLER = re.compile(rf"(?<![^\W\d_])(?:{_MASK_WORDS}|{_OTHER_WORDS})(?![^\W\d_])|masks?$")
@@ -107,6 +107,7 @@ class _ImageIndex:
         folders = {image: Path(os.path.abspath(image)).parent.parts for image in images}
         shared = common_start(list(folders.values()))
         self.folders = {image: _words_of_each(parts[shared:]) for image, parts in folders.items()}
+        self.parents = {image: _words_of_each(parts[-1:]) for image, parts in folders.items()}
         self.by_name = defaultdict(list)
         for image, parts in folders.items():
             # A file called image.png goes by the name of its folder.
@@ -152,6 +153,10 @@ class _ImageIndex:
         spare = tuple("_".join(folder) for folder in folders if folder not in own)
         # Each is in a folder that the other is not in, such as those of two patients.
         is_doubtful = bool(spare) and any(folder not in folders for folder in own)
+        if any(
+            _are_siblings(a, b) for a in folders for b in self.parents[best] if b not in folders
+        ):
+            return None
         if others and fit(others[0]) == fit(best):
             if is_doubtful:
                 return None
@@ -192,6 +197,13 @@ def _splits(name: Words, legend: Legend) -> Iterator[tuple[Words, Words]]:
             yield name[: len(name) - n], end
         if legend.knows(start := "_".join(name[:n])) and not _DIGITS.search(start):
             yield name[n:], name[:n]
+
+
+def _are_siblings(one: Words, other: Words) -> bool:
+    """Check whether two folders differ only in their numbers, as day5 and day6 do."""
+    texts = ["".join(folder) for folder in (one, other)]
+    numbers = [list(map(int, _DIGITS.findall(text))) for text in texts]
+    return numbers[0] != numbers[1] and len({_DIGITS.sub("0", text) for text in texts}) == 1
 
 
 def _may_be_region(rest: Words) -> bool:

@@ -19,6 +19,8 @@ from .._limits import MAX_SHEET_BYTES, MAX_SHEET_CELLS, TooLargeError, check_lim
 #: The rows that are not empty, by the numbers that a spreadsheet shows.
 Grid = dict[int, tuple[str, ...]]
 
+# Up to this many, empty cells cost less to read than finding where the values end.
+_CELLS_READ_UNCHECKED = 500_000
 _QUOTED = re.compile(r'"[^"]*"')
 # In a number format: quoted text, an escaped character, a colour or padding, or any other.
 _FORMAT_TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[.*?\]|[_*].|(.)')
@@ -29,7 +31,11 @@ def read_grids(path: PathLike, columns: Set[str]) -> dict[str | None, Grid]:
     try:
         data = read_at_most(path, MAX_SHEET_BYTES)
         if zipfile.is_zipfile(io.BytesIO(data)):
-            return {sheet.title: _as_grid(_shown_rows(sheet)) for sheet in _worksheets(data, path)}
+            sheets = _worksheets(data, path)
+            sizes = [_used_size(sheet, data) for sheet in sheets]
+            check_limit(sum(rows * width for rows, width in sizes), MAX_SHEET_CELLS, "cells")
+            pairs = zip(sheets, sizes, strict=True)
+            return {sheet.title: _as_grid(_shown_rows(sheet, *size)) for sheet, size in pairs}
         return {None: _read_csv(webencodings.decode(data, "utf-8")[0], columns)}
     except TooLargeError as error:
         raise ValueError(f"{path} is {error}. Copy the table to a new sheet.") from error
@@ -84,17 +90,32 @@ def _worksheets(data: bytes, path: PathLike) -> list[Any]:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise ValueError(f"{path} is no xlsx file, or is damaged. Save it as xlsx.") from error
-    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    check_limit(sum(s.max_row * s.max_column for s in sheets), MAX_SHEET_CELLS, "cells")
-    return sheets
+    return [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
 
 
-def _shown_rows(sheet: Any) -> list[list[str]]:
-    rows = [[_shown(cell) for cell in row] for row in sheet.iter_rows(min_row=1, min_col=1)]
+def _used_size(sheet: Any, data: bytes) -> tuple[int, int]:
+    """Count the rows and columns up to the last value. A format may reach a million rows on."""
+    if sheet.max_row * sheet.max_column <= _CELLS_READ_UNCHECKED:
+        return sheet.max_row, sheet.max_column
+    from openpyxl import load_workbook
+
+    n_rows = n_columns = 1
+    with warnings.catch_warnings(action="ignore"):
+        stream = load_workbook(io.BytesIO(data), read_only=True, data_only=True)[sheet.title]
+        stream.reset_dimensions()
+        for number, row in enumerate(stream.values, start=1):
+            if filled := [i for i, value in enumerate(row, start=1) if value is not None]:
+                n_rows, n_columns = number, max(n_columns, filled[-1])
+    return n_rows, n_columns
+
+
+def _shown_rows(sheet: Any, n_rows: int, n_columns: int) -> list[list[str]]:
+    rows = [[_shown(cell) for cell in row] for row in sheet.iter_rows(1, n_rows, 1, n_columns)]
     # A merged cell holds for each of its rows, but one column: a wide title is no header.
     for merged in sheet.merged_cells.ranges:
+        column = slice(merged.min_col - 1, merged.min_col)
         for row in rows[merged.min_row : merged.max_row]:
-            row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
+            row[column] = rows[merged.min_row - 1][column]
     return rows
 
 
@@ -108,6 +129,8 @@ def _shown(cell: Any) -> str:
 
 def _format_number(number: float, number_format: str) -> str:
     """Apply a format of digits and text, such as ``"E"00-00`` or ``0.0``, and ignore any other."""
+    if number % 1 == 0:
+        number_format = number_format.replace("General", "0")
     tokens = _FORMAT_TOKEN.findall(number_format.partition(";")[0])
     codes = "".join(code for *_, code in tokens if code not in " -()")
     if number < 0 or not (parts := re.fullmatch(r"#*(0+|#)(?:\.(0+))?", codes)):

@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from itertools import filterfalse
 
 import pandas as pd
 
@@ -15,9 +16,15 @@ from .cells import plain_number
 #: For each row, the positions of the names that it may mean.
 Matches = list[Sequence[int]]
 
-_ABSOLUTE = re.compile(r"/|[a-z]+:/")
+_ABSOLUTE = re.compile(r"~?/|[a-z]+:/")
 _DIGITS = re.compile(r"\d+")
 _NAME_HEADER = re.compile(r"(?i)(image|img|photo|picture|file)s?[\W_]*(file)?[\W_]*(name|path|id)?")
+_EMBRYO_HEADER = re.compile(
+    r"(?i)(embryo|oocyte|sample|specimen)[\W_]*(name|id|no|number)?\W*|name|id"
+)
+_COUNT_HEADER = re.compile(r"(?i)\W*(no|nr|n|num|number|row|index|serial|s\W?no?|column \d+)?\W*")
+# Such a folder says nothing about which embryos it holds.
+_GENERAL_FOLDER = re.compile(r"(image|img|picture|photo|download|document|export)s?|data|desktop")
 
 
 class NoMatchError(ValueError):
@@ -69,7 +76,7 @@ def choose_id_column(table: pd.DataFrame, finder: NameFinder, sheet: str) -> tup
     """Return the column that matches most names, unless another could be meant."""
     matches = {column: finder.find(table[column]) for column in table}
     counts = {column: len({at[0] for at in found if at}) for column, found in matches.items()}
-    best = max(counts, key=counts.__getitem__, default=None)
+    best = max(counts, key=lambda c: (counts[c], bool(_NAME_HEADER.fullmatch(c))), default=None)
     if best is None or counts[best] == 0:
         raise NoMatchError(
             f"No column of {sheet} holds the images' names, such as {finder.names[0]}. Leading "
@@ -79,6 +86,9 @@ def choose_id_column(table: pd.DataFrame, finder: NameFinder, sheet: str) -> tup
     for rival in table.columns.drop(best):
         pairs = zip(matches[best], matches[rival], strict=True)
         is_close = 2 * counts[rival] > counts[best] and any(a and b and a != b for a, b in pairs)
+        # Beside a column called image, patients and days match numbered files by chance.
+        if _NAME_HEADER.fullmatch(best) and table[rival].str.fullmatch(r"[\d.,]*").all():
+            is_close = is_close and any(h.fullmatch(rival) for h in (_NAME_HEADER, _EMBRYO_HEADER))
         if is_close or _may_be_row_numbers(matched[best], matched[rival]):
             raise ValueError(
                 f"Columns {best!r} and {rival!r} of {sheet} both look like the images' names. "
@@ -95,9 +105,10 @@ def _may_be_row_numbers(column: pd.Series, rival: pd.Series) -> bool:
     other = ["".join(_DIGITS.findall(_fold(cell).split("/")[-1])).lstrip("0") for cell in rival]
     if own == other or 2 * rival.nunique() <= column.nunique():
         return False
-    has_suffixes = rival.str.casefold().str.endswith(IMAGE_SUFFIXES).any()
+    is_outranked = _COUNT_HEADER.fullmatch(column.name) and _EMBRYO_HEADER.fullmatch(rival.name)
     is_shuffled = len(set(other)) == len(set(own)) < 2 * len(set(own) & set(other))
-    return bool(_NAME_HEADER.fullmatch(rival.name) or has_suffixes or is_shuffled)
+    has_suffixes = rival.str.casefold().str.endswith(IMAGE_SUFFIXES).any()
+    return bool(_NAME_HEADER.fullmatch(rival.name) or has_suffixes or is_outranked or is_shuffled)
 
 
 def _fits(cell: str, path: str, n_shared: int, deepest: dict[str, int]) -> bool:
@@ -105,10 +116,15 @@ def _fits(cell: str, path: str, n_shared: int, deepest: dict[str, int]) -> bool:
     folders = [name.split("/")[: -n_shared - 1] for name in (cell, path)]
     if not all(folders):
         return True
-    if not (n_shared and _ABSOLUTE.match(cell)) or n_shared < deepest[os.path.dirname(path)]:
+    if not _ABSOLUTE.match(cell) or n_shared < deepest[os.path.dirname(path)]:
+        return False
+    if not (n_shared or any(_GENERAL_FOLDER.fullmatch(own[-1]) for own in folders)):
         return False
     # day5 and day6 lie side by side: neither is the other's new place.
-    return _DIGITS.sub("", folders[0][-1]) != _DIGITS.sub("", folders[1][-1])
+    typed, found = (
+        next(filterfalse(_GENERAL_FOLDER.fullmatch, reversed(own)), "") for own in folders
+    )
+    return typed == found or _DIGITS.sub("", typed) != _DIGITS.sub("", found)
 
 
 def _fold(path: str) -> str:

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 from .cells import plain_number
 
-_NO_PATIENT = re.compile(r"(na|nan|null|none|unknown|missing)?|#.*[!?]")
+_NO_PATIENT = re.compile(
+    r"(na|nan|null|none|unk|unknown|missing|tbd|not(known|available|applicable|recorded))?|#.*[!?]"
+)
 _PREFIX = re.compile(r"^(p|pt|pat|patient)?(id|no|nr)?(?=\d)")
 
 
