@@ -9,8 +9,6 @@ const PARTS = { grade: "Grade", expansion: "Expansion", icm: "Inner cell mass", 
 const REGIONS = { icm: "inner cell mass", te: "trophectoderm" };
 const likeliest = (chances) => chances.reduce((best, pair) => (pair[1] > best[1] ? pair : best))[0];
 
-byId("close").onclick = () => byId("viewer").close();
-
 function nameOf({ row, files }) {
   const name = files.length > 1 ? (row.embryo ?? `${row.file} and ${files.length - 1} more`) : row.file || "(no name)";
   if (row.time == null) return name;
