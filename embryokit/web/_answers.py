@@ -69,6 +69,7 @@ def page_answer(
             "n_planes": n_planes[i],
             "grade": str(one.row.get("grade")),
             "meaning": one.meaning,
+            "chosen": one.chosen,
             "toss_ups": one.toss_ups,
             "influences": [influence._asdict() for influence in one.influences],
             "score": ranking_score(one, order),

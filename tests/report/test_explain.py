@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -148,6 +149,15 @@ def test_what_counted_most_is_what_the_grades_depend_on(final, best, directions)
     assert all("bright" in first.topic.lower() for first in firsts)
     assert [first.finding for first in firsts] == ["lower than usual", "higher than usual"]
     assert [first.direction for first in firsts] == directions
+
+
+def test_what_counted_is_found_behind_an_imputer():
+    X = np.random.default_rng(0).integers(0, 100, (20, 16, 16), np.uint8)
+    X[1::2] += 100
+    model = make_pipeline(IntensityFeatures(None), SimpleImputer(), AbstainingClassifier())
+    (found,) = explain(model.fit(X, ["A", "B"] * 10), X[:1])
+    assert found.influences[0].direction == "towards a better grade"
+    assert found.measurements[0].low is not None
 
 
 def test_an_effect_is_what_the_expected_grade_loses_without_the_topic(grader, blastocysts):

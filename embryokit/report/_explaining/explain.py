@@ -99,13 +99,20 @@ class Explanation:
         return parts
 
     @property
+    def chosen(self) -> dict[str, str]:
+        """For each key of ``probabilities``, the label that was given. It may not be likeliest."""
+        grade = self.row.get("grade")
+        return {
+            part: str(grade if part == WHOLE_GRADE else split_gardner([grade])[part].iloc[0])
+            for part in self.probabilities
+        }
+
+    @property
     def toss_ups(self) -> dict[str, list[str]]:
         """For the grade or each part that is in doubt, the labels that came close or ahead."""
-        doubts = {}
+        doubts, chosen = {}, self.chosen
         for part, chances in self.probabilities.items():
-            grade = self.row["grade"]
-            given = grade if part == WHOLE_GRADE else split_gardner([grade])[part].iloc[0]
-            floor = chances.get(str(given), max(chances.values())) - _TOSS_UP_MARGIN
+            floor = chances.get(chosen[part], max(chances.values())) - _TOSS_UP_MARGIN
             if len(close := [label for label, p in chances.items() if p and p > floor]) > 1:
                 doubts[part] = close
         return doubts
@@ -194,7 +201,7 @@ def _explain_chunk(model: Any, samples: Any, side: int) -> list[tuple[Explanatio
         flow = flow.through(step.transform)
         if measured is None and len(flow.rows) and not _holds_images(flow):
             measured = flow, _column_names(flow.data, step), steps[position + 1 :]
-    graded = flow.finish(steps[-1])
+    graded = flow.finish(steps[-1], *steps[-2:-1])
     if measured:
         _add_measurements(explanations, *measured)
     if measured and len(graded.rows):

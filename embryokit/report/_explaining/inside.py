@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SelectorMixin
+from sklearn.impute import SimpleImputer
 
 from ..._arithmetic import safe_divide
 from ..._steps import parts_of, steps_of
@@ -48,8 +49,8 @@ def member_votes(
 def training_ranges(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[float, float]]:
     """Return the lowest and highest training values that ``steps`` keep of their input columns."""
     step, *later = steps
-    if isinstance(step, SelectorMixin):
-        return training_ranges(later, names[step.get_support()]) if later else {}
+    if isinstance(step, SelectorMixin | SimpleImputer):
+        return training_ranges(later, step.get_feature_names_out(names)) if later else {}
     if isinstance(step, AbstainingClassifier | AbstainingRegressor):
         return dict(zip(names, map(tuple, step.training_ranges_.tolist()), strict=True))
     if isinstance(step, GAMLPClassifier):
@@ -68,8 +69,8 @@ def training_ranges(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[
 def training_means(steps: Sequence[Any], names: np.ndarray) -> dict[str, tuple[float, float]]:
     """Return the training mean and spread that ``steps`` keep of their input columns."""
     step, *later = steps
-    if isinstance(step, SelectorMixin):
-        return training_means(later, names[step.get_support()]) if later else {}
+    if isinstance(step, SelectorMixin | SimpleImputer):
+        return training_means(later, step.get_feature_names_out(names)) if later else {}
     if isinstance(step, AbstainingClassifier | AbstainingRegressor):
         names = names[step.support_]
         means, spreads = step.spread_["mean"], step.spread_["scale"]

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 #: How the columns of ``with_covariates`` begin.
 COVARIATE = "covariates__"
+_MISSING = "missingindicator_"
 _PLACES = {
     "image": "the whole image",
     "embryo": "the embryo",
@@ -86,6 +87,7 @@ _RINGS = {
     "shade_range": "How much brightness varies around the embryo {}",
     "grain_range": "How much graininess varies around the embryo {}",
 }
+_LATE_EVENTS = {"tM": "become a morula", "tB": "become a blastocyst"}
 _EXACT_NAMES = {
     "quality_outside": "Share of the embryo that lies outside the frame",
     "quality_sharpness": "Sharpness: fine detail against coarser detail",
@@ -100,6 +102,14 @@ _EXACT_NAMES = {
     "cleavage_evenness": "How even the cells are in size",
     "cleavage_fragmentation": "Amount of fragmentation",
     "cleavage_compaction": "How far the cells have compacted",
+    "cc2": "Length of the second cell cycle, from 2 cells to 3",
+    "cc3": "Length of the third cell cycle, from 3 cells to 5",
+    "ecc2": "Time from 2 cells to 4",
+    "ecc3": "Time from 4 cells to 8",
+    "s2": "Time from 3 cells to 4: short if they divide together",
+    "s3": "Time from 5 cells to 8: short if they divide together",
+    "direct_cleavage": "Direct cleavage, from one cell to three",
+    "expansion_rate": "Speed at which the blastocyst expands",
     "sum_er": "Share of the embryo that is darker tissue",
     "wsn": "Number of separate dark patches in the embryo (watershed basins)",
     "oocyte_misalignment": "Distance between the centres of the cytoplasm and the zona",
@@ -139,12 +149,20 @@ def measurement_meaning(name: str) -> str | None:
     """
     if name.startswith(COVARIATE):
         return f"{name.removeprefix(COVARIATE)}, in standard deviations from its training mean"
+    if name.startswith(_MISSING):
+        meaning = measurement_meaning(name.removeprefix(_MISSING))
+        return meaning and f"{meaning}: whether it is unknown"
     name = name.rpartition("__")[2]
     kind, _, rest = name.partition("_")
     if name in _EXACT_NAMES:
         return _EXACT_NAMES[name]
     if name.endswith("_*"):
         return _describe_family(name.removesuffix("_*"))
+    if m := re.fullmatch("quality_polarity_(.+)", name):
+        return f"Light against dark in the embryo's {m[1]}; the sign turns in a negative"
+    if m := re.fullmatch("(t[2-8MB])(_confidence)?", name):
+        event = _LATE_EVENTS.get(m[1], f"reach {m[1][1]} cells")
+        return f"Confidence in the time to {event}" if m[2] else f"Time to {event}"
     if kind == "morphology":
         return _describe_morphology(rest)
     if kind == "oocyte":

@@ -1,7 +1,7 @@
 // The embryos on the page: adding and removing them, their list, and which one is open.
 
 import { card, details } from "./draw.js";
-import { aside, byId, count, element } from "./elements.js";
+import { aside, byId, capitalize, count, element } from "./elements.js";
 import { say } from "./messages.js";
 import { modelCard, rankWords } from "./model.js";
 import { ranked, toCsv } from "./results.js";
@@ -115,7 +115,7 @@ function describeOrder(model, nRanked) {
   }
   const { best, worst, rule } = rankWords(model);
   const first = isReversed ? worst : best;
-  return nRanked > 1 && aside(element("b", {}, `${first[0].toUpperCase()}${first.slice(1)} first. `), `#1 is the ${best}, by ${rule}.`);
+  return nRanked > 1 && aside(element("b", {}, `${capitalize(first)} first. `), `#1 is the ${best}, by ${rule}.`);
 }
 
 function cardButtons() {

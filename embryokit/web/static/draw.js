@@ -1,12 +1,14 @@
 // Shows one embryo: as a card in the list, and in detail.
 
 import { adviceFor } from "./advice.js";
-import { aside, button, byId, element, facts, number } from "./elements.js";
+import { aside, button, byId, capitalize, element, facts, number, share } from "./elements.js";
 import { measurements } from "./measurements.js";
 import { rankWords } from "./model.js";
 
 const PARTS = { grade: "Grade", expansion: "Expansion", icm: "Inner cell mass", te: "Trophectoderm" };
 const REGIONS = { icm: "inner cell mass", te: "trophectoderm" };
+const doubt = (text) => element("p", { className: "doubt" }, text);
+const hasOutlines = (step) => step.title === "Regions";
 const likeliest = (chances) => chances.reduce((best, pair) => (pair[1] > best[1] ? pair : best))[0];
 
 function nameOf({ row, files }) {
@@ -16,14 +18,13 @@ function nameOf({ row, files }) {
   return row.unit === "hours" ? `${name}, at ${Number(row.time.toFixed(2))} h` : `${name}, run ${row.time}`;
 }
 
-function bars(chances) {
-  const top = likeliest(chances);
+function bars(chances, top = likeliest(chances)) {
   const cells = chances.flatMap(([label, chance]) => {
     const bar = element("span", { className: label === top ? "top" : "", style: { width: `${100 * chance}%` } });
     return [
       element("span", {}, label),
       element("span", { className: "track" }, bar),
-      element("span", {}, `${Math.round(100 * chance)}%`),
+      element("span", {}, share(chance)),
     ];
   });
   return element("div", { className: "bars" }, cells);
@@ -33,11 +34,12 @@ function verdict({ row, grade, model, toss_ups }) {
   if (row.status !== "ok") {
     return [element("p", { className: "note" }, element("b", {}, `No ${model.gives}: `), row.status)];
   }
-  const doubts = Object.entries(toss_ups).map(([part, labels]) => {
+  const close = Object.entries(toss_ups).map(([part, labels]) => {
     const subject = part === "grade" ? "" : `${PARTS[part].toLowerCase()} `;
-    return element("p", { className: "doubt" }, `Toss-up: ${subject}${labels.join(" or ")}`);
+    return subject + new Intl.ListFormat("en-GB", { type: "disjunction" }).format(labels);
   });
-  if (model.gives === "description" && row.review) doubts.push(element("p", { className: "doubt" }, `Check by eye: ${row.review}`));
+  const doubts = close.length ? [doubt(`Toss-up: ${close.join("; ")}`)] : [];
+  if (model.gives === "description" && row.review) doubts.push(doubt(`Check by eye: ${row.review}`));
   const isOutcome = model.ranked_by.length > model.best_first.length;
   const headline = {
     grade: () => (isOutcome ? `${model.target || "Outcome"}: ${grade}` : `Grade ${grade}`),
@@ -48,12 +50,13 @@ function verdict({ row, grade, model, toss_ups }) {
 }
 
 function stageOf({ stage, n_cells, expansion }) {
-  const name = stage[0].toUpperCase() + stage.slice(1);
+  const name = capitalize(stage);
   return stage === "cleavage" ? `${n_cells} cells` : expansion ? `${name}, expansion ${expansion}` : name;
 }
 
 function origin({ n_planes, given }) {
-  const values = given.filter(([name]) => name !== "um_per_pixel").map(([name, value]) => `${name}: ${value || "not known"}`);
+  const covariates = given.filter(([name]) => name !== "um_per_pixel");
+  const values = covariates.map(([name, value]) => `${name}: ${value || "not known"}`);
   const parts = [n_planes > 1 && `Stack of ${n_planes} planes`, ...values].filter(Boolean);
   return parts.length > 0 && aside(parts.join(" · "));
 }
@@ -74,15 +77,16 @@ export function card(embryo, isRanked, onOpen, onRemove) {
     button({ className: "remove", onclick: onRemove, ariaLabel: `Remove ${name}`, title: "Remove" }, "×"),
     origin(embryo),
     verdict(embryo),
-    embryo.probabilities.grade && bars(embryo.probabilities.grade),
+    embryo.probabilities.grade && bars(embryo.probabilities.grade, embryo.chosen.grade),
   );
 }
 
 export function details(embryo) {
-  const { row, files, meaning } = embryo;
+  const { row, files, meaning, chosen } = embryo;
   const probabilities = Object.entries(embryo.probabilities).map(([part, chances]) =>
-    group(part === "grade" ? "Probability of each grade" : PARTS[part], chances),
+    group(part === "grade" ? "Probability of each grade" : PARTS[part], chances, chosen[part]),
   );
+  const isByRule = Object.entries(embryo.probabilities).some(([part, chances]) => likeliest(chances) !== chosen[part]);
   return [
     element("h2", {}, nameOf(embryo)),
     origin(embryo),
@@ -90,6 +94,7 @@ export function details(embryo) {
     row.status !== "ok" && element("p", {}, adviceFor(row.status)),
     meaning && element("p", {}, meaning),
     element("div", { className: "groups" }, probabilities),
+    isByRule && aside("The model need not give the likeliest grade: that way, middle and rare ones would be missed."),
     row.status === "ok" && embryo.model.gives === "description" && description(row),
     ...steps(embryo.steps),
     files.length > 1 && aside(`Planes: ${files.join(", ")}`),
@@ -102,16 +107,16 @@ export function details(embryo) {
 function description(row) {
   const unit = row.size_unit === "um" ? "µm" : "pixels";
   const size = (value, power = "") => value !== null && `${number(value)} ${unit}${power}`;
-  const share = (value) => value !== null && `${Math.round(100 * value)}%`;
+  const part = (value) => value !== null && share(value);
   return facts([
     ["Stage", row.stage],
     ["Diameter", size(row.diameter)],
     ["Thickness of the zona", size(row.zona_thickness)],
     ["Area of the inner cell mass", size(row.icm_area, "²")],
-    ["Share that the cavity fills", share(row.cavity_share)],
-    ["Evenness of the cells", share(row.evenness)],
-    ["Fragmentation", share(row.fragmentation)],
-    ["Compaction", share(row.compaction)],
+    ["Share that the cavity fills", part(row.cavity_share)],
+    ["Evenness of the cells", part(row.evenness)],
+    ["Fragmentation", part(row.fragmentation)],
+    ["Compaction", part(row.compaction)],
   ]);
 }
 
@@ -129,12 +134,12 @@ function influences(all) {
   return [
     element("h3", {}, "What counted most"),
     element("ul", { className: "influences" }, items),
-    aside("Against a usual embryo of the model’s training. This tells how the model weighed the picture, not what caused it."),
+    aside("Compared with a usual embryo of the training. This tells how the model weighed it, and is no diagnosis."),
   ];
 }
 
-function group(title, chances) {
-  return element("div", {}, element("h4", {}, title), bars(chances));
+function group(title, chances, top) {
+  return element("div", {}, element("h4", {}, title), bars(chances, top));
 }
 
 function votes(byPart) {
@@ -161,13 +166,13 @@ function legend({ colours }) {
 function steps(all) {
   if (!all.length) return [];
   const figures = all.map(({ title, picture }, i) => {
-    const opener = button({ onclick: () => enlarge(all, i), title: "Enlarge" }, element("img", { src: picture, alt: title }));
+    const image = element("img", { src: picture, alt: title });
+    const opener = button({ onclick: () => enlarge(all, i), title: "Enlarge" }, image);
     return element("figure", {}, opener, element("figcaption", {}, `${i + 1}. ${title}`));
   });
-  return [element("div", { className: "steps" }, figures), element("p", {}, legend(all.findLast(hasOutlines) ?? all[0]))];
+  const key = element("p", {}, legend(all.findLast(hasOutlines) ?? all[0]));
+  return [element("div", { className: "steps" }, figures), key];
 }
-
-const hasOutlines = (step) => step.title === "Regions";
 
 // The step before one with outlines has the same picture without them.
 function enlarge(all, index) {

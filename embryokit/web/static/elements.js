@@ -2,6 +2,8 @@
 
 export const byId = (id) => document.getElementById(id);
 export const count = (n, thing) => `${n} ${thing}${n === 1 ? "" : "s"}`;
+export const capitalize = (text) => text[0].toUpperCase() + text.slice(1);
+export const share = (value) => `${Math.round(100 * value)}%`;
 export const number = (value) => (value === null ? "none" : String(Number(value.toPrecision(3))));
 export const aside = (...text) => element("p", { className: "aside" }, text);
 export const button = (properties, ...children) => element("button", { type: "button", ...properties }, ...children);

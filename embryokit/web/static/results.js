@@ -8,10 +8,10 @@ export function ranked(embryos) {
     const own = embryos.filter(({ model }) => model.id === id);
     const scored = own.filter(({ score }) => score !== null).sort((a, b) => a.score - b.score);
     const scores = scored.map(({ score }) => score);
-    const endOf = (score) => scores[0] < scores.at(-1) && (score === scores[0] ? "best" : score === scores.at(-1) && "worst");
+    const ends = new Map(scores[0] < scores.at(-1) ? [[scores[0], "best"], [scores.at(-1), "worst"]] : []);
     return {
       model: own.at(-1).model,
-      ranked: scored.map((one) => ({ ...one, rank: 1 + scores.indexOf(one.score), end: endOf(one.score) })),
+      ranked: scored.map((one) => ({ ...one, rank: 1 + scores.indexOf(one.score), end: ends.get(one.score) })),
       others: own.filter(({ score }) => score === null),
     };
   });
