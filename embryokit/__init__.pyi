@@ -19,6 +19,7 @@ from . import regions as regions
 from . import report as report
 from . import segmentation as segmentation
 from . import selection as selection
+from . import timelapse as timelapse
 from . import web as web
 from ._specimen import RegionMap as RegionMap
 from ._specimen import Specimen as Specimen

@@ -5,6 +5,7 @@ import copy
 import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -123,6 +124,8 @@ class Specimen:
         The side of a pixel in micrometres.
     source : str, optional
         Where the image came from.
+    time_lapse : TimeLapse, optional
+        The time-lapse of which the image is one frame. Image stages pass it on as it is.
 
     Examples
     --------
@@ -136,6 +139,7 @@ class Specimen:
     annotation: RegionMap | None = None
     um_per_pixel: float | None = None
     source: str | None = None
+    time_lapse: Any = None
 
     def __post_init__(self) -> None:
         image = np.asarray(self.image)

@@ -39,6 +39,8 @@ def with_cache(stage: Any, compute: Callable[[Specimen], Any]) -> Callable[[Spec
 
 
 def _key(stage_key: str, specimen: Specimen) -> str:
+    if specimen.time_lapse is not None:
+        return specimen.time_lapse.digest(stage_key)
     # joblib's own hash takes longer than most stages, and depends on the memory layout.
     origin = specimen.labels and (specimen.labels.is_predicted, specimen.labels.notes)
     digest = xxhash.xxh3_128(f"{stage_key} {specimen!r} {origin}".encode())

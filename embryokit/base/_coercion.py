@@ -27,7 +27,7 @@ def as_samples(X: Images) -> list[Any]:
             "X is a single path, but it must hold one entry per embryo: pass [path], "
             "or embryokit.io.list_images(folder)."
         )
-    if isinstance(X, Stack | PackedImage | Upload | MaskedImage):
+    if isinstance(X, Stack | PackedImage | Upload | MaskedImage) or _is_time_lapse(X):
         raise ValueError("X is a single sample, but it must hold one entry per embryo: pass [X].")
     if isinstance(X, pd.DataFrame):
         if {"embryo", "plane", "source"} <= set(X.columns):
@@ -80,6 +80,8 @@ def load_sample(sample: Any) -> Specimen:
         specimen = Specimen(read_image(sample), source=source_of(sample))
     elif isinstance(sample, Stack) or _is_list_of_sources(sample):
         specimen = Specimen(read_stack(sample), source=source_of(sample))
+    elif _is_time_lapse(sample):
+        specimen = sample.to_specimen()
     elif pd.isna(sample) is True:
         raise UnusableImageError("no image given")
     else:
@@ -95,7 +97,7 @@ def as_specimens(X: Images, *, n_jobs: int | None = None) -> list[Specimen]:
     ----------
     X : array with samples first, list, Series or one-column DataFrame
         Each sample is a grey image (H, W), a stack (planes, H, W), a path, a list of paths
-        (the planes of a stack), a source or stack from an export's index, or a
+        (the planes of a stack), a source or stack from an export's index, a time-lapse, or a
         :class:`~embryokit.Specimen`. Axes are never guessed.
     n_jobs : int, optional
         How many files to read at once.
@@ -140,6 +142,10 @@ def _result_or_refusal(function: Callable[[Specimen], Any], sample: Any) -> Any:
     except UnusableImageError as error:
         # A fresh error, because a traceback would keep the image alive.
         return UnusableImageError(str(error))
+
+
+def _is_time_lapse(sample: Any) -> bool:
+    return hasattr(sample, "to_specimen")  # the class lies in a higher layer
 
 
 def _is_list_of_sources(sample: Any) -> bool:

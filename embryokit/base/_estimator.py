@@ -25,6 +25,7 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
     memory: Cache = None
     n_jobs: int | None = None
     _takes_stacks: ClassVar[bool] = False
+    _takes_time_lapses: ClassVar[bool] = False
     # Only stages that move pixels are handed the annotation, to move it with them.
     _moves_annotation: ClassVar[bool] = False
 
@@ -59,7 +60,9 @@ class SampleEstimator(VersionedMixin, BaseEstimator):
             if specimen.image.ndim == 3 and not self._takes_stacks:
                 specimen = replace(specimen, image=single_plane(specimen.image))
             annotation = specimen.annotation if self._moves_annotation else None
-            return finish(specimen, cached(replace(specimen, annotation=annotation, source=None)))
+            lapse = specimen.time_lapse if self._takes_time_lapses else None
+            given = replace(specimen, annotation=annotation, source=None, time_lapse=lapse)
+            return finish(specimen, cached(given))
 
         return map_specimens(process, X, self.n_jobs)
 

@@ -56,4 +56,4 @@ def _keep_origin(given: Specimen, result: Specimen) -> Specimen:
     before, labels = given.labels, result.labels
     if labels and labels is not before and (before is None or before.is_predicted):
         labels = labels.as_predicted(before.notes if before else None)
-    return replace(result, labels=labels, source=given.source)
+    return replace(result, labels=labels, source=given.source, time_lapse=given.time_lapse)

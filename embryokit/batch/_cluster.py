@@ -27,6 +27,7 @@ from sklearn import config_context, get_config
 from .._validation import import_extra
 from .._version import __version__
 from ..io import MaskedImage, PackedImage, Stack
+from ..timelapse import TimeLapse
 from ._naming import files_in
 from ._table import image_columns
 
@@ -147,6 +148,8 @@ def _with_absolute_paths(value: Any) -> Any:
             return replace(value, image=_with_absolute_paths(value.image))
         case Stack():
             return replace(value, sources=tuple(_with_absolute_paths(value.sources)))
+        case TimeLapse():
+            return replace(value, frames=_with_absolute_paths(value.frames))
         case list() | tuple():
             return list(map(_with_absolute_paths, value))
         case np.ndarray() | pd.Series() if value.ndim == 1 and value.dtype.kind in "OU":

@@ -11,6 +11,7 @@ import joblib
 import pandas as pd
 
 from ..io import MaskedImage, PackedImage, Stack
+from ..timelapse import TimeLapse
 
 # What a file system refuses, hides or reads as a path, and the escape character itself.
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*%]|^\.|[. ]$')
@@ -57,6 +58,8 @@ def files_in(sample: Any) -> list[str]:
             return files_in(sample.path)
         case Stack():
             return sample.files
+        case TimeLapse():
+            return files_in(sample.frames)
         case MaskedImage():
             return files_in([sample.image, *sample.files])
         case list() | tuple():
@@ -73,6 +76,9 @@ def fingerprint(sample: Any) -> Any:
             return fingerprint(sample.path), sample.number
         case Stack():
             return fingerprint(sample.sources), sample.status
+        case TimeLapse():
+            settings = sample.times, sample.unit, sample.fuser, sample.key_frame
+            return fingerprint(sample.frames), joblib.hash(settings)
         case MaskedImage():
             return fingerprint([sample.image, *sample.files]), sample.names
         case list() | tuple():

@@ -8,3 +8,4 @@ from ._real import load_human_blastocysts as load_human_blastocysts
 from ._real import load_human_grades as load_human_grades
 from ._real import load_nantes as load_nantes
 from ._real import load_nyu_mouse as load_nyu_mouse
+from ._time_lapses import make_time_lapses as make_time_lapses

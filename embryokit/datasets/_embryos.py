@@ -90,7 +90,7 @@ def _simulate(
         assert specimen.annotation is not None
         regions = RegionMap(specimen.annotation.mask, EMBRYO_REGIONS)
         return replace(specimen, annotation=regions), {"stage": stage}
-    embryo = _EarlyEmbryo(size, rng)
+    embryo = EarlyEmbryo(size, rng)
     if stage == "morula":
         embryo.add_morula()
         return embryo.photograph(), {"stage": stage}
@@ -103,7 +103,7 @@ def _simulate(
     return embryo.photograph(), {"stage": "cleavage", "n_cells": n_cells, "fragmentation": share}
 
 
-class _EarlyEmbryo:
+class EarlyEmbryo:
     """A zona in a scene, to be filled with cells. Lengths are in micrometres from its centre."""
 
     def __init__(self, size: int, rng: np.random.Generator) -> None:

@@ -1,0 +1,5 @@
+"""Whole time-lapses as samples, and the times at which their embryos divide."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
