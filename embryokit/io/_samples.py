@@ -137,7 +137,7 @@ def place_columns(samples: pd.DataFrame, *, always: bool = False) -> pd.DataFram
         Return what is known even if every sample is a whole file, which its name identifies.
     """
     places = samples[["embryo", "time", "unit"]]
-    if always or any(isinstance(image, Stack | PackedImage) for image in samples["image"]):
+    if always or not all(isinstance(image, Path | Upload) for image in samples["image"]):
         return places.dropna(axis=1, how="all")
     return places[[]]
 

@@ -1,9 +1,12 @@
 """Joining a label sheet to the images that it describes."""
 
+import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -98,7 +101,7 @@ def match_labels(
 ) -> MatchedLabels:
     """Find each image's grade, and its patient, in a label sheet.
 
-    The sheet may name files or embryos, and is matched by whichever labels more images. An
+    The sheet may name files, embryos or their own folders, whichever labels most images. An
     embryo's label holds for all its frames, and one labelled plane labels its stack.
 
     Parameters
@@ -257,7 +260,7 @@ def _files_and_embryos(images: Any) -> tuple[list[list[str]], list[str | None]]:
 def _match_best(
     files: list[list[str]], embryos: list[Any], table: pd.DataFrame, id: str | None, sheet: str
 ) -> tuple[str, list[Rows]]:
-    """Match by the names of files or of embryos, whichever finds rows for more samples."""
+    """Match by the names of files, embryos or folders, whichever finds rows for most samples."""
     by_embryo = [own if e is None else [e] for own, e in zip(files, embryos, strict=True)]
     matches, errors = [], []
     for names in [files] if by_embryo == files else [files, by_embryo]:
@@ -265,6 +268,9 @@ def _match_best(
             matches.append(_match(names, table, id, sheet))
         except ValueError as error:
             errors.append(error)
+    if not any(all(rows_of) for _, rows_of in matches):
+        with suppress(ValueError):
+            matches.append(_match(_own_folders(files, embryos), table, id, sheet))
     # That the sheet is ambiguous matters more than that one kind of name is not in it.
     doubts = [error for error in errors if not isinstance(error, NoMatchError)]
     if doubts and not any(all(rows_of) for _, rows_of in matches):
@@ -272,6 +278,21 @@ def _match_best(
     if not matches:
         raise errors[-1]
     return max(matches, key=lambda match: sum(map(bool, match[1])))
+
+
+def _own_folders(files: list[list[str]], embryos: list[Any]) -> list[list[str]]:
+    """Return for each sample the folders that hold all of its embryo, and nothing of another."""
+    places = defaultdict(set)
+    for own, embryo in zip(files, embryos, strict=True):
+        places[embryo].update(map(os.path.dirname, own))
+    paths = {e: [set(Path(p, "_").absolute().parents) for p in some] for e, some in places.items()}
+    n_embryos = Counter(folder for some in paths.values() for folder in set.union(*some))
+    folders = {
+        embryo: sorted(str(folder) for folder in set.intersection(*some) if n_embryos[folder] == 1)
+        for embryo, some in paths.items()
+        if embryo is not None
+    }
+    return [folders.get(embryo) or own[:1] for own, embryo in zip(files, embryos, strict=True)]
 
 
 def _match(
