@@ -16,5 +16,7 @@ from ._table import grade_table as grade_table
 from ._table import outcome_table as outcome_table
 from ._table import split_table as split_table
 from ._table import with_columns as with_columns
+from ._timeline import choose_frames as choose_frames
+from ._timeline import write_timelines as write_timelines
 from ._usable import usable as usable
 from ._write import write_batch as write_batch

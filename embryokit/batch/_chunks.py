@@ -37,6 +37,7 @@ def map_chunks(
     verbose: bool = False,
     title: str | None = None,
     total: int | None = None,
+    unit: str = "image",
     prefer: str = "threads",
     writes_to: Iterable[os.PathLike[str]] = (),
 ) -> Iterator[tuple[Any, Any]]:
@@ -51,8 +52,8 @@ def map_chunks(
     chunks : list or iterator
     n_jobs : int, optional
         How many chunks to work on at once.
-    verbose, title, total
-        Whether to show a progress bar, its title, and an iterator's number of samples.
+    verbose, title, total, unit
+        Whether to show a progress bar, its title, an iterator's number of samples, and their name.
     prefer : {"threads", "processes"}, default="threads"
     writes_to : list of paths
         Folders that a cluster's workers must see.
@@ -68,7 +69,7 @@ def map_chunks(
         results = map_on_cluster(client, work, model, chunks, writes_to)
     else:
         results = _map_locally(work, model, chunks, n_jobs, prefer)
-    with tqdm(total=total, desc=title, unit="image", disable=not verbose) as bar:
+    with tqdm(total=total, desc=title, unit=unit, disable=not verbose) as bar:
         for chunk, result in results:
             bar.update(len(chunk))
             yield chunk, result

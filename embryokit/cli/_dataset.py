@@ -21,9 +21,11 @@ _EMBRYOS_AS_GROUPS = (
 class Dataset:
     """IMAGES with their labels. No image is read before ``audit``."""
 
-    def __init__(self, arguments: Namespace, covariates: Sequence[str] = ()) -> None:
+    def __init__(
+        self, arguments: Namespace, covariates: Sequence[str] = (), model: Any = None
+    ) -> None:
         self.arguments = arguments
-        samples = find_table(arguments)
+        samples = find_table(arguments, model=model)
         self.X = with_places(samples, arguments)
         self.files = list(samples["files"].explode())
         if arguments.labels_from is not None:

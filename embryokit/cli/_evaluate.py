@@ -18,7 +18,7 @@ def run(arguments: Namespace) -> None:
     covariates = [one["name"] for one in covariates_of(model)]
     if covariates and arguments.labels is None:
         raise ValueError(f"The model needs {', '.join(covariates)}: give --labels with these.")
-    dataset = Dataset(arguments, covariates)
+    dataset = Dataset(arguments, covariates, model)
     inputs = [*dataset.files, model_file(arguments.model)]
     check_run_folder(arguments.out, "evaluate", inputs, overwrite=arguments.overwrite)
 

@@ -26,12 +26,12 @@ def run(arguments: Namespace) -> None:
             raise ValueError(f"The model needs {', '.join(covariates)}: give --sheet with these.")
         if arguments.group or arguments.id:
             raise ValueError("--group and --id name columns of a --sheet.")
-        tabulate(model, find_table(arguments), arguments, arguments.model)
+        tabulate(model, find_table(arguments, model=model), arguments, arguments.model)
         return
 
     check_not_inputs([arguments.out], [arguments.sheet])
     group = arguments.group or _find_patients(model, arguments, covariates)
-    samples = find_table(arguments)
+    samples = find_table(arguments, model=model)
     cells, statuses, groups = match_columns(
         samples, arguments.sheet, covariates, id=arguments.id, group=group
     )

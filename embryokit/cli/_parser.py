@@ -4,12 +4,14 @@ import argparse
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from .._version import __version__
 
-PIPELINES = ("default", "deep", "bovine", "gardner", "oocyte")
+PIPELINES = ("default", "deep", "bovine", "gardner", "oocyte", "timelapse")
+EVENTS = (*(f"t{n}" for n in range(2, 9)), "tM", "tB", "fullest", "last")
 SEGMENTERS = {
     "blastocyst": "HoughWatershedSegmenter",
     "gabor": "GaborSegmenter",
@@ -32,6 +34,7 @@ _COMMANDS = {
     "fuse": "fuse each focal stack of an export into one image",
     "segment": "write a mask, outlines and an overlay for each image",
     "features": "measure each image",
+    "timeline": "time the divisions in each time-lapse of an export",
     "train-segmenter": "train a segmentation network on masks",
     "serve": "serve a page and a JSON endpoint that grade or describe images",
 }
@@ -91,9 +94,7 @@ def build_parser() -> argparse.ArgumentParser:
         add("--no-groups", action="store_true", help="state that the images are independent")
     _add_model_options(options_of)
     _add_network_options(options_of("train-segmenter"))
-    _add_stack_options(options_of(f"{_READERS} fuse", groups))
-    help = "give each plane a row of its own"
-    options_of(_READERS, groups)("--no-stacks", None, help, action="store_true")
+    _add_stack_options(partial(options_of, among=groups))
     _add_running_options(options_of)
     return parser
 
@@ -101,7 +102,8 @@ def build_parser() -> argparse.ArgumentParser:
 def _add_inputs_and_outputs(options_of: Callable[[str], AddOption]) -> None:
     for names, inputs in ((f"{_READERS} train-segmenter", "IMAGES"), ("fuse", "STACKS")):
         options_of(names)("images", inputs, "files or folders", nargs="+", type=Path)
-    add = options_of("demo train compare evaluate fuse segment train-segmenter")
+    options_of("timeline")("images", "EXPORT", "files or folders", nargs="+", type=Path)
+    add = options_of("demo train compare evaluate fuse segment timeline train-segmenter")
     add("--out", "DIR", "where to write", required=True, type=Path)
     add = options_of("describe grade features")
     add("--out", "FILE.csv", "where to write", required=True, type=_csv_file)
@@ -111,11 +113,12 @@ def _add_inputs_and_outputs(options_of: Callable[[str], AddOption]) -> None:
         "compare": "a comparison in DIR",
         "describe grade features": "FILE even if it is no earlier result, or was changed",
         "segment": "masks even if they are no earlier result, or were changed",
+        "timeline": "files even if they are no earlier result, or were changed",
         "fuse": "results that were changed, or made from other files",
     }.items():
         options_of(names)("--overwrite", None, f"replace {what}", action="store_true")
     help = "the side of a pixel in micrometres, so that sizes are in those and not in pixels"
-    options_of(_READERS)("--um-per-pixel", "X", help, type=_pixel_size)
+    options_of(f"{_READERS} timeline")("--um-per-pixel", "X", help, type=_pixel_size)
     help = "tif (the default) is quicker to write; png is half the size"
     options_of("fuse")("--format", None, help, choices=("tif", "png"), default="tif")
 
@@ -160,7 +163,7 @@ def _add_mask_options(add: AddOption) -> None:
 
 def _add_model_options(options_of: Callable[[str], AddOption]) -> None:
     add = options_of("train features")
-    help = "deep adds a pretrained network's features; the last three are papers' systems"
+    help = "deep adds a pretrained network's features; timelapse adds each embryo's timings"
     add("--pipeline", None, help, choices=PIPELINES, default="default")
     help = "a fitted segmenter from a source you trust, as train-segmenter writes it"
     add("--segmenter", "FILE", help, type=Path)
@@ -217,27 +220,33 @@ def _add_network_options(add: AddOption) -> None:
     add("--epochs", "N", "passes over the images (default: by their number)", type=int)
 
 
-def _add_stack_options(add: AddOption) -> None:
+def _add_stack_options(options_of: Callable[[str], AddOption]) -> None:
+    add = options_of(f"{_READERS} fuse timeline")
     help = "how files are named, if the layout is not recognised: '{embryo}_{plane}_{grade}.jpg'"
     add("--pattern", None, help + "; {hours} and {run} are times")
+    add("--minutes-per-run", "M", "gives hours to frames that are only numbered", type=float)
+    help = "the hour of run 1, or of a video's first frame (default: 0)"
+    add("--first-run-hour", "H", help, type=float)
+    add = options_of(f"{_READERS} fuse")
     add("--hour", "H", "use only each embryo's frame nearest to this hour", type=float)
     help = "for --hour, decline an embryo whose nearest frame is further off (default: 2)"
     add("--tolerance", "HOURS", help, type=float)
-    add("--minutes-per-run", "M", "for --hour, where frames are numbered and not timed", type=float)
-    help = "the hour of run 1, or of a video's first frame (default: 0)"
-    add("--first-run-hour", "H", help, type=float)
     add("--allow-incomplete", None, "use stacks that lack planes", action="store_true")
+    add = options_of(_READERS)
+    add("--no-stacks", None, "give each plane a row of its own", action="store_true")
+    help = "use only each embryo's frame at t2 to t8, tM, tB, its fullest expansion, or its last"
+    add("--event", None, help, choices=EVENTS)
 
 
 def _add_running_options(options_of: Callable[[str], AddOption]) -> None:
     add = options_of("train compare evaluate train-segmenter")
     add("--seed", "N", "for splits and training (default: 0)", type=int, default=0)
-    add = options_of(f"demo {_READERS} fuse")
+    add = options_of(f"demo {_READERS} fuse timeline")
     add("--jobs", "N", "cores to use (default: all)", type=int, default=-1)
-    add = options_of(f"demo {_READERS} fuse train-segmenter")
+    add = options_of(f"demo {_READERS} fuse timeline train-segmenter")
     add("--quiet", None, "show no progress bars", action="store_true")
     help = "of a Dask cluster, whose workers must see the files under the same paths"
-    add = options_of("describe train compare evaluate grade fuse segment features")
+    add = options_of("describe train compare evaluate grade fuse segment features timeline")
     add("--scheduler", "ADDRESS", help)
     add = options_of("serve")
     add("--host", None, "(default: this computer only)", default="127.0.0.1")

@@ -12,3 +12,4 @@ from ._oocyte import make_oocyte_pipeline as make_oocyte_pipeline
 from ._storage import load_model as load_model
 from ._storage import model_file as model_file
 from ._storage import save_model as save_model
+from ._timelapse import make_timelapse_pipeline as make_timelapse_pipeline

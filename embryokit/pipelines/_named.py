@@ -21,7 +21,7 @@ from ..grades import gardner_parts
 from ..preprocessing import ImageStandardizer
 from ._storage import load_model
 
-_NAMES = ("default", "deep", "bovine", "gardner", "oocyte")
+_NAMES = ("default", "deep", "bovine", "gardner", "oocyte", "timelapse")
 _N_TRIED = 12
 # An image that one pipeline refuses is lost to the whole comparison.
 _MIN_SHARE_OF_BEST = 0.9
@@ -30,7 +30,7 @@ _MIN_SHARE_OF_BEST = 0.9
 def make_named_pipeline(
     name: str = "default", *, um_per_pixel: float | None = None, random_state: Seed = None
 ) -> Pipeline:
-    """Return the pipeline that ``--pipeline`` names: default, deep, bovine, gardner or oocyte.
+    """Return the pipeline that ``--pipeline`` names, such as default, bovine or timelapse.
 
     With ``um_per_pixel``, that is the pixel size of images that state none, and the Gardner
     pipeline measures the cavity in micrometres.

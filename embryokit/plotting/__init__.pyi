@@ -6,3 +6,4 @@ from ._overlay import region_colours as region_colours
 from ._reliability import ReliabilityDisplay as ReliabilityDisplay
 from ._segmentation import PixelConfusionDisplay as PixelConfusionDisplay
 from ._segmentation import SegmentationDisplay as SegmentationDisplay
+from ._timeline import plot_timeline as plot_timeline
