@@ -20,6 +20,7 @@ from embryokit.report import Explanation, explain, measurement_meaning, rank_emb
 from embryokit.report._explaining.scales import grade_meaning
 from embryokit.segmentation import HoughWatershedSegmenter
 from embryokit.selection import VIFSelector
+from embryokit.timelapse import MorphokineticFeatures
 
 
 def networks():
@@ -104,6 +105,7 @@ def test_another_model_has_its_own_steps_and_neither_votes_nor_ranges(blastocyst
         features.MorphologyFeatures(),
         features.QualityFeatures(),
         features.CleavageFeatures(),
+        MorphokineticFeatures(),
         features.BlastocystFeatures(),
         features.OocyteFeatures(),
         features.GeometryFeatures(["icm", "first_polar_body"]),
@@ -129,6 +131,8 @@ def test_meanings_name_the_right_place():
     assert measurement_meaning("geometry_icm_convex_area").startswith(
         "Area of the inner cell mass w"
     )
+    families = ("morphology_dark60_*", "morphology_te_*", "glcm_icm_*", "timings__*", "cleavage_*")
+    assert all(map(measurement_meaning, families))
     assert {measurement_meaning(name) for name in ("resnet18_7", "age")} == {None}
 
 

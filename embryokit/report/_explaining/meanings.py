@@ -149,6 +149,8 @@ def measurement_meaning(name: str) -> str | None:
     """
     if name.startswith(COVARIATE):
         return f"{name.removeprefix(COVARIATE)}, in standard deviations from its training mean"
+    if name.endswith("timings__*"):
+        return "When the embryo divides, compacts and becomes a blastocyst"
     if name.startswith(_MISSING):
         meaning = measurement_meaning(name.removeprefix(_MISSING))
         return meaning and f"{meaning}: whether it is unknown"

@@ -21,6 +21,7 @@ const ADVICE = [
     "Nothing in it has the outline of an embryo. Check that it is the right file, with the whole embryo in view.",
   ],
   [/^several embryos/, "Crop the picture to one embryo, and add it again."],
+  [/^not a time-lapse/, "This model grades whole time-lapses, which the page does not take. Use embryokit grade."],
   [/^blank/, "It has no contrast. Check the light, or export the image again."],
   [
     /^planes do not match/,
