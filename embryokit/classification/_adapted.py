@@ -53,12 +53,15 @@ class RecalibratedClassifier(ThresholdClassifier):
 
     Examples
     --------
+    >>> from embryokit.classification import OrdinalClassifier
     >>> X = [[x] for x in range(20)]
     >>> old = OrdinalClassifier().fit(X, [1] * 14 + [2] * 6)
     >>> new = RecalibratedClassifier(FrozenEstimator(old)).fit(X, [1] * 6 + [2] * 14)
     >>> old.predict([[10]]).tolist(), new.predict([[10]]).tolist()
     ([1], [2])
     """
+
+    estimator_: Any
 
     def __init__(self, estimator: Any = None, *, rule: str = "thresholds") -> None:
         self.estimator = estimator
@@ -81,7 +84,7 @@ class RecalibratedClassifier(ThresholdClassifier):
         is_same_scale = stated is not None and len(stated) == len(self.classes_)
         order = stated if is_same_scale else grade_order(self.classes_)
         self.order_ = None if order is None else np.array(order, self.classes_.dtype)
-        places, codes = self._places(), self.classes_.searchsorted(y)
+        places, codes = self._places(), self.classes_.searchsorted(np.asarray(y))
         is_known = np.isin(self.classes_, old.classes_)
         spread = _spread_over_scale(places, is_known, order is not None)
         logits = _log_probabilities(old, X) @ spread.T
@@ -133,6 +136,7 @@ class RecalibratedRegressor(VersionedMixin, RegressorMixin, BaseEstimator):
 
     Examples
     --------
+    >>> from embryokit.classification import ScoreRegressor
     >>> X = [[x] for x in range(12)]
     >>> old = ScoreRegressor().fit(X, range(12))
     >>> RecalibratedRegressor(FrozenEstimator(old)).fit(X, range(5, 17)).predict([[1]]).round()

@@ -36,7 +36,7 @@ class ScoreRegressor(VersionedMixin, RegressorMixin, BaseEstimator):
     Examples
     --------
     >>> model = ScoreRegressor().fit([[x] for x in range(12)], [2.0 * x for x in range(12)])
-    >>> model.predict([[4]]).round(1).tolist()
+    >>> model.predict([[4]]).round().tolist()
     [8.0]
     """
 

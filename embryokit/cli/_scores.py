@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..evaluation import Training
-from ..grades import best_first
+from ..grades import best_first, ranking_order
 from ..report import save_training
 from ._dataset import Dataset
 from ._messages import say, summarize
 
 _TITLES = {"auc": "AUC", "r2": "R2", "mae": "mean absolute error", "part_accuracy": "parts right"}
-_SHARES = ("accuracy", "part_accuracy", "precision", "recall", "best_first")
+_FORMATS = {"auc": ".2f", "r2": ".2f", "mae": ".3g"}
 _N_SHIFTS_SHOWN = 3
 
 
@@ -24,6 +24,8 @@ def finish(training: Training, dataset: Dataset, notes: Sequence[str]) -> None:
             say(f"From best to worst: {', '.join(map(str, order))}.")
         else:
             say("No grade is called best; --best GRADE states which is.")
+            if ranking_order(training.model):
+                say(f"Embryos rank by the probability of {metrics['positive']}.")
     print(*_score_lines(metrics, training.kind), *_other_lines(metrics), sep="\n")
     print(f"Open {out / 'report.html'}.")
 
@@ -76,7 +78,7 @@ def _other_lines(metrics: dict[str, Any]) -> list[str]:
 def _score(scores: dict[str, Any], key: str) -> str:
     """Return a score's name and value, with its interval."""
     value, low, high = (
-        "undefined" if number is None else format(number, ".1%" if key in _SHARES else ".2f")
+        "undefined" if number is None else format(number, _FORMATS.get(key, ".1%"))
         for number in (scores[key], *scores["intervals"][key])
     )
     return f"{_TITLES.get(key, key.replace('_', ' '))} {value} ({low} to {high})"

@@ -104,7 +104,9 @@ def covariates_of(model: Any) -> list[dict[str, Any]]:
     for branch in other_branches(joining):
         names = column_names(joining.feature_names_in_, branch.columns)
         parts = estimators_in(branch.transformer)
-        choices = next((part.categories_ for part in parts if hasattr(part, "categories_")), {})
+        choices: Any = next(
+            (part.categories_ for part in parts if hasattr(part, "categories_")), {}
+        )
         if not isinstance(choices, dict):  # scikit-learn's encoders list them by position
             known = ([str(one) for one in some if pd.notna(one)] for some in choices)
             choices = dict(zip(names, known, strict=False))

@@ -107,7 +107,8 @@ class CovariateEncoder(VersionedMixin, TransformerMixin, BaseEstimator):
 
     def _encode(self, table: pd.DataFrame) -> tuple[pd.DataFrame, dict[int, str]]:
         """Return the features with NaN for what is unknown, and the faults by position."""
-        columns, faults = [], {}
+        columns = []
+        faults: dict[int, str] = {}
         for name, (low, high) in self.limits_.items():
             keys = _keys(table[name])
             numbers = _numbers(keys)

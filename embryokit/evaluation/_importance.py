@@ -50,6 +50,7 @@ def feature_importance(training: Training, *, random_state: int = 0) -> pd.DataF
     >>> from embryokit.evaluation import train_grader
     >>> from embryokit.features import IntensityFeatures
     >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn.pipeline import Pipeline
     >>> pipeline = Pipeline([("features", IntensityFeatures()), ("classifier", GaussianNB())])
     >>> training = train_grader(pipeline, *make_blastocysts(12, size=96, random_state=0), cv=2)
     >>> list(feature_importance(training))

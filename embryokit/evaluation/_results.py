@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.frozen import FrozenEstimator
 
 from .._arithmetic import safe_divide
 from .._steps import steps_of
@@ -18,6 +19,7 @@ from ..grades import (
     are_gardner_grades,
     best_first,
     expected_place,
+    gardner_parts,
     positive_class,
     rank_within,
     ranking_order,
@@ -124,6 +126,8 @@ def make_card(model: Any, study: Study, metrics: dict[str, Any], kind: str) -> d
 
 def _step_name(step: Any) -> str:
     inner = getattr(step, "estimator", None)
+    if isinstance(step, FrozenEstimator) and hasattr(inner, "predict"):
+        return _step_name(inner)
     return type(step).__name__ + ("" if inner is None else f"({_step_name(inner)})")
 
 
@@ -138,11 +142,15 @@ def _positive(study: Study, classes: np.ndarray) -> Any:
 
 def _abstentions(study: Study, held_out: HeldOut) -> dict[str, Any]:
     answered = ~np.isin(study.rows, list(held_out.abstentions))
-    statistic = statistic_for(study, held_out)
-    name = "mae" if study.target.is_continuous else "accuracy"
+    if study.target.is_continuous:
+        name, terms = "mae_without", np.abs(held_out.predicted - study.grades)
+    else:
+        name, terms = "accuracy_without", held_out.predicted == study.grades
+        if (parts := gardner_parts(study.grades)) is not None:
+            answered &= parts.notna().all(axis=1).to_numpy()
 
     def without(weights: np.ndarray) -> dict[tuple[str], np.ndarray]:
-        return {(f"{name}_without",): statistic(weights * answered)[(name,)]}
+        return {(name,): safe_divide(weights @ (terms * answered), weights @ answered)}
 
     return {
         "n": len(held_out.abstentions),

@@ -12,6 +12,7 @@ from .._grouping import Fold
 from .._typing import Images, Seed
 from ..base import source_of
 from ..batch import OK, split_table
+from ..covariates import joining_step
 from ..grades import gardner_parts
 from ._audit.findings import Audit
 from ._audit.survey import Survey, survey_images
@@ -35,7 +36,7 @@ class Study:
     folds: list[Fold]
     survey: Survey
     others: pd.DataFrame  # the columns that came beside the images, with the index of X
-    inputs: pd.DataFrame | None  # X by position, if it is a table
+    inputs: pd.DataFrame | None  # X by position, if a pipeline takes it as a table
     patients: np.ndarray | None
     group_name: str | None
     seed: Seed
@@ -86,9 +87,9 @@ def prepare_study(
     check_consistent_length(samples, target.values, groups, votes, status)
     votes = None if votes is None or target.is_continuous else named_votes(votes)
     chains = fixed_chains(pipelines)
-    truth, inputs = target.values, X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else None
-    for pipeline in pipelines:
-        split_table(X, pipeline)  # raises if columns are lacking
+    truth = target.values
+    tables = (split_table(X, one)[0] for one in pipelines if joining_step(one) is not None)
+    inputs = next((table.reset_index(drop=True) for table in tables), None)
     table = pd.DataFrame(
         {"file": map(source_of, samples), "status": status, f"true_{target.column}": truth}
     )
@@ -106,8 +107,9 @@ def prepare_study(
     leave_out(faults or {})
     leave_out(dict.fromkeys(np.flatnonzero(truth.isna()), f"no {target.column}"))
     leave_out(dict.fromkeys(np.flatnonzero(patients.isna()), "no group"))
-    for pipeline in pipelines if inputs is not None else ():
-        leave_out(impossible_values(pipeline, inputs.iloc[usable()]))
+    if inputs is not None:
+        for pipeline in pipelines:
+            leave_out(impossible_values(pipeline, inputs.iloc[usable()]))
     earlier = None if audit is None else audit.survey
     survey = survey_images(samples, usable(), chains, n_jobs, verbose, earlier)
     for flow in survey.measured:

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from ..grades import (
 )
 from ._audit.findings import Audit
 from ._folds import HeldOut, as_pipeline, bind, cross_validate, fit_steps, validate_each
+from ._scoring.agreement import named_votes
 from ._stages import Measured, Steps, frozen, split_steps
 from ._study import Study, prepare_study
 from ._target import Target, read_target
@@ -177,9 +179,18 @@ def _prepare(
         model.embryokit_best = target.best
     if target.positive is not None:
         model.embryokit_positive = target.positive
+    if options["votes"] is not None and is_classifier(model):
+        options["votes"] = named_votes(options["votes"]).map(
+            partial(_respell, model.classes_.tolist())
+        )
     models = [FrozenEstimator(model)]
     study, (measured,) = prepare_study(models, X, target, faults=faults, is_new=False, **options)
     return model, study, measured
+
+
+def _respell(classes: list[Any], label: Any) -> Any:
+    own = None if pd.isna(label) else find_label(label, classes)
+    return label if own is None else own
 
 
 def _in_terms_of(model: Any, y: Targets, best: Any, positive: Any) -> tuple[Target, dict[int, str]]:

@@ -27,7 +27,7 @@ def choose_grades(model: Any, probabilities: Any) -> np.ndarray:
     return final.classes_[probabilities.argmax(axis=1)]
 
 
-def expected_place(probabilities: Any, classes: Sequence[Any], order: Sequence[Any]) -> np.ndarray:
+def expected_place(probabilities: Any, classes: Any, order: Sequence[Any]) -> np.ndarray:
     """Return each sample's expected place in ``order``, from 0. Embryos are ranked by it.
 
     Parameters

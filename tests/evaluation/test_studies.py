@@ -123,6 +123,8 @@ def test_evaluating_reports_what_training_does_and_what_is_new(trained):
     assert metrics["abstentions"]["reasons"]["partly outside the frame"] == 1
     assert metrics["accuracy"] == np.mean(trained.model.predict(X) == np.char.upper(y))
     assert all(0.8 < one["shift"] < 2 for one in metrics["shifts"][:3])
+    rated = evaluate_model(trained.model, X, y, votes=np.c_[y, y]).agreement
+    assert rated["agreement"][0] == pytest.approx(metrics["accuracy"])
     assert trained.model.embryokit_card is trained.card
     page = render_report(result, X)
     assert "shifted most" in page and "not seen" not in page.split("<h2>")[0]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import ConfusionMatrixDisplay, PredictionErrorDisplay, RocCurveDisplay
+from sklearn.metrics import ConfusionMatrixDisplay, RocCurveDisplay
 
 from ..._output.literal import literals
 from ..._output.pages import data_uri
@@ -72,16 +72,18 @@ def reliability_plot(scale: Scale) -> str:
 
 def value_plot(true: np.ndarray, predicted: np.ndarray) -> str:
     ax = _new_axes(3.4, 3.4)
-    PredictionErrorDisplay.from_predictions(
-        true, predicted, kind="actual_vs_predicted", ax=ax, random_state=0, scatter_kwargs={"s": 12}
-    )
+    ax.scatter(predicted, true, 12)
+    ax.axline((true.mean(), true.mean()), slope=1, linestyle=":", color="grey")
     ax.set(xlabel="Predicted", ylabel="True")
     return _encode_plot(ax)
 
 
-def importance_plot(table: pd.DataFrame) -> str:
+def importance_plot(table: pd.DataFrame, is_continuous: bool) -> str:
     ax = _new_axes(5.2, 0.8 + 0.32 * min(len(table), N_FEATURES_SHOWN))
-    return _encode_plot(ImportanceDisplay(table).plot(ax=ax).ax_)
+    ImportanceDisplay(table).plot(ax=ax)
+    if is_continuous:
+        ax.set(xlabel="Rise in absolute error")
+    return _encode_plot(ax)
 
 
 def new_figure(width: float, height: float) -> Any:

@@ -151,7 +151,7 @@ def _importance_plots(training: Training) -> dict[str, tuple[str, dict[str, str 
     }
     return {
         title: (
-            importance_plot(rows),
+            importance_plot(rows, training.study.target.is_continuous),
             {name: measurement_meaning(name) for name in rows["feature"][:N_FEATURES_SHOWN]},
         )
         for title, rows in kinds.items()
