@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -84,9 +85,8 @@ def iter_batch(
 ) -> Iterator[Outcome]:
     """As :func:`run_batch`, but yield ``(status, output)`` for each input as it is ready."""
     chunks = split_chunks(split_table(X, model)[0], chunk_size)
-    for chunk, found in map_chunks(
-        run_chunk, steps_of(model), chunks, n_jobs=n_jobs, verbose=verbose
-    ):
+    work = partial(run_chunk, newest=[])
+    for chunk, found in map_chunks(work, steps_of(model), chunks, n_jobs=n_jobs, verbose=verbose):
         yield from found if isinstance(chunk, pd.DataFrame) else map(_restore_source, chunk, found)
 
 
