@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.model_selection import BaseCrossValidator, GroupKFold, StratifiedGroupKFold
+from sklearn.model_selection import BaseCrossValidator, GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils.multiclass import type_of_target
 
 from .._public import public
@@ -22,7 +22,7 @@ class PatientFolds(BaseCrossValidator):
 
     Parameters
     ----------
-    cv : int or splitter, default=5
+    cv : int, splitter or list of folds, default=5
         A number gives shuffled, stratified folds, or fewer if there are fewer groups. Under a
         splitter, such as ``KFold`` for blocks of consecutive files, each group goes where its
         first sample goes.
@@ -67,12 +67,12 @@ class PatientFolds(BaseCrossValidator):
     def get_n_splits(self, X: Matrix = None, y: Targets = None, groups: Any = None) -> int:
         """Count the folds."""
         if X is None:
-            return int(self.cv) if isinstance(self.cv, Integral) else self.cv.get_n_splits()
+            return check_cv(self.cv).get_n_splits()
         return sum(1 for _ in self.split(X, y, groups))
 
     def _propose(self, y: Targets, groups: np.ndarray) -> Iterator[Fold]:
         if not isinstance(self.cv, Integral):
-            return self.cv.split(groups, y, groups)
+            return check_cv(self.cv).split(groups, y, groups)
         n_splits = min(self.cv, groups.max() + 1)
         shuffle = {"shuffle": True, "random_state": self.random_state}
         has_classes = y is not None and type_of_target(y) in ("binary", "multiclass")

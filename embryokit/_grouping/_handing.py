@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.utils import check_consistent_length, get_tags
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -84,7 +85,9 @@ def _regroup_splits(estimators: list[Any], has_groups: bool) -> bool:
         cv = estimator.get_params(deep=False).get("cv", "prefit")
         if isinstance(cv, str) or has_fit_parameter(estimator, "groups"):
             continue
-        if hasattr(cv, "split") or (has_groups and isinstance(cv, Integral | None)):
+        if has_groups and isinstance(cv, float):  # a share to hold out
+            cv = StratifiedShuffleSplit(1, test_size=cv, random_state=0)
+        if hasattr(cv, "split") or (has_groups and isinstance(cv, Integral | list | None)):
             settings = (cv.cv, cv.random_state) if isinstance(cv, PatientFolds) else (cv or 5,)
             folds = PatientFolds(*settings)
             folds._needs_groups = has_groups

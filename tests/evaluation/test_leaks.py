@@ -14,7 +14,13 @@ from sklearn.ensemble import AdaBoostClassifier, StackingClassifier, VotingClass
 from sklearn.feature_selection import RFECV, SelectKBest, SequentialFeatureSelector
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeClassifierCV
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    TunedThresholdClassifierCV,
+    cross_val_predict,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -162,6 +168,16 @@ def test_groups_reach_stacked_estimators_and_candidates(estimator):
     fit_with_groups(estimator, np.c_[groups, groups], groups % 2, groups=groups)
     assert len(FITS) >= 2 and all(FITS)
     assert not get_config()["enable_metadata_routing"]
+
+
+@pytest.mark.parametrize("cv", [0.3, list(KFold(3).split(range(36)))])
+def test_a_share_or_a_list_of_folds_keeps_groups_whole(cv):
+    groups = np.arange(36) // 5
+    tuned = TunedThresholdClassifierCV(GaussianNB(), cv=cv)
+    X = np.random.default_rng(0).normal(size=(36, 2))
+    fit_with_groups(tuned, X, groups % 2, groups=groups)
+    folds = list(tuned.cv.split(X, groups % 2, groups))
+    assert folds and not any(set(groups[train]) & set(groups[test]) for train, test in folds)
 
 
 def test_equal_rows_of_different_patients_stay_different_groups():
