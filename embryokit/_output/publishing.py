@@ -139,6 +139,8 @@ class Outputs:
             if path in leaving:  # or a power cut could leave neither the old file nor the new
                 with staged.open("rb+") as file:
                     os.fsync(file.fileno())
+                with suppress(OSError):  # a private file stays private, where the disk knows modes
+                    shutil.copymode(path, staged)
         # All leave before any arrives, so that even a kill leaves no mixture of two runs.
         with ExitStack() as undo:
             for source, target in [*leaving.items(), *((s, p) for p, s in arriving.items())]:

@@ -36,6 +36,14 @@ def test_two_runs_are_never_mixed_and_a_failure_is_undone(tmp_path, monkeypatch,
     assert contents(tmp_path) == [b"new"] * 2 and max(map(len, seen)) == 1
 
 
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
+    publish(tmp_path, b"old")
+    (tmp_path / NAMES[0]).chmod(0o600)
+    mode = (tmp_path / NAMES[0]).stat().st_mode
+    publish(tmp_path, b"new")
+    assert (tmp_path / NAMES[0]).stat().st_mode == mode
+
+
 def test_records_do_not_pile_up(tmp_path):
     for content in (b"1", b"2", b"2", b"3"):
         publish(tmp_path, content)
