@@ -77,6 +77,19 @@ def visible_files(folder: PathLike, excluded: Container[str] = ()) -> Iterator[s
                 yield entry.path
 
 
+def visible_images(folder: PathLike, excluded: Container[str] = ()) -> Iterator[str]:
+    """As :func:`visible_files`, without the masks and overlays that ``segment`` wrote in it."""
+
+    @lru_cache(64)
+    def holds_results(parent: str) -> bool:
+        above, name = os.path.split(parent)
+        is_found = name in ("masks", "overlays") and parent != os.fspath(folder)
+        return is_found and os.path.isdir(os.path.join(above, ".embryokit", "segment"))
+
+    files = visible_files(folder, excluded)
+    return (file for file in files if not holds_results(file.rpartition(os.sep)[0]))
+
+
 def natural_key(text: str) -> str:
     """Return a sort key that puts RUN9 before RUN10. It is text, so that SQLite can use it too."""
     folder, separator, name = text.rpartition(os.sep)

@@ -3,7 +3,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from embryokit.io import Stack, Upload, find_samples, place_columns, write_bytes
+from embryokit.batch import write_masks
+from embryokit.datasets import make_blastocysts
+from embryokit.io import Stack, Upload, find_samples, place_columns, write_bytes, write_image
+from embryokit.segmentation import HoughWatershedSegmenter
 
 
 @pytest.fixture(autouse=True)
@@ -70,3 +73,10 @@ def test_an_embryo_with_no_frame_near_the_hour_keeps_a_row_that_is_refused():
 def test_a_broken_video_or_database_keeps_a_row():
     on_disk(["a.mp4", "b.pdb", "notes.txt"])
     assert [s.status.partition(":")[0] for s in find_samples(".")["image"]] == ["unreadable"] * 2
+
+
+def test_masks_and_overlays_that_segment_left_among_the_images_are_no_samples():
+    write_image("day5/e1.png", make_blastocysts(1, random_state=0)[0][0].image)
+    write_masks(HoughWatershedSegmenter(), ["day5/e1.png"], "day5/out")
+    assert find_samples("day5")["image"].tolist() == [Path("day5/e1.png")]
+    assert len(find_samples("day5/out/overlays")) == 1

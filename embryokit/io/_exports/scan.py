@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ...exceptions import UnusableImageError
 from .._decoding import list_tiff_pages
-from .._files import common_start, likely_format, visible_files
+from .._files import common_start, likely_format, visible_images
 from .._formats import FORMATS, unread_status, unreadable
 from .._sources import File, PackedImage, Source, Upload
 from .database import list_rows
@@ -68,7 +68,7 @@ class Scanner:
         if isinstance(path, Upload):
             was_named, files = False, [] if self._split(path)[1].startswith(".") else [path]
         elif os.path.isdir(path):
-            was_named, files = False, visible_files(path, excluded)
+            was_named, files = False, visible_images(path, excluded)
         else:
             was_named, files = True, [str(path)]
         for file in files:
