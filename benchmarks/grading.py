@@ -43,6 +43,11 @@ def learner_of(pipeline):
     return Pipeline(pipeline.steps[n_measuring_steps(pipeline) :])
 
 
+def guess_proba(learner, X):
+    """The probabilities as if it never abstained. A learner that abstains is a single step."""
+    return getattr(steps_of(learner)[-1], "guess_proba", learner.predict_proba)(X)
+
+
 def scores(learner, X, grades, folds, **params):
     # Not cross_val_predict, which would renumber the grades and not the votes.
     found = cross_validate(
@@ -50,9 +55,7 @@ def scores(learner, X, grades, folds, **params):
     )
     p = np.zeros((len(X), grades.nunique()))
     for model, test in zip(found["estimator"], found["indices"]["test"], strict=True):
-        last, rows = steps_of(model)[-1], X.iloc[test]
-        # As if it never abstained. Only the default grader's last step has guess_proba.
-        p[test] = getattr(last, "guess_proba", model.predict_proba)(rows)
+        p[test] = guess_proba(model, X.iloc[test])
     predicted = np.unique(grades)[p.argmax(axis=1)]
     return {
         "accuracy": np.mean(predicted == grades),

@@ -24,7 +24,7 @@ from embryokit.grades import split_gardner
 from embryokit.pipelines import make_gardner_pipeline, make_grader
 from embryokit.preprocessing import EmbryoCropper
 
-from .grading import learner_of, measured
+from .grading import guess_proba, learner_of, measured
 
 PARTS = ["expansion", "icm", "te"]
 
@@ -51,7 +51,7 @@ def scores(learner, X, table, seed):
         known = table.iloc[train]
         model = clone(learner).fit(X.iloc[train], known.grade, classifier__groups=known.patient)
         new = X.iloc[test]
-        found = grade_table(model.predict_proba(new), model.classes_, model.predict(new))
+        found = grade_table(guess_proba(model, new), model.classes_, model.predict(new))
         folds.append(found.set_axis(test))
     found = pd.concat(folds).sort_index().fillna(0)
     is_right = split_gardner(found["grade"])[PARTS] == table[PARTS]

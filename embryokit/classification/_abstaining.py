@@ -119,6 +119,7 @@ class _Abstaining(VersionedMixin, MetaEstimatorMixin, BaseEstimator):
         super()._migrate(version)
         if version < 2 and hasattr(self, "estimator_"):
             self.support_ = ~np.isin(self._plain_names(), [_OUTSIDE, _SHARPNESS])
+            self.spread_ = self.spread_ | {"clip": np.array(5)}  # with which its limit was set
 
     def _named(self, names: Any) -> Self:
         """Return a copy that knows its columns' names, and has the limits that follow from them."""

@@ -10,13 +10,14 @@ from ._matrix import mean_and_scale, standardized
 
 _N_DIRECTIONS = 100
 _SHRINKAGE = 0.85
-# In standard deviations. Many odd measurements make a sample unfamiliar; a single one does not.
-_CLIP_SD = 5
+# In standard deviations, so that one wild measurement among hundreds makes no sample unfamiliar.
+_CLIP_SD = 10
 _N_FOLDS, _QUANTILE = 5, 0.98
 # A quantile of n samples is uncertain, so the limit is raised by this over the root of n.
 _MARGIN = 0.75
 # A negative is at least this many standard deviations from the training images' polarity.
 _MIN_REVERSAL = 2.5
+_POLARITY_RIDGE = 0.4  # of each variance, since a few samples give poor correlations
 
 
 @libraries_on_one_thread()
@@ -30,12 +31,12 @@ def fit_spread(X: np.ndarray) -> dict[str, np.ndarray]:
     # The main directions, each as long as its singular value.
     axes = standard.T @ vectors if is_wide else vectors * np.sqrt(squares)
     discounts = axes / np.sqrt(squares + len(X) * _SHRINKAGE / (1 - _SHRINKAGE))
-    return {"mean": mean, "scale": scale, "discounts": discounts.T}
+    return {"mean": mean, "scale": scale, "discounts": discounts.T, "clip": np.array(_CLIP_SD)}
 
 
 def distances(X: np.ndarray, spread: dict[str, np.ndarray]) -> np.ndarray:
     """Return Mahalanobis distances per feature, with the correlations shrunk towards none."""
-    standard = standardized(X, spread["mean"], spread["scale"], _CLIP_SD)
+    standard = standardized(X, spread["mean"], spread["scale"], float(spread["clip"]))
     discounted = standard @ spread["discounts"].T
     squares = np.vecdot(standard, standard) - np.vecdot(discounted, discounted)
     return np.sqrt(np.maximum(squares, 0) / (_SHRINKAGE * X.shape[1]))
@@ -57,8 +58,9 @@ def fit_polarity(X: np.ndarray) -> tuple[np.ndarray, float]:
     Each column of X changes its sign in a negative, so the negatives' mean is known unseen. The
     limit is halfway there, or further where the two overlap.
     """
-    mean, scale = mean_and_scale(X)
-    weights = mean / scale**2
+    covariance = np.cov(X.T)
+    covariance += np.diag(_POLARITY_RIDGE * np.diag(covariance) + 1e-9)
+    weights = np.linalg.solve(covariance, X.mean(axis=0))
     scores = X @ weights
     reach = _MIN_REVERSAL * scores.std() * (1 + 2 / np.sqrt(len(X)))
     return weights, float(min(0, scores.mean() - reach))
