@@ -11,7 +11,8 @@ _MIN_CONFIDENCE = 0.8
 # Up to 5% of earlier embryos are called blastocysts, and a few true ones teach little of the ICM.
 _MIN_BLASTOCYST_SHARE = 0.15
 _MIN_PART_SIZE = 5  # fewer samples give no limit of their own
-_OF_BLASTOCYSTS = re.compile("morphology_(icm|te|cavity|lining|near_icm|polar_te)_")
+# The dark masses stand for the ICM, and the rings for the TE.
+_OF_BLASTOCYSTS = re.compile("morphology_(icm|te|cavity|lining|near_icm|polar_te|dark|ring)")
 _OF_EARLIER_STAGES = re.compile("cleavage_")
 
 

@@ -73,9 +73,10 @@ def feature_importance(training: Training, *, random_state: int = 0) -> pd.DataF
         fixed = steps_of(training.model)[: -len(steps_of(Pipeline(model.steps)))]
         earlier = [*fixed, *(step for _, step in model.steps[:first])]
         names = _names(earlier, model.inputs[first].data)
-        columns = _columns_of(
-            [name.partition("__")[2] or name for name in names] if start else names
-        )
+        names = [name.partition("__")[2] or name for name in names] if start else names
+        step = model.steps[first][1]
+        is_used = getattr(step, "support_", None) if hasattr(step, "abstention_reasons") else None
+        columns = _columns_of(names, is_used)
         sizes.update({name: len(positions) for name, positions in columns.items()})
         drop = _probability_drops(
             model, first, study, study.grades[known], list(columns.values()), repeats, rng
@@ -107,13 +108,15 @@ def _names(earlier: list[Any], data: Any) -> list[str]:
         return [f"x{i}" for i in range(data.shape[1])]
 
 
-def _columns_of(names: list[str]) -> dict[str, np.ndarray]:
-    """Return the positions of each family and each single feature."""
+def _columns_of(names: list[str], is_used: np.ndarray | None) -> dict[str, np.ndarray]:
+    """Return the positions of each family and each single feature that the model uses."""
+    used = np.arange(len(names)) if is_used is None else np.flatnonzero(is_used)
+    names = [names[i] for i in used]
     stems = np.array(["_".join(name.split("_")[:-1][:2]) for name in names])
     families = [stem for stem, n in Counter(stems).items() if stem and n >= _MIN_FAMILY_SIZE]
-    columns = {f"{stem}_*": np.flatnonzero(stems == stem) for stem in families}
+    columns = {f"{stem}_*": used[stems == stem] for stem in families}
     singles = np.flatnonzero(~np.isin(stems, families) | (len(names) <= _MAX_SINGLES))
-    return columns | {names[i]: np.array([i]) for i in singles}
+    return columns | {names[i]: used[[i]] for i in singles}
 
 
 def _probability_drops(

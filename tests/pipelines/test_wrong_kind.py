@@ -107,14 +107,14 @@ def test_a_black_border_changes_nothing(bovine):
 
 
 def test_a_day_3_model_rests_on_the_cells():
-    X = np.concatenate([make_embryos(14, size=192, stage=n, random_state=n)[0] for n in (2, 4)])
+    X = np.concatenate([make_embryos(14, size=192, stage=n, random_state=n)[0] for n in (4, 8)])
     training = train_grader(make_grader(), X, ["slow"] * 14 + ["on time"] * 14, cv=2)
     assert training.metrics["accuracy"] > 0.85
     used = training.model["classifier"].estimator_.feature_names_in_
     assert "cleavage_n_cells" in used
     assert not [name for name in used if {"icm", "te", "cavity"} & {*name.split("_")}]
-    mattered = feature_importance(training).query("importance > 0")["feature"].tolist()
-    assert "cleavage_n_cells" in mattered and "morphology_polar_*" not in mattered
+    ranked = feature_importance(training)["feature"].tolist()
+    assert "cleavage_n_cells" in ranked[:10] and "morphology_polar_*" not in ranked
     assert run_batch(training.model, IMAGES[:1])["status"][0].endswith("blastocyst")
 
 
