@@ -140,7 +140,7 @@ def _segment_chunk(
 
 def _areas(specimen: Any, um_per_pixel: float | None) -> dict[str, float]:
     regions, scale = specimen.labels, specimen.um_per_pixel or um_per_pixel or 1
-    return {n: round(np.count_nonzero(regions.region(n)) * scale**2, 3) for n in regions.names}
+    return {n: round(int(np.count_nonzero(regions.region(n))) * scale**2, 3) for n in regions.names}
 
 
 def _link(sample: Any, folder: Path) -> str | None:

@@ -149,7 +149,7 @@ class _Abstaining(VersionedMixin, MetaEstimatorMixin, BaseEstimator):
                 "unlike the training images: contrast reversed"
             )
             is_wrong_kind |= is_negative
-        if _SHARPNESS in quality:
+        if self.sharpness_limit_ is not None:
             reasons[quality[_SHARPNESS] < self.sharpness_limit_] = "out of focus"
             is_wrong_kind |= quality[_SHARPNESS] < self.sharpness_limit_ - _FAR_SHARPNESS
         if _OUTSIDE in quality:

@@ -31,7 +31,8 @@ def rare_stages(
     """Return each sample's stage if it is confidently among the rare ones, and else None."""
     is_rare = np.array([shares[stage] < min_share for stage in STAGES])
     calls = np.array(STAGES, object)[probabilities.argmax(axis=1)]
-    return np.where(probabilities @ is_rare > _MIN_CONFIDENCE, calls, None)
+    calls[probabilities @ is_rare <= _MIN_CONFIDENCE] = None
+    return calls
 
 
 def suit_stages(names: np.ndarray, shares: dict[str, float], min_share: float) -> np.ndarray:

@@ -58,7 +58,7 @@ class AbstainingPipeline(VersionedMixin, Pipeline):
 
     def fit(self, X: Images, y: Targets = None, **params: Any) -> Self:
         """Fit the steps as a Pipeline does, and set the limits on the same measurements."""
-        vars(self).pop("abstention_", None)
+        self.__dict__.pop("abstention_", None)
         if not self._can_abstain():
             return super().fit(X, y, **params)
         measuring, learning = self._halves()

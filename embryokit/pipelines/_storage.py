@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import sklearn
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 from .._output.writing import replacing
 from .._steps import copy_without, steps_of
@@ -28,6 +29,7 @@ def save_model(model: Any, path: PathLike) -> None:
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
+    >>> import joblib
     >>> with TemporaryDirectory() as folder:
     ...     save_model(load_model("bovine-iets"), f"{folder}/model.joblib")
     ...     joblib.load(f"{folder}/model.joblib").embryokit_info["classes"]
@@ -90,7 +92,8 @@ def model_file(path: PathLike) -> PathLike:
 
 
 def _describe(model: Any) -> dict[str, Any]:
-    *first, final = steps_of(model)
+    # By its own steps, without the columns that an AbstainingPipeline adds for itself.
+    *first, final = steps_of(Pipeline(model.steps) if isinstance(model, Pipeline) else model)
     classes = getattr(final, "classes_", None)
     return {
         "format": FORMAT_VERSION,

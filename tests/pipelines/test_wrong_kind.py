@@ -72,6 +72,8 @@ def test_a_papers_pipeline_keeps_its_steps(bovine, tmp_path):
     save_model(bovine, tmp_path / "model.joblib")
     for model in (load_model(tmp_path / "model.joblib"), bovine[1:]):
         assert run_batch(model, CLEAVAGE[:1])["status"][0].startswith("stage")
+    info = load_model(tmp_path / "model.joblib").embryokit_info
+    assert info["feature_names"] == bovine["classifier"].feature_names_in_.tolist()
     assert not hasattr(clone(bovine), "abstention_")
 
 
