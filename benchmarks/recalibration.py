@@ -21,6 +21,7 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from embryokit.batch import run_batch
 from embryokit.classification import make_recalibrator
+from embryokit.datasets import load_bovine
 from embryokit.io import read_image
 from embryokit.pipelines import make_grader, steps_up_to
 
@@ -37,9 +38,15 @@ def other_optics(image, rng):
     return (255 * lit + rng.normal(0, 2, lit.shape)).clip(0, 255).astype(np.uint8)
 
 
-def measure(files, is_altered):
+def poor_optics(image, rng):
+    """Out of focus, washed out and noisy, so that much of the texture is lost."""
+    soft = cv2.GaussianBlur(image / 255, (0, 0), 2.5) ** 0.6
+    return (255 * (0.6 * soft + 0.25) + rng.normal(0, 6, soft.shape)).clip(0, 255).astype(np.uint8)
+
+
+def measure(files, optics=None):
     rng, features = np.random.default_rng(0), steps_up_to(make_grader(), "features")
-    images = [other_optics(read_image(file), rng) for file in files] if is_altered else files
+    images = [optics(read_image(file), rng) for file in files] if optics else files
     return run_batch(features, images).drop(columns=["file", "status"]).dropna()
 
 
@@ -62,13 +69,9 @@ def grade_new_clinic(old, X, y, seed):
             yield name, np.c_[y.iloc[test], guesses, declined]
 
 
-def main(cache=None):
-    table = pd.read_csv(data_folder() / "bovine" / "labels.csv")
-    files = [str(data_folder() / "bovine" / "images" / name) for name in table["image"]]
-    measured = joblib.Memory(cache, verbose=0).cache(measure)
-    plain, altered = measured(files, False), measured(files, True)
+def report(table, plain, altered):
     strictest = table.filter(like="rater").mean().idxmax()
-    print(f"{len(altered)} of {len(files)} altered images measured; grades of {strictest}.")
+    print(f"{len(altered)} of {len(table)} altered images measured; grades of {strictest}.")
     found = defaultdict(list)
     for seed in range(N_HALVINGS):
         home, away = train_test_split(plain.index, test_size=0.5, random_state=seed)
@@ -83,6 +86,15 @@ def main(cache=None):
             f"{name:20} accuracy {np.mean(true == given):.1%}, weighted kappa {kappa:.2f}, "
             f"no grade {declined.mean():.1%}"
         )
+
+
+def main(cache=None):
+    table = load_bovine(data_folder() / "bovine")
+    files, measured = list(table["image"]), joblib.Memory(cache, verbose=0).cache(measure)
+    plain = measured(files)
+    for optics in (other_optics, poor_optics):
+        print(f"{optics.__name__}: ", end="")
+        report(table, plain, measured(files, optics))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def checked_matrix(estimator: Any, X: Matrix, *, reset: bool = False) -> np.ndar
 def column_blocks(estimator: Any) -> list[Any]:
     """Return an index for the columns of each ``name__``, as a ColumnTransformer names them."""
     names = getattr(estimator, "feature_names_in_", ())
-    prefixes = np.array([name.rpartition("__")[0].partition("__")[0] for name in names])
+    prefixes = np.array([name.rpartition("__")[0] for name in names])
     blocks = [prefixes == prefix for prefix in dict.fromkeys(prefixes)]
     return blocks if len(blocks) > 1 else [slice(None)]
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .._steps import folded_like
+from .._steps import folded_like, named_steps_of
 from .._typing import Images, Seed, Targets
 from ..grades import positive_class
 from ._audit.background import background_grader
@@ -22,7 +22,7 @@ from ._results import all_metrics, make_card, prediction_table, scores_of
 from ._scoring.agreement import rater_agreement
 from ._scoring.scales import Scale
 from ._scoring.scores import scales_of
-from ._stages import Measured, split_steps
+from ._stages import Measured, learns, split_steps
 from ._study import Study, prepare_study
 from ._target import read_target, suit_pipelines
 
@@ -170,7 +170,8 @@ def train_grader(
     """
     options = {"groups": groups, "votes": votes, "audit": audit, "n_jobs": n_jobs}
     options |= {"random_state": random_state, "verbose": verbose}
-    if isinstance(pipeline, FrozenEstimator):
+    learning = [step for _, step in named_steps_of(pipeline) if learns(step)]
+    if learning and all(isinstance(step, FrozenEstimator) for step in learning):
         from ._transfer import evaluate_model  # which builds on this module
 
         return evaluate_model(pipeline, X, y, best=best, positive=positive, **options)

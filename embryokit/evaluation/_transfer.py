@@ -23,6 +23,7 @@ from ..classification import (
 from ..grades import (
     are_gardner_grades,
     best_first,
+    check_best,
     find_label,
     grade_number,
     positive_class,
@@ -195,9 +196,10 @@ def _respell(classes: list[Any], label: Any) -> Any:
 
 def _in_terms_of(model: Any, y: Targets, best: Any, positive: Any) -> tuple[Target, dict[int, str]]:
     """Return the target as the model spells it, and why some grades cannot be scored."""
-    best = getattr(model, "embryokit_best", None) if best is None else best
+    own_best = getattr(model, "embryokit_best", None)
     if is_regressor(model):
-        return read_target(y, "regression", [], best, positive), {}
+        return read_target(y, "regression", [], best or own_best, positive), {}
+    best = own_best if best is None else check_best(model.classes_, best)
     target, classes = read_target(y, "classification", []), model.classes_.tolist()
     labels = target.values.dropna().unique().tolist()
     is_text = isinstance(classes[0], str)

@@ -135,6 +135,8 @@ def test_a_frozen_model_is_evaluated_even_on_one_grade(trained):
     result = train_grader(FrozenEstimator(trained.model), X, ["A"] * 3, groups=[1] * 3)
     assert (result.kind, result.background["accuracy"]) == ("evaluate", None)
     assert "On these images" in render_report(result, X)
+    last_frozen = grader().set_params(classifier=FrozenEstimator(trained.model[-1]))
+    assert train_grader(last_frozen, X, list("ABC")).kind == "evaluate"
     with pytest.raises(ValueError, match="knows none of these"):
         evaluate_model(trained.model, X, [1, 2, 3])
 
