@@ -98,7 +98,7 @@ class Flow:
 
         ``before`` is the step that made the data. It can name the columns of a plain array.
         """
-        if not hasattr(classifier, "abstention_reasons"):
+        if not (len(self.rows) and hasattr(classifier, "abstention_reasons")):
             return {}
         ask = classifier.abstention_reasons
         is_unnamed = hasattr(before, "transformers_") and isinstance(self.data, np.ndarray)

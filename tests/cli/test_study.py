@@ -51,6 +51,11 @@ def test_an_outcome_with_covariates_from_training_to_ranks(clinic, tmp_path, cap
     table = pd.read_csv(tmp_path / "grades.csv")
     assert table["status"][:2].tolist() == ["ok", "impossible age: 340"]
     assert table["rank"].equals(table.groupby("patient")["p_yes"].rank("min", ascending=False))
+    pd.read_csv(clinic / "sheet.csv")[2:4].to_csv(tmp_path / "two.csv", index=False)
+    options = "--model", tmp_path / "run", "--sheet", tmp_path / "two.csv"
+    assert run("grade", clinic, tmp_path / "two-grades.csv", *options) == 0
+    statuses = pd.read_csv(tmp_path / "two-grades.csv")["status"]
+    assert (statuses == "no row in the sheet").sum() == N - 2
     without_sheet = ["grade", str(clinic / "images"), "--model", str(tmp_path / "run")]
     assert main([*without_sheet, "--out", str(tmp_path / "other.csv")]) == 1
     assert "needs age: give --sheet" in capsys.readouterr().err

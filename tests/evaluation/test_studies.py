@@ -27,7 +27,7 @@ from embryokit.evaluation import (
     worst_errors,
 )
 from embryokit.pipelines import save_model
-from embryokit.report import render_report
+from embryokit.report import explain, render_report
 
 
 class FirstRow(FeatureExtractor):
@@ -193,6 +193,8 @@ def test_an_outcome_of_age_and_image_is_predicted_best_by_both(outcomes):
     new = table[3:8].assign(age=["30,0", None, "old", 30, 99], sire=["rex", "", "Rex", "Bo", "Rex"])
     statuses = run_batch(training.model, new)["status"].tolist()
     assert statuses == ["ok", "ok", "impossible age: old", "ok", "impossible age: 99"]
+    assert run_batch(training.model, new[2:3])["status"].tolist() == ["impossible age: old"]
+    assert explain(training.model, new[2:3])[0].row["status"] == "impossible age: old"
     with pytest.raises(ValueError, match="needs 'age', 'sire' beside each image"):
         run_batch(training.model, table["image"])
     refitted = clone(training.model).fit(table[3:], born[3:])

@@ -282,7 +282,7 @@ def _match_best(
 
 def _own_folders(files: list[list[str]], embryos: list[Any]) -> list[list[str]]:
     """Return for each sample the folders that hold all of its embryo, and nothing of another."""
-    places = defaultdict(set)
+    places: dict[Any, set[str]] = defaultdict(set)
     for own, embryo in zip(files, embryos, strict=True):
         places[embryo].update(map(os.path.dirname, own))
     paths = {e: [set(Path(p, "_").absolute().parents) for p in some] for e, some in places.items()}

@@ -14,11 +14,10 @@ from ...covariates import image_steps
 from ...evaluation import Training, worst_errors
 from ...plotting import draw_overlay, region_colours
 from ...preprocessing import EmbryoCropper
+from .._explaining.steps import CLIPPED_SHARE
 
 _N_SHOWN = 9
 _SIDE = 488  # half the page's width
-# The share of pixels that may become black or white, as in the overlay beside the image.
-_CLIPPED_SHARE = 0.002
 
 
 def error_gallery(training: Training, samples: list[Any]) -> dict[str, Any]:
@@ -28,10 +27,11 @@ def error_gallery(training: Training, samples: list[Any]) -> dict[str, Any]:
     colours: dict[str, tuple[int, int, int]] = {}
     for position, error in errors[:_N_SHOWN].to_dict("index").items():
         specimen = _close_up(training.model, samples[position])
-        pictures = [jpeg_uri(stretch(specimen.image, _CLIPPED_SHARE))]
+        pictures = [jpeg_uri(stretch(specimen.image, CLIPPED_SHARE))]
         if specimen.labels is not None:
             pictures.append(jpeg_uri(draw_overlay(specimen.image, specimen.labels)))
-            colours |= region_colours(specimen.labels)
+            drawn = region_colours(specimen.labels).items()
+            colours |= {name: rgb for name, rgb in drawn if specimen.region(name).any()}
         shown.append(
             error
             | {"position": position, "pictures": pictures, "votes": _votes(training, position)}

@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ...base import source_of
+from ...io import MaskedImage
 
 
 def sample_names(samples: list[Any]) -> tuple[list[str], str]:
@@ -23,7 +24,7 @@ def sample_names(samples: list[Any]) -> tuple[list[str], str]:
             file = f"Image {position}"
         else:
             file = "/".join(path.parts[len(common) :]) if repeat else path.name
-        names.append(_name(sample, file))
+        names.append(_name(sample.image if isinstance(sample, MaskedImage) else sample, file))
     return names, common[-1] if common else ""
 
 
