@@ -10,6 +10,9 @@ from ._base import ProbabilisticClassifier
 RULES = ("thresholds", "most_probable")
 # A class that is given less often than this, relative to its count, is neglected.
 _MIN_SHARE_GIVEN = 0.8
+# With weak features, rounding gives nearly all a middle grade. This multiple of their count is
+# the most that they get.
+_MAX_MIDDLE = 1.5
 # Expected grades that differ by less tell nothing about a sample.
 _MIN_SPREAD = 1e-6
 
@@ -51,7 +54,8 @@ def _choose_thresholds(expected: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return where to cut the expected grades of samples, of which ``counts`` have each grade.
 
     Rounding is accurate, but hardly ever gives a rare grade. Cuts that give each grade as often
-    as it occurs mend that. Of three or more grades, half of that move costs less accuracy.
+    as it occurs mend that. Of three or more grades, half of that move costs less accuracy,
+    and they go further only if the middle grades then get too many or too few.
     """
     rounding = np.arange(len(counts) - 1) + 0.5
     if np.ptp(expected) < _MIN_SPREAD:
@@ -59,4 +63,13 @@ def _choose_thresholds(expected: np.ndarray, counts: np.ndarray) -> np.ndarray:
     ranked = np.r_[0, np.sort(expected), len(counts) - 1]
     ends = counts.cumsum()[:-1]
     matching = (ranked[ends] + ranked[ends + 1]) / 2
-    return matching if len(counts) == 2 else (rounding + matching) / 2
+    if len(counts) == 2:
+        return matching
+    for share in np.linspace(0.5, 1, 11):
+        cuts = rounding + share * (matching - rounding)
+        n_middle = np.count_nonzero((cuts[0] < expected) & (expected <= cuts[-1]))
+        if n_middle <= _MAX_MIDDLE * counts[1:-1].sum():
+            break
+    if n_middle < counts[1:-1].sum():
+        cuts[0], cuts[-1] = min(cuts[0], matching[0]), max(cuts[-1], matching[-1])
+    return cuts
