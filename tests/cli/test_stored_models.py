@@ -60,7 +60,7 @@ def test_it_records_what_it_is_and_nothing_of_the_patients(name, blastocysts, mo
     assert main(["train", folder, *sheet, f"--pipeline={name}", "--out=.", "--quiet"]) == 0
 
     model, stored = joblib.load("model.joblib"), Path("model.joblib").read_bytes()
-    assert type(model) is Pipeline
+    assert isinstance(model, Pipeline)
     assert model.embryokit_info == {
         "format": FORMAT_VERSION,
         "embryokit": embryokit.__version__,
