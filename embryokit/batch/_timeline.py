@@ -182,6 +182,6 @@ def _find_frame(event: str, chunk: list[TimeLapse]) -> int | str:
         timeline = find_timeline(chunk[0])
     except UnusableImageError as error:
         return str(error)
-    position = timeline.fullest if event == "fullest" else timeline.events["frame"][event]
+    position: Any = timeline.fullest if event == "fullest" else timeline.events["frame"][event]
     lacking = "a blastocyst" if event == "fullest" else event
     return f"{NO_FRAME} shows {lacking}" if pd.isna(position) else int(position)

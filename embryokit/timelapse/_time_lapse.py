@@ -157,7 +157,7 @@ class TimeLapse:
         from .._detection.embryo.outline import embryo_mask
         from ..fusion import sharpest_plane
 
-        sharpest = []
+        sharpest: list[Any] = []
         for position in np.linspace(0, len(self), 2 * _N_FOCUS_FRAMES + 1)[1::2].astype(int):
             frame = self.frames[position]
             try:
@@ -167,4 +167,4 @@ class TimeLapse:
             except UnusableImageError:
                 continue
             sharpest.append(frame.planes[best] if isinstance(frame, Stack) else best)
-        return float(np.median(sharpest or 0))
+        return float(np.median(sharpest or [0]))

@@ -204,14 +204,15 @@ def _frame_table(
     is_early = course.states[list(found)] < BLASTOCYST
     diameters[is_early] = median_filter(diameters[is_early], 7, mode="mirror")
     diameters = median_filter(diameters, 3, mode="nearest")
-    notes = np.where(gaps, "after a gap", np.where(track.jolts[shown], "jolt", ""))
+    notes = np.full(len(shown), None)
+    notes[track.jolts[shown]], notes[gaps] = "jolt", "after a gap"
     measures = {
         "stage": _STAGE_OF_STATE[course.states],
-        "n_cells": pd.array(np.where(course.states < MORULA, course.states, None), "Int64"),
+        "n_cells": pd.array(np.where(course.states < MORULA, course.states, np.nan), "Int64"),
         "diameter": np.interp(times[shown], times[shown[list(found)]], diameters).round(1),
         "x": track.centres[shown, 0].round(1),
         "y": track.centres[shown, 1].round(1),
         "change": track.change[shown].round(4),
-        "note": np.where(notes == "", None, notes.astype(object)),
+        "note": notes,
     }
     return pd.DataFrame({"time": times, "status": track.status}).join(pd.DataFrame(measures, shown))

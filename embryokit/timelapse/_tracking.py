@@ -87,9 +87,9 @@ class Track:
             view = match.view
         if is_due:
             self.sight(position, image)
-        if found := self.sightings.get(position):
-            self.centres[position] = found.centre
-            view = View.cut(image, found.centre, found.radius * _REACH)
+        if traced := self.sightings.get(position):
+            self.centres[position] = traced.centre
+            view = View.cut(image, traced.centre, traced.radius * _REACH)
         self._views.append((position, view))
 
     def _match(self, image: np.ndarray) -> Match | None:
