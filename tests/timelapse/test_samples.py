@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from embryokit.base import as_specimens
 from embryokit.batch import choose_frames, run_batch
+from embryokit.classification import OrdinalClassifier
 from embryokit.datasets import make_time_lapses
 from embryokit.exceptions import SampleError
 from embryokit.features import GLCMFeatures
@@ -150,3 +151,11 @@ def test_a_cluster_is_sent_paths_and_gives_the_same(simulated, tmp_path, monkeyp
     with distributed.Client(**options), parallel_config("dask"):
         pd.testing.assert_frame_equal(run_batch(MorphokineticFeatures(), lapses), here)
     assert here["status"].tolist() == ["ok"]
+
+
+def test_many_other_features_do_not_drown_the_timings_beside_covariates():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(80, 300))).add_prefix("image__noise")
+    X["image__timings__t2"], X["covariates__age"] = rng.normal(size=(2, 80))
+    y = X["image__timings__t2"] > 0
+    assert OrdinalClassifier().fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.85
