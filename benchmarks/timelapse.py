@@ -7,11 +7,14 @@ ones are also chosen on all embryos but one, and scored on that one.
 """
 
 import argparse
+import time
+import timeit
 import tracemalloc
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import cv2
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
@@ -89,6 +92,15 @@ def leave_one_out(results):
     print("By frames allowed:", table.groupby("allowed")["is_right"].mean().round(2).to_dict())
 
 
+def speed(lapse):
+    calls = (
+        lambda: find_timeline(lapse),
+        lambda: [cv2.imread(path, cv2.IMREAD_GRAYSCALE).size for path in lapse.frames],
+    )
+    ours, decoding = (min(timeit.repeat(f, timer=time.process_time, number=1)) for f in calls)
+    print(f"{lapse!r}: {ours:.2f} s of CPU, {ours / decoding:.1f} times the decoding")
+
+
 def simulated():
     lapses, truth = make_time_lapses(20, random_state=7)
     found = pd.DataFrame([find_timeline(lapse).events["time"].tolist() for lapse in lapses])
@@ -126,6 +138,8 @@ def main():
         summarize("Where the annotation is not disputed", table.query("disputed == ''"))
         summarize("All annotations", table)
         leave_one_out(results)
+        for lapse, *_ in results:
+            speed(lapse)
         if options.pictures:
             write_timelines([lapse for lapse, *_ in results], options.pictures)
     simulated()

@@ -34,8 +34,7 @@ _LATER_SHARE = 0.3  # of a peak's gain, which uncounted divisions after the eigh
 _UNSEEN_COST = 4.0  # of a division without a peak
 _SHARED_COST = 0.8  # of each further division in one peak
 _SKIP_COST = 1.5  # of each step after the eighth cell, and each division that it overtakes
-_GAP_COST = 0.5  # of each step that a gap hides
-# Of each state in the first frame. Most recordings start at one cell, and few in a brief state.
+# Of each state at the start or after a gap. Most start at one cell, and few in a brief state.
 _START_COSTS = np.array([0, 1.5, 3, 1.5, 3, 3, 3, 1.5, 1.5, 1.5, 1.5])
 
 # A miscount is e times rarer for each so many cells too many, too few, or hidden.
@@ -78,9 +77,9 @@ def usual_confusion() -> np.ndarray:
 
 def find_steps(change: np.ndarray, gaps: np.ndarray) -> list[Step]:
     """Return the peaks of change, and the frames that follow a gap."""
-    # The change across a gap makes no peak, but a recording may begin or end in one.
+    # A peak that a gap cuts belongs to the gap, but a recording may begin or end in one.
     usual = np.median(change)
-    level = np.r_[usual, np.where(gaps, usual, change)[1:], usual]
+    level = np.r_[usual, np.where(gaps, np.roll(change, -1), change)[1:], usual]
     logs = np.log(level + _CHANGE_FLOOR)
     peaks, _ = find_peaks(logs, prominence=_MIN_PROMINENCE)
     before = logs[np.maximum(peaks[:, None] - np.arange(1, _N_BEFORE + 1), 0)].min(axis=1)
@@ -158,7 +157,7 @@ def _log_moves(step: Step) -> np.ndarray:
     """Return the log odds of going from each state (row) to each (column) at one step."""
     old, new = np.meshgrid(_STATES, _STATES, indexing="ij")
     if step.is_gap:
-        moves = step.gain - _GAP_COST * (new - old)
+        moves = step.gain - _START_COSTS[new - 1] + _START_COSTS[1]
     else:
         divided = step.gain - _SHARED_COST * (new - old - 1)
         skipped = np.maximum(8 - old, 0) + 1 + 2 * ((old < MORULA) & (new > MORULA))

@@ -4,9 +4,11 @@ from collections import deque
 from contextlib import suppress
 from statistics import median
 
+import cv2
 import numpy as np
 
 from .._imaging.contrast import to_8_bits
+from .._imaging.resize import resize
 from .._status import OK
 from ..exceptions import UnusableImageError
 from ._finding import BLASTOCYST, Sighting, sight_embryo
@@ -23,7 +25,8 @@ _CALM, _SURE, _UNRELATED = 0.08, 0.25, 0.75
 _MAX_SLIP = 0.15  # in radii: an unsure match that moves further may have followed one cell
 _MAX_CONTRAST_STEP = 1.6  # no embryo's contrast changes so much between frames
 _MAX_SIZE_STEP = 1.8  # nor its size, even where a blastocyst collapses
-_JOLT = 0.5  # in radii
+_SAME_GREY = 6  # an embryo's arrival changes some pixel of a thumbnail by more
+_JOLT = 0.25  # in radii, and twice that where the cells have changed too
 
 
 class Track:
@@ -47,6 +50,7 @@ class Track:
         self.centres, self.change = np.full((len(lapse), 2), np.nan), np.zeros(len(lapse))
         self.jolts = np.zeros(len(lapse), bool)
         self._views: deque[tuple[int, View]] = deque(maxlen=2)
+        self._empty: tuple[np.ndarray | None, str] = None, ""
         stride, due = min(len(lapse) // _N_SIGHTINGS, _MAX_STRIDE), 0
         light: deque[float] = deque(maxlen=_N_RECENT)
         for position in range(len(lapse)):
@@ -73,9 +77,15 @@ class Track:
                 self.sightings[position] = found
 
     def _follow(self, position: int, image: np.ndarray, is_due: bool) -> None:
+        if self._is_still_empty(image):
+            raise UnusableImageError(self._empty[1])
         match = self._match(image) if self._views else None
         if match is None:
-            found = sight_embryo(image)
+            try:
+                found = sight_embryo(image)
+            except UnusableImageError as error:
+                self._empty = _thumbnail(image), str(error)
+                raise
             if self._views:
                 view = self._views[-1][1]
                 if _ratio(found.radius * _REACH, view.radius) > _MAX_SIZE_STEP:
@@ -91,6 +101,12 @@ class Track:
             self.centres[position] = traced.centre
             view = View.cut(image, traced.centre, traced.radius * _REACH)
         self._views.append((position, view))
+        self._empty = None, ""
+
+    def _is_still_empty(self, image: np.ndarray) -> bool:
+        """Tell whether a frame looks like the last in which a full search found nothing."""
+        last = self._empty[0]
+        return last is not None and cv2.norm(last, _thumbnail(image), cv2.NORM_INF) < _SAME_GREY
 
     def _match(self, image: np.ndarray) -> Match | None:
         """Find the last view again. Return None if only a full search can tell."""
@@ -108,12 +124,17 @@ class Track:
     def _note(self, position: int, image: np.ndarray, match: Match) -> None:
         last, view = self._views[-1]
         self.centres[position], self.change[position] = match.centre, match.change
-        self.jolts[position] = np.hypot(*(match.centre - self.centres[last])) > _JOLT * view.radius
+        step = np.hypot(*(match.centre - self.centres[last])) / view.radius
+        self.jolts[position] = step > (_JOLT if match.change < _SURE else 2 * _JOLT)
         # A change that is undone at once, as by one blurred frame, was none of the embryo's.
         if (both := self.change[[last, position]].min()) > _CALM:
             lasting = self._views[0][1].find(image, match.centre).change
             if lasting < both / 2:
                 self.change[[last, position]] = lasting
+
+
+def _thumbnail(image: np.ndarray) -> np.ndarray:
+    return resize(image, 50, 50)
 
 
 def _ratio(a: float, b: float) -> float:
