@@ -308,8 +308,9 @@ def _columns(quality: dict[str, np.ndarray], names: list[str]) -> np.ndarray:
 
 def _base_rates(y: Targets, classes: np.ndarray) -> np.ndarray:
     """Return each class's share of ``y``, in which Gardner grades may be spelled in any way."""
-    is_spelled_alike = np.size(y) == len(y) and set(np.ravel(y).tolist()) <= set(classes.tolist())
-    labels = np.ravel(y) if is_spelled_alike or gardner_parts(y) is None else compose_gardner(y)
+    labels = np.asarray(y).ravel()
+    if not set(labels.tolist()) <= set(classes.tolist()) or len(labels) > len(np.asarray(y)):
+        labels = labels if gardner_parts(y) is None else compose_gardner(y)
     counts = pd.Series(labels).value_counts().reindex(classes, fill_value=0).to_numpy()
     return counts / counts.sum() if counts.any() else np.full(len(classes), 1 / len(classes))
 
