@@ -35,6 +35,8 @@ def cases(stacks):
     for step in (1, 2, 3, 6):
         pairs = (stack[[i, i + step]] for stack in stacks for i in range(7 - step))
         yield f"two planes, {step} apart", pairs
+    yield "in the order of their names", (stack[[2, 1, 0, 3, 4, 5, 6]] for stack in stacks)
+    yield "shuffled", (np.random.default_rng(i).permutation(s) for i, s in enumerate(stacks))
     yield "planes 1, 4 and 7", (stack[::3] for stack in stacks)
     for index in (0, 3):
         planes = ((s, blurred(s[index], sigma)) for s in stacks for sigma in (3, 6, 12, 30))

@@ -97,9 +97,18 @@ def check_planes_match(
     sharp = np.flatnonzero(has_detail(find_landmarks(stack, find_overlay(stack))))
     if not alignment.failed[sharp].any():
         return
-    # They may have failed only because the middle plane is blurred, or `max_step` is short.
-    if (failed := find_alignment(stack[sharp], motion).failed).any():
-        first, second = sorted([sharp[failed][0] + 1, sharp[len(sharp) // 2] + 1])
+    # They may have failed only because the middle plane is blurred, `max_step` is short, or the
+    # planes are out of order. So any chain of matches will do.
+    matchers = list(_matchers(stack[sharp], motion))
+    linked = [len(sharp) // 2]
+    apart = [plane for plane in range(len(sharp)) if plane not in linked]
+    for anchor in linked:
+        for plane in list(apart):
+            if any(matcher.match(anchor, plane) is not None for matcher in matchers):
+                apart.remove(plane)
+                linked.append(plane)
+    if apart:
+        first, second = sorted(sharp[[apart[0], linked[0]]] + 1)
         raise UnusableImageError(
             f"planes do not match: planes {first} and {second} of {len(stack)} seem to show "
             "different embryos, or lie too far apart"
