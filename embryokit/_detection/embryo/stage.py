@@ -16,8 +16,9 @@ from .interior import InteriorMaps, map_interior
 from .outline import TracedEmbryo
 from .stage_weights import FULL_WEIGHTS, QUICK_WEIGHTS
 
-# Above this probability from the quick cues, the slower ones hardly ever change the call.
-_PLAINLY_BLASTOCYST = 0.95
+# Above this probability from the quick cues, the slower ones, which take longer than the whole
+# finder, hardly ever change the call.
+_PLAINLY_BLASTOCYST = 0.85
 # In the units of Blastomeres.scores. They were set on the images that benchmarks/stages.py lists.
 # A morula has too bumpy a surface for one cell, and too faint borders for several.
 _MIN_ONE_CELL_SCORE, _MIN_CLEAVAGE_SCORE = 0.37, 0.26
