@@ -93,9 +93,11 @@ class RegionMap:
 
     def as_predicted(self, notes: Mapping[str, float] | None = None) -> "RegionMap":
         """Return the same regions as a segmenter's, which the next segmenter replaces."""
-        marked = copy.copy(self)
+        marked, digest = copy.copy(self), self._digest()
+        if not notes and vars(self).get("_predicted") == digest:
+            notes = vars(self)["_notes"]
         # A digest and not a flag, so that an edit in place makes the map the user's.
-        vars(marked).update(_predicted=self._digest(), _notes=dict(notes or self.notes))
+        vars(marked).update(_predicted=digest, _notes=dict(notes or {}))
         return marked
 
     def _digest(self) -> int:

@@ -28,6 +28,11 @@ def directions(n_angles: int) -> np.ndarray:
 
 
 @cache
+def _complex_directions(n_angles: int) -> np.ndarray:
+    return directions(n_angles).astype(float).view(complex).ravel()
+
+
+@cache
 def waves_of(n_angles: int, harmonics: int) -> np.ndarray:
     """Return an orthonormal basis of the lowest harmonics, which is faster than an FFT here."""
     phases = np.outer(np.arange(1, harmonics + 1), _angles(n_angles))
@@ -59,8 +64,9 @@ class Outline:
 
     @cached_property
     def points(self) -> np.ndarray:
-        centre, radii, outward = self._rays
-        return centre + radii[:, None] * outward
+        # As complex numbers, since NumPy is slow to broadcast over rows of two.
+        points = self.radii * _complex_directions(len(self.radii)) + complex(*self.centre.tolist())
+        return points.view(float).reshape(-1, 2)
 
     @property
     def _rays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -88,8 +94,9 @@ class Outline:
 
     def margin(self, shape: tuple[int, ...]) -> float:
         """Return the distance to a frame's border in radii, negative if that cuts the curve."""
-        last = np.array(shape[::-1]) - 1
-        return float(min(self.points.min(), (last - self.points).min()) / self.radius)
+        x, y = self.points.T
+        room = min(self.points.min(), shape[1] - 1 - x.max(), shape[0] - 1 - y.max())
+        return float(room / self.radius)
 
     def hull(self) -> "Outline":
         """Return the convex hull."""
@@ -99,8 +106,9 @@ class Outline:
     def within(self, other: "Outline") -> "Outline":
         """Clip the curve to the inside of ``other``."""
         steps = self.points - other.centre
-        bearings = np.arctan2(steps[:, 1], steps[:, 0])
-        limits = np.interp(bearings, _angles(len(other.radii)), other.radii, period=_TURN)
+        rays = np.arctan2(steps[:, 1], steps[:, 0]) % _TURN * (len(other.radii) / _TURN)
+        ring = np.concatenate([other.radii, other.radii[:1]])
+        limits = np.interp(rays, np.arange(len(ring)), ring)
         shrink = np.minimum(limits / (np.hypot(*steps.T) + 1e-9), 1)
         return self.through(other.centre + shrink[:, None] * steps, self.centre, len(self.radii))
 

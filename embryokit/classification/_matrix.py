@@ -14,7 +14,9 @@ def checked_matrix(estimator: Any, X: Matrix, *, reset: bool = False) -> np.ndar
     """Validate X. On a wide table, ``validate_data`` takes longer than measuring an image."""
     if not isinstance(X, pd.DataFrame):
         return validate_data(estimator, X, dtype=np.float64, reset=reset)
-    validate_data(estimator, X, skip_check_array=True, reset=reset)
+    names = getattr(estimator, "feature_names_in_", None)
+    if reset or names is None or X.columns.tolist() != names.tolist():
+        validate_data(estimator, X, skip_check_array=True, reset=reset)
     values = X.to_numpy(na_value=np.nan)
     return check_array(values, dtype=np.float64, estimator=estimator, input_name="X")
 

@@ -69,6 +69,7 @@ class Search:
 
     def _look_at(self, smooth: np.ndarray) -> None:
         self._smooth = smooth
+        self._object_areas: dict[Outline, float] = {}
         self._dx, self._dy, self._cues, self._nearby = _find_cues(smooth.copy())
 
     def best(self) -> Candidate | None:
@@ -93,19 +94,26 @@ class Search:
 
     def has_texture_outside(self, known: Outline, radius: float) -> bool:
         """Tell whether a textured patch beside ``known`` could be cells of about ``radius``."""
-        return self._has_patch(self._nearby > _BLOB_TEXTURE, known, radius)
+        if not self.has_object_outside(known, radius):  # whose answer is needed later anyway
+            return False
+        return self._largest_area(self._nearby > _BLOB_TEXTURE, known) > self._min_area(radius)
 
     def has_object_outside(self, known: Outline, radius: float) -> bool:
         """Tell the same of what texture or a line encloses, for a cell may be smooth."""
-        is_line = magnitude(self._cues[_COS_2], self._cues[_SIN_2]) > _MIN_LINE
-        return self._has_patch(is_line | (self._nearby > _BLOB_TEXTURE), known, radius)
+        if known not in self._object_areas:
+            is_line = magnitude(self._cues[_COS_2], self._cues[_SIN_2]) > _MIN_LINE
+            is_object = is_line | (self._nearby > _BLOB_TEXTURE)
+            self._object_areas[known] = self._largest_area(is_object, known)
+        return self._object_areas[known] > self._min_area(radius)
 
-    def _has_patch(self, mask: np.ndarray, known: Outline, radius: float) -> bool:
+    def _largest_area(self, mask: np.ndarray, known: Outline) -> float:
         grown = known.resized(self._factor)
         rest = grown.with_radii(grown.radii + _HALO).paint(mask.view(np.uint8), 0)
         found, _ = cv2.findContours(rest, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        area = max(map(cv2.contourArea, found), default=0)
-        return area > _MIN_OTHER_AREA * math.pi * (radius * self._factor) ** 2
+        return max(map(cv2.contourArea, found), default=0)
+
+    def _min_area(self, radius: float) -> float:
+        return _MIN_OTHER_AREA * math.pi * (radius * self._factor) ** 2
 
 
 @kernel

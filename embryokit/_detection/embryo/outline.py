@@ -51,8 +51,7 @@ def trace_embryo(image: np.ndarray, *, alone: bool = False, taut: bool = False) 
 
 def find_embryo(image: np.ndarray) -> Outline:
     """Return the outer edge of the zona, in the image's coordinates."""
-    embryo = trace_embryo(image)
-    return embryo.in_image(embryo.zona)
+    return trace_embryo(image).zona_in_image
 
 
 def embryo_mask(image: np.ndarray) -> np.ndarray:
@@ -93,7 +92,7 @@ def _trace_each(image: np.ndarray, taut: bool) -> Iterator[TracedEmbryo]:
             needs_zona = first is None and attempt > 0
             embryo = trace_candidate(image, found, search, taut, needs_zona)
         if embryo is not None:
-            known = embryo.in_image(embryo.zona)
+            known = embryo.zona_in_image
             if not _is_bubble(embryo):
                 first = first or embryo.in_image(embryo.cells)
                 yield embryo

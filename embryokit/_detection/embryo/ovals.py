@@ -2,7 +2,7 @@
 
 An oval is a row (x, y, radius, a, b): the unit circle under the matrix
 ``radius * [[1 + a, b], [b, 1 - a]]``, moved to (x, y). The maps have the shape (height, width,
-channel). Their first two channels give the direction of lines, as the cosine and sine of twice
+5). Their first two channels give the direction of lines, as the cosine and sine of twice
 the angle of the gradient.
 """
 
@@ -59,22 +59,30 @@ def ring_means(maps: np.ndarray, ovals: np.ndarray, scales: np.ndarray, n_rays: 
 def _ring_means(
     maps: np.ndarray, ovals: np.ndarray, scales: np.ndarray, outward: np.ndarray
 ) -> np.ndarray:
-    height, width, n_maps = maps.shape
-    means, weight = np.zeros((n_maps, len(ovals), len(scales))), 1 / len(outward)
+    height, width, n_rays = maps.shape[0], maps.shape[1], len(outward)
+    means, rays = np.empty((5, len(ovals), len(scales))), np.empty((4, n_rays))
     for i in range(len(ovals)):
+        middle_x, middle_y = ovals[i, 0] + 0.5, ovals[i, 1] + 0.5
         radius, a, b = ovals[i, 2], ovals[i, 3], ovals[i, 4]
-        for ray in range(len(outward)):
+        for ray in range(n_rays):
             cos, sin = outward[ray, 0], outward[ray, 1]
-            dx, dy = radius * ((1 + a) * cos + b * sin), radius * (b * cos + (1 - a) * sin)
+            rays[0, ray] = radius * ((1 + a) * cos + b * sin)
+            rays[1, ray] = radius * (b * cos + (1 - a) * sin)
             u, v = (1 - a) * cos - b * sin, (1 + a) * sin - b * cos  # the normal
-            cos_2, sin_2 = (u * u - v * v) / (u * u + v * v), 2 * u * v / (u * u + v * v)
-            for k in range(len(scales)):
-                x, y = ovals[i, 0] + dx * scales[k] + 0.5, ovals[i, 1] + dy * scales[k] + 0.5
-                if 0 <= x < width and 0 <= y < height:
+            rays[2, ray] = (u * u - v * v) / (u * u + v * v)
+            rays[3, ray] = 2 * u * v / (u * u + v * v)
+        for k in range(len(scales)):
+            aligned = seen = third = fourth = fifth = 0.0
+            for ray in range(n_rays):
+                x, y = middle_x + rays[0, ray] * scales[k], middle_y + rays[1, ray] * scales[k]
+                if (x >= 0) & (x < width) & (y >= 0) & (y < height):
                     row, column = np.uint32(y), np.uint32(x)
-                    along = max(maps[row, column, 0] * cos_2 + maps[row, column, 1] * sin_2, 0.0)
-                    means[0, i, k] += weight * along * along
-                    means[1, i, k] += weight
-                    for channel in range(2, n_maps):
-                        means[channel, i, k] += weight * maps[row, column, channel]
+                    cos_2, sin_2 = maps[row, column, 0], maps[row, column, 1]
+                    along = max(cos_2 * rays[2, ray] + sin_2 * rays[3, ray], 0.0)
+                    aligned, seen = aligned + along * along, seen + 1
+                    third += maps[row, column, 2]
+                    fourth += maps[row, column, 3]
+                    fifth += maps[row, column, 4]
+            for channel, total in enumerate((aligned, seen, third, fourth, fifth)):
+                means[channel, i, k] = total / n_rays
     return means

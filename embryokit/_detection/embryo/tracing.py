@@ -7,6 +7,7 @@ The limits here were set on the sets in ``datasets/``, and on simulated embryos.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -65,6 +66,10 @@ class TracedEmbryo:
     def in_image(self, outline: Outline) -> Outline:
         return outline.resized(1 / self.factor).shifted(self.origin)
 
+    @cached_property
+    def zona_in_image(self) -> Outline:
+        return self.in_image(self.zona)
+
     @property
     def is_whole(self) -> bool:
         """Tell whether the cells, and most of the zona, lie within the frame."""
@@ -104,7 +109,7 @@ def trace_candidate(
     is_confirmed = is_taut and excess < _MAX_EXCESS and thickness < _THICK_ZONA
     is_stretched = is_smooth and thickness < _THIN_ZONA
     # Texture beside the outline may be the other blastomeres.
-    if is_taut and not search.has_texture_outside(taut.in_image(zona), rough.radius):
+    if is_taut and not search.has_texture_outside(taut.zona_in_image, rough.radius):
         if is_confirmed:
             return taut
         if is_stretched and not _has_outer_face_beyond(taut):

@@ -143,5 +143,5 @@ def _look_at(image: np.ndarray) -> _Look:
         embryo = trace_embryo(image)
     except UnusableImageError as error:
         return _Look(frame, None, describe_background(image, None), str(error))
-    background = describe_background(image, embryo.in_image(embryo.zona))
+    background = describe_background(image, embryo.zona_in_image)
     return _Look(frame, embryo_thumbnail(embryo), background, None)

@@ -12,7 +12,7 @@ import numpy as np
 from ..._imaging.kernels import kernel, quantile
 from ..._imaging.masks import box_of
 from .pieces import largest_pieces
-from .view import RADIUS, SIDE, View, blur, sobel_products
+from .view import RADIUS, SIDE, View, blur, sobel
 
 # Per cent of the way from the darkest grey to that of the cavity.
 _LEVELS = (15, 30, 45, 60, 75, 90)
@@ -47,10 +47,9 @@ def mass_measures(view: View) -> np.ndarray:
     _draw_masks(shade, view.depth, rows.start, columns.start, rings, masks[0], scratch)
 
     solid = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _SPECK).reshape(-1, height, width)
+    is_empty = solid.max(axis=(1, 2)) == 0
+    solid[is_empty] = masks[0, is_empty]
     contours, shapes = largest_pieces(solid)
-    if len(contours) < len(_MASKS):
-        has_piece = solid.any(axis=(1, 2), keepdims=True)
-        contours, shapes = largest_pieces(np.where(has_piece, solid, masks[0]))
     cv2.drawContours(mass, contours, -1, 1, cv2.FILLED)
     mass &= dark
     distance = cv2.distanceTransform(mass, cv2.DIST_L2, 5).reshape(len(_MASKS), -1)
@@ -58,8 +57,8 @@ def mass_measures(view: View) -> np.ndarray:
     found = np.empty((len(_MASKS), len(_MEASURES)))
     found[:, 3:5], found[:, 5] = shapes, distance.max(axis=1) / RADIUS
     is_interior = (view.depth[rows, columns] > _INTERIOR).ravel()
-    products = sobel_products(shade)[rows, columns]
-    squares = (products[..., 0] + products[..., 1]).ravel()
+    dx, dy = sobel(shade)
+    squares = (dx * dx + dy * dy)[rows, columns].ravel()
     is_edge = np.zeros(len(squares), np.uint8)
     _measure_areas_and_edges(masks.ravel(), width, is_interior, squares, is_edge, scratch[0], found)
     return found

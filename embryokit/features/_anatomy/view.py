@@ -4,11 +4,12 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
 
-from ..._imaging.kernels import kernel
+from ..._imaging.kernels import NO, SLOPE, SMOOTH, filtered, gaussian_taps, kernel
 from ..._imaging.masks import box_of
 from ..._imaging.polar import Outline
 from ..._imaging.resize import halve, shrink_quickly
@@ -125,15 +126,16 @@ def distance_within(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5) / RADIUS
 
 
-def blur(image: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.ndarray:
-    # OpenCV would take the GIL back to allocate.
-    size = 2 * math.ceil(2.5 * sigma) + 1
-    return cv2.GaussianBlur(
-        image, (size, size), sigma, np.empty_like(image) if out is None else out
-    )
+def blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Blur a float32 map. At this size, ``cv2.GaussianBlur`` takes longer."""
+    return filtered(image, _blur_taps(sigma), _blur_taps(sigma), NO)
 
 
-def sobel_products(image: np.ndarray) -> np.ndarray:
-    """Return the products xx, yy and xy of Sobel's gradient, as channels."""
-    dx, dy = cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1)
-    return cv2.merge([dx * dx, dy * dy, dx * dy])
+@cache
+def _blur_taps(sigma: float) -> np.ndarray:
+    return gaussian_taps(2 * math.ceil(2.5 * sigma) + 1, sigma)
+
+
+def sobel(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return Sobel's gradient of a float32 map."""
+    return filtered(image, SMOOTH, SLOPE, NO), filtered(image, SLOPE, SMOOTH, NO)

@@ -8,7 +8,7 @@ from numpy import float32
 
 from ..._imaging.kernels import kernel
 from ..._imaging.resize import halve
-from .view import SHAPE, SIDE, View, blur, distance_within, sobel_products
+from .view import SIDE, View, blur, distance_within, sobel
 
 _ZONES = ("zona", "surface", "te", "lining", "cavity", "icm", "icm_edge", "near_icm", "polar_te")
 _BAND_MEASURES = ("texture", "coarseness", "sparseness", "polarity")
@@ -27,13 +27,8 @@ _TINY = float32(1e-6)
 
 def zone_measures(view: View) -> np.ndarray:
     """Return the values of ``ZONE_NAMES``."""
-    smooth = np.empty((4, *SHAPE), float32)
-    smooth[0] = halve(view.denoised)
-    for sigma, out in zip((0.8, 1.6, 3.2), smooth[1:], strict=True):
-        blur(view.image, sigma, out)
-    tensors = np.empty((2, *SHAPE, 3), float32)
-    blur(sobel_products(view.image), 1, tensors[0])
-    blur(sobel_products(smooth[2]), 3, tensors[1])
+    smooth = np.array([halve(view.denoised), *(blur(view.image, s) for s in (0.8, 1.6, 3.2))])
+    tensors = np.array([_structure_tensor(view.image, 1), _structure_tensor(smooth[2], 3)])
     from_icm = distance_within(~view.regions["icm"]) - view.within_icm
     weights = np.empty((len(_ZONES) + 1, SIDE, SIDE), float32)
     _zone_weights(view.regions["zona"], view.depth, from_icm, weights)
@@ -43,6 +38,11 @@ def zone_measures(view: View) -> np.ndarray:
     # An empty zone stands for the cells as a whole.
     sums = sums[:, :-1] + _TINY * sums[:, -1:]
     return _summarize(sums / sums[_WEIGHT])
+
+
+def _structure_tensor(image: np.ndarray, sigma: float) -> list[np.ndarray]:
+    dx, dy = sobel(image)
+    return [blur(product, sigma) for product in (dx * dx, dy * dy, dx * dy)]
 
 
 def _summarize(means: np.ndarray) -> np.ndarray:
@@ -118,8 +118,8 @@ def _sum_over_zones(
                 row[_SIGNED + scale, x] = detail * abs(detail)
         for scale in range(2):
             for x in range(SIDE):
-                xx, yy = tensors[scale, y, x, 0], tensors[scale, y, x, 1]
-                xy = tensors[scale, y, x, 2]
+                xx, yy = tensors[scale, 0, y, x], tensors[scale, 1, y, x]
+                xy = tensors[scale, 2, y, x]
                 contrast = math.sqrt((xx - yy) * (xx - yy) + float32(4) * xy * xy)
                 row[_LINEARITY + scale, x] = contrast / (xx + yy + _TINY)
         for zone in range(len(weights)):
