@@ -4,8 +4,8 @@ Tables are simulated, as rows × columns. Both genetic searches train 92 network
 tables, with the same depths, widths and transfer functions and their own solvers. Ours stops
 networks that lag behind; the peer's stop early too and use one thread, as is fastest for it.
 `python -m benchmarks.ga` compares their accuracy. The peers of the classifiers that tune themselves
-tune and calibrate on as many folds and settings. `AbstainingClassifier` and its peer are timed
-without a classifier inside.
+tune and calibrate on as many folds and settings. The abstaining estimators and their peer are
+timed without a model inside.
 """
 
 import warnings
@@ -16,9 +16,10 @@ import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.covariance import ShrunkCovariance
 from sklearn.datasets import make_classification
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, RidgeClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifierCV, RidgeCV
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neural_network import MLPClassifier
@@ -29,10 +30,14 @@ from sklearn.svm import SVC
 from embryokit._jobs import libraries_on_one_thread
 from embryokit.classification import (
     AbstainingClassifier,
+    AbstainingRegressor,
     GAMLPClassifier,
     GardnerClassifier,
     GradeClassifier,
     OrdinalClassifier,
+    RecalibratedClassifier,
+    RecalibratedRegressor,
+    ScoreRegressor,
     TunedSVMClassifier,
 )
 from embryokit.selection import VIFSelector
@@ -172,6 +177,29 @@ def ordinal_predict(size):
     return predicting(OrdinalClassifier(), peers, *graded(size))
 
 
+@case("`ScoreRegressor`, fit", WIDE, target=None)
+def regressor(size):
+    ridge = make_pipeline(StandardScaler(), RidgeCV(np.geomspace(1e-1, 1e4, 21)))
+    peers = {"`RidgeCV` (leaves one row out, not groups)": ridge}
+    return fitting(ScoreRegressor(), peers, *graded(size))
+
+
+@case("`RecalibratedClassifier`, fit", WIDE, target=None)
+def recalibrated(size):
+    X, y = graded(size)
+    old = FrozenEstimator(OrdinalClassifier().fit(X[:400], y[:400]))
+    peers = {"`CalibratedClassifierCV`": CalibratedClassifierCV(old)}
+    return fitting(RecalibratedClassifier(old), peers, X, y)
+
+
+@case("`RecalibratedRegressor`, fit", WIDE, target=None)
+def recalibrated_regressor(size):
+    X, y = graded(size)
+    old = FrozenEstimator(ScoreRegressor().fit(X[:400], y[:400]))
+    peers = {"`LinearRegression`": lambda: LinearRegression().fit(old.predict(X)[:, None], y)}
+    return Race(partial(RecalibratedRegressor(old).fit, X, y), peers)
+
+
 def grade_race(race, size):
     return race(GradeClassifier(), {"its own estimator (thin call)": logistic()}, *graded(size))
 
@@ -206,11 +234,18 @@ def novelty_detector(X):
     return lambda new: distance(new) > limit
 
 
-@case("`AbstainingClassifier`, fit", WIDE, target=None)
-def abstaining(size):
+def abstaining_race(ours, size):
     X, y = graded(size)
-    ours = partial(AbstainingClassifier(DummyClassifier()).fit, X, y)
-    return Race(ours, either_way({"`ShrunkCovariance`": partial(novelty_detector, X)}))
+    peers = either_way({"`ShrunkCovariance`": partial(novelty_detector, X)})
+    return Race(partial(ours.fit, X, y), peers)
+
+
+abstaining = case("`AbstainingClassifier`, fit", WIDE, target=None)(
+    partial(abstaining_race, AbstainingClassifier(DummyClassifier()))
+)
+abstaining_regressor = case("`AbstainingRegressor`, fit", WIDE, target=None)(
+    partial(abstaining_race, AbstainingRegressor(DummyRegressor()))
+)
 
 
 @case("`AbstainingClassifier`, reasons", WIDE)

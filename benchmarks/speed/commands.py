@@ -23,7 +23,7 @@ import cv2
 
 from embryokit.batch import run_batch
 from embryokit.datasets import make_focal_stacks
-from embryokit.pipelines import load_model
+from embryokit.pipelines import load_model, make_grader, save_model
 
 from ..serve import BOUNDARY, form
 from ._cases import USUAL, Race, case
@@ -54,10 +54,10 @@ def beside_reading(command, folder, *options, out="out"):
     return Race(ours, {"starting and reading": lambda: run(sys.executable, "-c", READING, folder)})
 
 
-def with_sheet(command, count, **details):
+def with_sheet(command, count, *options, **details):
     folder = graded_folder(count, 320)
     sheet = ["--labels", folder / "labels.csv", "--target", "grade", "--no-groups"]
-    return beside_reading(command, folder, *sheet, **details)
+    return beside_reading(command, folder, *sheet, *options, **details)
 
 
 @case("`embryokit --help`", "", target=None, limit=0.2, sizes=(USUAL,))
@@ -87,6 +87,11 @@ def segment(size):
     return beside_reading("segment", graded_folder(COUNTS[size], 320))
 
 
+@case("`embryokit describe`", FILES, target=None, warm_up=False)
+def describe(size):
+    return beside_reading("describe", graded_folder(COUNTS[size], 320), out="out.csv")
+
+
 @case("`embryokit check`", FILES, target=None, warm_up=False)
 def check(size):
     return with_sheet("check", COUNTS[size], out="")
@@ -95,6 +100,12 @@ def check(size):
 @case("`embryokit train`", FILES, target=None)
 def train(size):
     return with_sheet("train", COUNTS[size])
+
+
+@case("`embryokit evaluate`", FILES, target=None, warm_up=False)
+def evaluate(size):
+    save_model(make_grader().fit(*graded_files(30, 320)), model := FOLDER / "grader.joblib")
+    return with_sheet("evaluate", COUNTS[size], "--model", model)
 
 
 @case("`embryokit compare`", "30, 40, 400 files", target=None, warm_up=False)

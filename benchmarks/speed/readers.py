@@ -164,7 +164,7 @@ def csv_sheet(size):
 @case("`read_labels`, xlsx", ROWS, target=None)
 def workbook(size):
     sheet(size).to_excel(path := saved("labels.xlsx"), index=False)
-    peers = {"pandas on calamine, as ours": lambda: as_text(pd.read_excel, path, engine="calamine")}
+    peers = {"pandas on openpyxl, as ours": lambda: as_text(pd.read_excel, path)}
     return Race(lambda: read_labels(path, ["grade"]), peers)
 
 
