@@ -26,6 +26,8 @@ def finish(training: Training, dataset: Dataset, notes: Sequence[str]) -> None:
             say("No grade is called best; --best GRADE states which is.")
             if ranking_order(training.model):
                 say(f"Embryos rank by the probability of {metrics['positive']}.")
+    else:
+        say(f"The {ranking_order(training.model)[0]} value ranks first; --best states the end.")
     if training.kind != "train":
         say("If the model was trained on these images or patients, the figures are too high.")
     print(*_score_lines(metrics, training.kind), *_other_lines(metrics), sep="\n")

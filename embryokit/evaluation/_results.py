@@ -136,7 +136,9 @@ def _positive(study: Study, classes: np.ndarray) -> Any:
     if len(classes) != 2 or are_gardner_grades(classes):
         return None
     rarer = min(classes.tolist(), key=study.grades.tolist().count)
-    named = study.target.positive, positive_class(classes), *best_first(classes, study.target.best)
+    target = study.target
+    stated = target.positive, positive_class(classes), target.earlier_positive
+    named = *stated, *best_first(classes, target.best)
     return next(label for label in (*named, rarer) if label in classes.tolist())
 
 
@@ -166,7 +168,9 @@ def _places(model: Any, study: Study, held_out: HeldOut) -> tuple[np.ndarray, ..
         return value_places(study.grades, order), value_places(held_out.predicted, order)
     if not order:
         return ()
-    order = best_first(classes) if are_gardner_grades(classes) else order
+    # Grades that the model lacks have a place too.
+    wider = best_first(classes, None if are_gardner_grades(classes) else study.target.best)
+    order = wider if len(wider) >= len(order) else order
     certain = study.grades[:, None] == classes
     return tuple(expected_place(p, classes, order) for p in (certain, held_out.probabilities))
 

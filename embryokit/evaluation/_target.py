@@ -40,6 +40,7 @@ class Target:
     is_continuous: bool
     best: Any = None
     positive: Any = None
+    earlier_positive: Any = None  # in a stored model's scores, though it may not rank by it
 
     @property
     def column(self) -> str:
@@ -67,8 +68,12 @@ def read_target(
         raise ValueError("Regression needs one column of numbers as its target.")
     if positive is not None:
         raise ValueError("A continuous target has no positive class. To classify it, set the task.")
+    values = as_values(y)
+    if best is not None:
+        ends = dict(zip((values.max(), values.min()), ENDS, strict=True))
+        best = ends.get(as_values([best])[0], best)
     check_option(best, "For a continuous target, best", (*ENDS, None))
-    return Target(as_values(y), name, True, best)
+    return Target(values, name, True, best)
 
 
 def suit_pipelines(
@@ -109,9 +114,17 @@ def _find_covariates(others: pd.DataFrame, labels: Sequence[Any]) -> list[str]:
         texts = _spelled(cells)
         is_text = as_values(cells).isna().all()
         is_name = is_text and 2 * len(set(texts)) > len(texts)
-        return any(texts) and not is_name and texts not in known
+        is_vote = "rater" in str(cells.name).lower() or _votes_on(texts, known[0])
+        return any(texts) and not (is_name or is_vote or texts in known)
 
     return [str(name) for name, cells in others.items() if is_covariate(cells)]
+
+
+def _votes_on(texts: list[str], grades: list[str]) -> bool:
+    """Tell whether a column mostly repeats the grades. With two, any yes-or-no column might."""
+    pairs = [pair for pair in zip(texts, grades, strict=False) if all(pair)]
+    agreed = [text for text, grade in pairs if text == grade]
+    return len(set(agreed)) > 2 and 2 * len(agreed) > len(pairs)
 
 
 def _spelled(cells: pd.Series) -> list[str]:

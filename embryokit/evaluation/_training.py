@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 
 from .._steps import folded_like, named_steps_of
 from .._typing import Images, Seed, Targets
-from ..grades import positive_class
+from ..classification import GardnerClassifier
+from ..grades import are_gardner_grades, positive_class
 from ._audit.background import background_grader
 from ._audit.findings import Audit
 from ._folds import HeldOut, as_pipeline, bind, cross_validate, fit_steps, validate_each
@@ -140,7 +141,7 @@ def train_grader(
     best : label, optional
         The best grade, where the scale does not make that evident, as with plain numbers. The
         model keeps it, for :func:`~embryokit.grades.best_first`. For a continuous target it is
-        ``"highest"``, the default, or ``"lowest"``.
+        ``"highest"``, the default, or ``"lowest"``, or that value itself.
     positive : label, optional
         Of two classes, the one whose precision and recall are given. By default 1, True or yes,
         or else the best or the rarer class.
@@ -149,7 +150,7 @@ def train_grader(
         scale. A :class:`~embryokit.classification.ScoreRegressor` then replaces a classifier.
     covariates : "auto" or list of str, default="auto"
         The columns of X to learn from: see :func:`~embryokit.covariates.with_covariates`. By
-        default all but identifiers, copies of ``y``, ``groups`` and ``votes``, and those of
+        default all but identifiers, raters' votes, copies of ``y`` and ``groups``, and those of
         :func:`~embryokit.io.find_samples`. A pipeline with a ``ColumnTransformer`` chooses its own.
     cv : int or splitter, default=5
         See :class:`PatientFolds`. It must test every image once.
@@ -236,6 +237,8 @@ def background_baseline(training: Training) -> dict[str, Any]:
         return _undefined(scores_of(study, training.held_out))
     seen = Measured(study.rows, np.array([study.survey.backgrounds[row] for row in study.rows]))
     trees = background_grader(study.target.is_continuous)
+    if are_gardner_grades(training.classes):
+        trees = GardnerClassifier(trees)
     return scores_of(study, *cross_validate(study, [([("trees", trees)], seen)], verbose=False))
 
 

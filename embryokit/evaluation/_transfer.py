@@ -2,6 +2,7 @@
 
 import copy
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -26,8 +27,12 @@ from ..grades import (
     check_best,
     find_label,
     grade_number,
+    grade_order,
+    is_continuous,
+    parse_iets,
     positive_class,
     split_gardner,
+    tidy,
 )
 from ._audit.findings import Audit
 from ._folds import HeldOut, as_pipeline, bind, cross_validate, fit_steps, validate_each
@@ -39,6 +44,7 @@ from ._training import Training, finish_training
 
 _N_SHIFTS = 10
 _OFF_SCALE = "a grade that is not on the model's scale: "
+_SYNONYMS = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 
 
 def evaluate_model(
@@ -190,8 +196,30 @@ def _prepare(
 
 
 def _respell(classes: list[Any], label: Any) -> Any:
-    own = None if pd.isna(label) else find_label(label, classes)
+    own = None if pd.isna(label) else _find_class(label, classes)
     return label if own is None else own
+
+
+def _find_class(label: Any, classes: list[Any]) -> Any:
+    """Return the class that a label stands for, as yes does for 1 and the IETS code 7-2 for 2."""
+    spellings = [label]
+    if len(classes) == 2 and all(tidy(one) in sum(_SYNONYMS, ()) for one in classes):
+        spellings += next((words for words in _SYNONYMS if tidy(label) in words), ())
+    elif isinstance(label, str) and grade_number(label) is None:
+        with suppress(ValueError):
+            code = parse_iets(label)
+            spellings += [code.quality] if code and code.stage else []
+    found = (find_label(spelling, classes) for spelling in spellings)
+    return next((own for own in found if own is not None), None)
+
+
+def _widen_best(classes: list[Any], best: Any, labels: list[Any]) -> Any:
+    """Return the best grade of a model's scale, once new labels have continued it."""
+    order = best_first(classes, best)
+    wider = [] if are_gardner_grades(classes) else grade_order([*classes, *labels])
+    if not wider or len(order) < 2:
+        return order[0]
+    return wider[0] if wider.index(order[0]) < wider.index(order[-1]) else wider[-1]
 
 
 def _in_terms_of(model: Any, y: Targets, best: Any, positive: Any) -> tuple[Target, dict[int, str]]:
@@ -203,7 +231,12 @@ def _in_terms_of(model: Any, y: Targets, best: Any, positive: Any) -> tuple[Targ
     target, classes = read_target(y, "classification", []), model.classes_.tolist()
     labels = target.values.dropna().unique().tolist()
     is_text = isinstance(classes[0], str)
-    spelled = {label: find_label(label, classes) for label in labels}
+    spelled = {label: _find_class(label, classes) for label in labels}
+    if is_continuous([label for label in labels if spelled[label] is None]):
+        raise ValueError(
+            f"The model gives {', '.join(map(str, classes[:10]))}, but the target is a continuous "
+            "score. Check the target, or train a model for it."
+        )
     is_gardner = are_gardner_grades(classes) and are_gardner_grades(labels)
     if labels and not is_gardner and set(spelled.values()) == {None}:
         raise ValueError(
@@ -218,10 +251,11 @@ def _in_terms_of(model: Any, y: Targets, best: Any, positive: Any) -> tuple[Targ
     # A model from format 1 has an order without a stated best grade, which must not be lost.
     if best is None and not best_first(classes):
         best = next(iter(best_first(model)), None)
-    best = None if best is None else best_first(classes, best)[0]
-    if positive is None:
-        positive = getattr(model, "embryokit_positive", None)
-    return Target(values, target.name, False, best, positive_class(classes, positive)), faults
+    best = None if best is None else _widen_best(classes, best, values.dropna().tolist())
+    positive = getattr(model, "embryokit_positive", None) if positive is None else positive
+    positive = positive_class(classes, _respell(classes, positive))
+    earlier = getattr(model, "embryokit_card", {}).get("positive")
+    return Target(values, target.name, False, best, positive, earlier), faults
 
 
 def _apply(fitted: Steps, study: Study, flow: Measured) -> HeldOut:

@@ -295,3 +295,64 @@ def test_the_calibration_error_lies_within_its_interval(seed):
     scores = grading_scores(grades, probabilities, [0, 1, 2], n_resamples=200)
     low, high = scores["intervals"]["calibration_error"]
     assert 0 <= low < scores["calibration_error"] < high
+
+
+def test_the_positive_class_stays_where_the_other_is_rarer():
+    X, quality, _ = clinic(60, 2)
+    common, rare = (np.where(quality > cut, "euploid", "aneuploid") for cut in (-0.5, 0.5))
+    training = train_grader(grader(), X, rare, cv=2)
+    moved = recalibrate(training.model, X, common, cv=2)
+    evaluated = evaluate_model(moved.model, X, common)
+    assert {one.metrics["positive"] for one in (training, moved, evaluated)} == {"euploid"}
+
+
+@pytest.mark.parametrize(
+    ("own", "typed"),
+    [(["no", "yes"], [0, 1]), ([0, 1], ["N", "Yes"]), ([False, True], ["no", "yes"]),
+     ([0, 1], ["FALSE", "TRUE"]), ([1, 2], ["7-1", "6-2"])],
+)  # fmt: skip
+def test_another_clinic_may_spell_the_classes_otherwise(own, typed):
+    X, quality, _ = clinic(40, 2)
+    codes = (quality > 0).astype(int)
+    model = grader().fit(X, np.array(own)[codes])
+    expected, found = (evaluate_model(model, X, np.array(y)[codes]) for y in (own, typed))
+    assert found.metrics["accuracy"] == expected.metrics["accuracy"] > 0.8
+
+
+def test_a_new_grade_beyond_the_best_one_is_best():
+    X, quality, _ = clinic(90, 2)
+    y, patients = np.digitize(quality, [-1, 0, 0.7]) + 2, np.arange(90) // 3
+    model = train_grader(grader(), X, y.clip(max=4), best=4, cv=2).model
+    ranking = evaluate_model(model, X, y, groups=patients).metrics["ranking"]
+    assert ranking["n_groups"] == (np.ptp(y.reshape(-1, 3), axis=1) > 0).sum()
+    assert ranking["best_first"] > 0.9
+    assert recalibrate(model, X, y, cv=2).model.embryokit_best == 5
+
+
+def test_a_classifier_is_not_evaluated_on_a_score():
+    X, quality, _ = clinic(40, 2)
+    model = grader().fit(X, np.digitize(quality, [-0.5, 0.5]))
+    with pytest.raises(ValueError, match="continuous score"):
+        evaluate_model(model, X, np.r_[1, quality[1:]])
+
+
+def test_the_best_end_of_a_score_may_be_given_as_its_value():
+    X, quality, _ = clinic(30, 2)
+    y = np.digitize(quality, [-0.5, 0.5]) + 1
+    training = train_grader(grader(), X, y, task="regression", best="1", cv=2)
+    assert training.model.embryokit_best == "lowest"
+
+
+def test_raters_in_the_table_are_no_covariates():
+    X, quality, rng = clinic(60, 2)
+    others = {"second_look": graded(quality, rng), "Rater 2": rng.choice(list("ABC"), 60)}
+    table = pd.DataFrame({"image": X, "day": rng.integers(5, 8, 60), **others})
+    training = train_grader(grader(), table, graded(quality, rng), cv=2)
+    assert training.card["covariates"] == ["day"]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_the_background_learns_gardner_grades_by_part():
+    X, _, rng = clinic(30, 2)
+    y = [rng.choice(list("345")) + "".join(rng.choice(list("ABC"), 2)) for _ in X]
+    assert train_grader(grader(), X, y, cv=5).background["part_accuracy"] < 0.6
