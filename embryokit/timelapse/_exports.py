@@ -78,7 +78,8 @@ def find_time_lapses(
         raise ValueError(
             f"No time-lapse found: names such as {stacks[0].source} give no embryo and time. "
             "Describe them with a pattern (--pattern), such as '{embryo}/Frame{run}.png' or "
-            "'{embryo}_{hours}h.jpg'."
+            "'{embryo}_{hours}h.jpg'. A TIFF's pages are times only if it names their axis T, as "
+            "ImageJ and OME files can."
         )
     lapses = _join_frames(stacks, fuser, minutes_per_run, first_run_hour)
     unplaced = [stack for stack in stacks if stack.embryo is None]

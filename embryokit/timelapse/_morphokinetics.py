@@ -17,6 +17,7 @@ from ._decoding import EVENTS, usual_confusion
 from ._time_lapse import UNITS
 from ._timeline import CONFIDENCES, MEASURES, Timeline, find_timeline
 
+_HEADERS = {name.lower(): name for name in ("embryo", *EVENTS)}
 _MIN_ANNOTATED = 3  # a median of fewer could be one blunder
 _PRIOR_FRAMES = 20  # the usual miscounts weigh as much as so many annotated frames of each state
 
@@ -85,8 +86,8 @@ class MorphokineticFeatures(FeatureExtractor):
         """Learn from annotated times, if ``y`` holds any. Grades are ignored, and no file is read.
 
         Annotated times are a DataFrame with any of the columns ``t2`` to ``t8``, ``tM`` and
-        ``tB``, in which cells may be empty. Its rows are in the order of X, unless it has a
-        column ``embryo``, as a corrected ``events.csv`` does.
+        ``tB``, in any letter case. Cells may be empty. Its rows are in the order of X, unless it
+        has a column ``embryo``, as a corrected ``events.csv`` does.
         """
         self._check_params()
         samples = as_samples(X)
@@ -96,6 +97,8 @@ class MorphokineticFeatures(FeatureExtractor):
             raise ValueError("X mixes hours and runs: give to_time_lapses the minutes_per_run.")
         self.unit_ = self.unit or next(iter(units), None)
         self.offsets_, self.confusion_ = np.zeros(len(EVENTS)), usual_confusion()
+        if isinstance(y, pd.DataFrame):
+            y = y.rename(columns=lambda name: _HEADERS.get(str(name).strip().lower(), name))
         if isinstance(y, pd.DataFrame) and y.columns.isin(list(EVENTS)).any():
             if "embryo" in y:
                 names = [getattr(lapse, "embryo", None) for lapse in lapses]

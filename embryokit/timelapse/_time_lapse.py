@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from statistics import mode
@@ -21,7 +22,8 @@ from ..exceptions import SampleError, UnusableImageError
 from ..io import Stack
 
 UNITS = ("hours", "run")
-_N_FOCUS_FRAMES = 3
+_N_FOCUS_FRAMES, _N_LIGHT_FRAMES = 3, 5
+_DARK = 0.3  # a dark frame has under this share of the usual light
 
 
 @public("embryokit.timelapse")
@@ -105,6 +107,15 @@ class TimeLapse:
         except SampleError as error:
             raise UnusableImageError(error.reasons[0]) from error
 
+    def read_lit(self, position: int) -> np.ndarray:
+        """Return one frame as ``read`` does, but refuse it if it is far darker than is usual."""
+        (usual_mean, usual_spread), image = self._usual_light, self.read(position)
+        mean, spread = _light(image)
+        # Most frames may be plain white, if the dish was taken out early.
+        if 0 <= mean < _DARK * usual_mean and spread < usual_spread:
+            raise UnusableImageError("dark frame")
+        return image
+
     def to_specimen(self) -> Specimen:
         """Return the key frame with all its planes, and with this as its ``time_lapse``."""
         position = self.last_with_embryo() if self.key_frame is None else self.key_frame
@@ -123,7 +134,7 @@ class TimeLapse:
         def first_with_embryo(positions: Sequence[int]) -> int | None:
             for position in positions:
                 try:
-                    trace_own_embryo(self.read(position))
+                    trace_own_embryo(self.read_lit(position))
                 except UnusableImageError as error:
                     faults[position] = str(error)
                 else:
@@ -146,6 +157,19 @@ class TimeLapse:
                 digest.update(os.fsencode(str(error)))
         return digest.hexdigest()
 
+    def _spaced(self, n_frames: int) -> list[int]:
+        """Return the positions in the middle of so many equal parts."""
+        return np.linspace(0, len(self), 2 * n_frames + 1)[1::2].astype(int).tolist()
+
+    @cached_property
+    def _usual_light(self) -> np.ndarray:
+        """The median over the whole recording, which may begin in the dark or stay so for long."""
+        lights = []
+        for position in self._spaced(_N_LIGHT_FRAMES):
+            with suppress(UnusableImageError):
+                lights.append(_light(self.read(position)))
+        return np.median(lights or [(0, 0)], axis=0)
+
     def _best_plane_of(self, planes: Sequence[Any]) -> int:
         if len(planes) == 1:
             return 0
@@ -158,7 +182,7 @@ class TimeLapse:
         from ..fusion import sharpest_plane
 
         sharpest: list[Any] = []
-        for position in np.linspace(0, len(self), 2 * _N_FOCUS_FRAMES + 1)[1::2].astype(int):
+        for position in self._spaced(_N_FOCUS_FRAMES):
             frame = self.frames[position]
             try:
                 stack = load_sample(frame).image
@@ -168,3 +192,8 @@ class TimeLapse:
                 continue
             sharpest.append(frame.planes[best] if isinstance(frame, Stack) else best)
         return float(np.median(sharpest or [0]))
+
+
+def _light(image: np.ndarray) -> tuple[float, float]:
+    sampled = image[::16, ::16]
+    return float(sampled.mean()), float(sampled.std())

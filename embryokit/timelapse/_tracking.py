@@ -2,7 +2,6 @@
 
 from collections import deque
 from contextlib import suppress
-from statistics import median
 
 import cv2
 import numpy as np
@@ -17,7 +16,6 @@ from ._time_lapse import TimeLapse
 
 _N_SIGHTINGS, _MAX_STRIDE = 8, 60  # a full tracing costs as much as following 60 frames
 _BLASTOCYST_RATE = 4  # times as often, since it is quick to trace and its size changes
-_DARK, _N_RECENT = 0.3, 15  # a dark frame has under this share of the recent frames' light
 _REACH = 1.1  # of the cells' radius, since they spread when they divide
 # Changes, as one minus the correlation. At rest it is under the first, and a division's stays
 # under the last.
@@ -52,14 +50,9 @@ class Track:
         self._views: deque[tuple[int, View]] = deque(maxlen=2)
         self._empty: tuple[np.ndarray | None, str] = None, ""
         stride, due = min(len(lapse) // _N_SIGHTINGS, _MAX_STRIDE), 0
-        light: deque[float] = deque(maxlen=_N_RECENT)
         for position in range(len(lapse)):
             try:
-                image = lapse.read(position)
-                light.append(float(image[::16, ::16].mean()))
-                if 0 <= light[-1] < _DARK * median(light):
-                    raise UnusableImageError("dark frame")
-                self._follow(position, to_8_bits(image), is_due=position >= due)
+                self._follow(position, to_8_bits(lapse.read_lit(position)), is_due=position >= due)
             except UnusableImageError as error:
                 self.status[position] = str(error)
             if position in self.sightings:

@@ -119,7 +119,8 @@ def test_fit_learns_how_a_clinic_marks_its_times(simulated):
     lapses, truth = simulated
     marked = truth[["t2", "t3"]] + [2, 1]
     by_name = marked.assign(embryo=["embryo0", "embryo1", "embryo2"])[::-1]
-    features = pickle.loads(pickle.dumps(MorphokineticFeatures().fit(lapses, by_name)))
+    as_typed = by_name.rename(columns={"embryo": "Embryo", "t2": "T2", "t3": "t3 "})
+    features = pickle.loads(pickle.dumps(MorphokineticFeatures().fit(lapses, as_typed)))
     np.testing.assert_array_equal(features.transform(lapses)[:, :2], marked)
     untrained = clone(features).fit(lapses)
     assert not untrained.offsets_.any()

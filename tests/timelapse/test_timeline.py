@@ -107,6 +107,20 @@ def test_bad_frames_are_marked_and_bridged(film):
     assert table["note"][27] == "jolt" and table["change"][27] < 0.05
 
 
+@pytest.mark.parametrize("dark", [range(3), range(14, 26), range(29, 32)])
+def test_dark_frames_are_not_used_wherever_they_lie(film, dark):
+    frames = [frame // 12 if i in dark else frame for i, frame in enumerate(film[0][:32])]
+    lapse = TimeLapse(frames, film[1][:32])
+    status = find_timeline(lapse).frames["status"]
+    assert status[status != "ok"].to_dict() == dict.fromkeys(dark, "dark frame")
+    assert lapse.last_with_embryo() == status[status == "ok"].index[-1]
+
+
+def test_white_frames_do_not_make_the_others_dark(film):
+    frames = [frame // 3 for frame in film[0][:4]] + [np.full_like(film[0][0], 255)] * 8
+    assert (timeline_of(frames, film[1][:12]).frames["status"][:4] == "ok").all()
+
+
 def test_a_neighbour_that_the_frame_cuts_is_not_followed_after_the_transfer(film):
     frames, times = film[0][:6], film[1][:12]
     wide = [np.hstack([frame, frames[0][:, :150]]) for frame in [*frames, *[medium(frames[0])] * 6]]
