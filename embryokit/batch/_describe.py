@@ -15,7 +15,7 @@ from .._detection.embryo.stage import call_stage
 from .._specimen import Specimen
 from .._typing import Images
 from ..base import SampleEstimator
-from ..features import cleavage_features
+from ..features import cleavage_features, quality_features
 from ..fusion import LaplacianPyramidFuser
 from ..preprocessing import ImageStandardizer
 from ..regions import STAGES
@@ -35,6 +35,8 @@ _DIMENSIONS = {"diameter": 1, "zona_thickness": 1, "icm_area": 2}
 _DECIMALS = 3
 # Below this probability, the untrained call of the stage is often wrong.
 _MIN_CONFIDENCE = 0.7
+# Sound images of ten real sources are sharper. In more blur, cleavage passes for a blastocyst.
+_MIN_SHARPNESS = -0.75
 
 
 def describe_embryos(
@@ -111,6 +113,8 @@ class _Describer(SampleEstimator):
 def _describe_image(image: np.ndarray) -> dict[str, Any]:
     embryo = trace_embryo(image)
     call, reasons = call_stage(embryo), review_reasons(embryo)
+    if quality_features(image)["sharpness"] < _MIN_SHARPNESS:
+        reasons.append("out of focus")
     if call.confidence < _MIN_CONFIDENCE:
         reasons.append(f"stage uncertain: may be {STAGES[call.probabilities.argsort()[-2]]}")
     row = {

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,6 +67,12 @@ def test_two_embryos_are_marked_for_review(specimens, table):
     pair = np.hstack([specimens[2].image] * 2)
     assert "several embryos" in describe_embryos([pair])["review"][0]
     assert pd.isna(table["review"][2])
+
+
+def test_blur_is_marked_for_review(specimens, table):
+    blurred = cv2.GaussianBlur(specimens[2].image, (0, 0), 3)
+    assert "out of focus" in describe_embryos([blurred])["review"][0]
+    assert not table["review"].str.contains("focus").any()
 
 
 def test_drawn_regions_are_measured_as_drawn(specimens):
