@@ -31,7 +31,9 @@ from ._training_stages import count_stages, rare_stages, split_by_stage, suit_st
 
 _OUTSIDE, _SHARPNESS, _SEVERAL = "quality_outside", "quality_sharpness", "quality_several"
 _STAGE_COLUMNS = [f"quality_p_{stage.replace('-', '_')}" for stage in STAGES]
-_POLARITY_COLUMNS = [f"quality_polarity_{name}" for name in ("cells", "patches", "spots", "grain")]
+_POLARITY_COLUMNS = [
+    f"quality_polarity_{name}" for name in ("cells", "patches", "spots", "grain", "texture")
+]
 _QUALITY_COLUMNS = {_OUTSIDE, _SHARPNESS, _SEVERAL, *_STAGE_COLUMNS, *_POLARITY_COLUMNS}
 # The estimate runs low, since the outline of a cut embryo bends inwards. This catches a fifth.
 _MAX_OUTSIDE = 0.14

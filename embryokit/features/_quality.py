@@ -25,7 +25,7 @@ from ._regions import labels_of
 
 _NAMES = ("outside", "sharpness")
 _CONTENT_NAMES = ("several", *(f"p_{stage.replace('-', '_')}" for stage in STAGES))
-_POLARITY_NAMES = tuple(f"polarity_{name}" for name in ("cells", "patches", "spots", "grain"))
+_POLARITY_NAMES = [f"polarity_{name}" for name in ("cells", "patches", "spots", "grain", "texture")]
 # The embryo's radius in pixels, the part of it in which detail is measured, and its rim.
 _RADIUS, _INNER_PART, _RIM_PART = 112, 0.85, 0.96
 # As a share of the embryo's size. Nearer to the frame, a border counts as running along it.
@@ -110,7 +110,20 @@ def _polarity(smooth: list[np.ndarray], inside: np.ndarray, rim: np.ndarray) -> 
     power = np.vecdot(details, details) + 1e-3
     columns, rows = np.minimum(rim.astype(int), np.array(inside.shape[::-1]) - 1).T
     contrast = (level - smooth[-1][rows, columns].mean()) / math.sqrt(power[0] / len(shade))
-    return [math.asinh(contrast), *(np.vecdot(details, np.abs(details)) / power).tolist()]
+    skews = np.vecdot(details, np.abs(details)) / power
+    return [math.asinh(contrast), *skews.tolist(), _texture_polarity(smooth, rim)]
+
+
+def _texture_polarity(smooth: list[np.ndarray], rim: np.ndarray) -> float:
+    """Return the correlation of graininess with lightness within the rim.
+
+    Under relief contrast a detail is as often light as dark, but grainy tissue is still darker.
+    """
+    fine, shade = smooth[0][::3, ::3], smooth[-1][::3, ::3]
+    within = filled(rim / 3, shade.shape) > 0
+    grain, shade = blur(np.abs(fine - shade), 3)[within], shade[within]
+    grain, shade = grain - grain.mean(), shade - shade.mean()
+    return float(grain @ shade) / math.sqrt((grain @ grain) * (shade @ shade) + 1e-3)
 
 
 def _content(specimen: Specimen) -> list[float]:
@@ -146,7 +159,7 @@ class QualityFeatures(FeatureExtractor):
     ----------
     content : bool, default=False
         Add ``quality_several``, which is 1 if the frame holds several whole embryos; each stage's
-        probability, from ``quality_p_one_cell`` to ``quality_p_blastocyst``; and four columns
+        probability, from ``quality_p_one_cell`` to ``quality_p_blastocyst``; and five columns
         ``quality_polarity_...``, whose signs turn in a negative. The stage is called again unless
         :class:`~embryokit.segmentation.HoughWatershedSegmenter` has done so.
     memory : str, path or joblib.Memory, optional

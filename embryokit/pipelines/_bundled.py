@@ -9,7 +9,7 @@ from ._packing import unpack_model
 
 # The SHA-256 of each model's file, which the script that trains it prints.
 BUNDLED = {
-    "bovine-iets": "96d80f5e1bc1b935e2fb1f1fd24fb04e24d134b8f95838f1b47dbc49f144b672",
+    "bovine-iets": "94924c270c979468a5ecbaf2d8aec9e711b3b271bdb94fae6ec731dd41625144",
     "unet-fuser": "62f0dc1f71f335822cc732f275b9d4e7928fb4634f829da0e6bc8884e00dc20e",
 }
 _FOLDER = resources.files(__package__)

@@ -10,7 +10,7 @@ from embryokit.batch import run_batch
 from embryokit.classification import GAMLPClassifier
 from embryokit.datasets import make_blastocysts, make_embryos, make_oocytes
 from embryokit.evaluation import feature_importance, train_grader
-from embryokit.features import BlastocystFeatures
+from embryokit.features import BlastocystFeatures, QualityFeatures
 from embryokit.pipelines import load_model, make_grader, make_named_pipeline, save_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*hardlim")
@@ -46,6 +46,13 @@ def test_the_wrong_kind_gets_no_grade_and_no_confidence(name):
     rates = np.bincount(GRADES[1:])[1:] / 17
     np.testing.assert_allclose(model.predict_proba(wrong), [rates] * 3)
     assert set(model.predict(wrong)) <= {1, 2, 3}
+
+
+def test_a_negative_turns_the_sign_of_every_polarity():
+    table = QualityFeatures(content=True).set_output(transform="pandas")
+    polarity = table.transform([IMAGES[0], 255 - IMAGES[0]]).filter(like="polarity")
+    np.testing.assert_allclose(polarity.iloc[1], -polarity.iloc[0], atol=0.1)
+    assert polarity["quality_polarity_texture"][0] < -0.2
 
 
 @pytest.mark.parametrize("name", ["default", "bovine"])
