@@ -131,7 +131,9 @@ def _keys(cells: pd.Series) -> pd.Series:
 
 
 def _numbers(keys: pd.Series) -> pd.Series:
-    numbers = pd.to_numeric(keys.str.replace(",", "."), errors="coerce").astype(float)
+    numbers = pd.to_numeric(keys.str.replace(",", ".").str.rstrip("% "), errors="coerce").astype(
+        float
+    )
     return numbers.where(np.isfinite(numbers))
 
 

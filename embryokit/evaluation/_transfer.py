@@ -32,7 +32,7 @@ from ..grades import (
     parse_iets,
     positive_class,
     split_gardner,
-    tidy,
+    yes_or_no,
 )
 from ._audit.findings import Audit
 from ._folds import HeldOut, as_pipeline, bind, cross_validate, fit_steps, validate_each
@@ -44,7 +44,6 @@ from ._training import Training, finish_training
 
 _N_SHIFTS = 10
 _OFF_SCALE = "a grade that is not on the model's scale: "
-_SYNONYMS = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 
 
 def evaluate_model(
@@ -202,15 +201,15 @@ def _respell(classes: list[Any], label: Any) -> Any:
 
 def _find_class(label: Any, classes: list[Any]) -> Any:
     """Return the class that a label stands for, as yes does for 1 and the IETS code 7-2 for 2."""
-    spellings = [label]
-    if len(classes) == 2 and all(tidy(one) in sum(_SYNONYMS, ()) for one in classes):
-        spellings += next((words for words in _SYNONYMS if tidy(label) in words), ())
-    elif isinstance(label, str) and grade_number(label) is None:
-        with suppress(ValueError):
-            code = parse_iets(label)
-            spellings += [code.quality] if code and code.stage else []
-    found = (find_label(spelling, classes) for spelling in spellings)
-    return next((own for own in found if own is not None), None)
+    if (own := find_label(label, classes)) is not None:
+        return own
+    answers = {yes_or_no(one): one for one in classes}
+    if answers.keys() == {True, False}:
+        return answers.get(yes_or_no(label))
+    with suppress(ValueError):
+        if grade_number(label) is None and (code := parse_iets(label)) and code.stage:
+            return find_label(code.quality, classes)
+    return None
 
 
 def _widen_best(classes: list[Any], best: Any, labels: list[Any]) -> Any:

@@ -23,7 +23,7 @@ from ._parts import (
 )
 from ._ranking import best_first, check_best, find_label
 from ._spelling import respell
-from ._text import NOT_ASSESSABLE, grade_number, tidy
+from ._text import NOT_ASSESSABLE, grade_number, tidy, yes_or_no
 
 __all__ = [
     "EARLY_EXPANSIONS",
@@ -55,4 +55,5 @@ __all__ = [
     "split_gardner",
     "tidy",
     "value_places",
+    "yes_or_no",
 ]

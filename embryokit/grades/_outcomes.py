@@ -22,10 +22,10 @@ def as_values(y: Any) -> pd.Series:
 
     Examples
     --------
-    >>> as_values([1.5, "2,5", "ND"]).tolist()
-    [1.5, 2.5, nan]
+    >>> as_values([1.5, "2,5", "12 %", "ND"]).tolist()
+    [1.5, 2.5, 12.0, nan]
     """
-    values = pd.Series([as_decimal(tidy(cell)) for cell in y], dtype=float)
+    values = pd.Series([as_decimal(tidy(cell).rstrip("% ")) for cell in y], dtype=float)
     return values.where(np.isfinite(values))
 
 

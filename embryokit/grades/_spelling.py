@@ -18,6 +18,7 @@ from ._text import (
     read_cells,
     refuse_date,
     tidy,
+    yes_or_no,
 )
 
 _SYSTEMS: Any = ((_gardner.read_gardner, _gardner.SIGNATURE), (_iets.read_iets, _iets.SIGNATURE))
@@ -78,13 +79,15 @@ def _commonest_spellings(cells: Counter[str]) -> dict[str, str | None]:
     texts = {cell: text for cell in cells if (text := tidy(cell))}
     # II is 2 beside other digits, but a column of roman numerals stays as it is.
     read = as_number if any(as_decimal(text) is not None for text in texts.values()) else as_decimal
+    answers = [yes_or_no(text) for text in texts.values() if not is_unassessed(text)]
     keys: dict[str, str] = {}
     uses: Counter[tuple[str, str]] = Counter()
     for cell, text in texts.items():
         number = read(text)
         typed = cell if number is None else f"{number:.15g}"
         typed = NOT_ASSESSABLE if is_unassessed(text) else typed
-        keys[cell] = tidy(typed).replace(" ", "")
+        answer = None if None in answers else yes_or_no(typed)
+        keys[cell] = tidy(typed).replace(" ", "") if answer is None else str(answer)
         uses[keys[cell], typed] += cells[cell]
     commonest: dict[str, str] = {}
     for key, typed in sorted(uses, key=lambda pair: (-uses[pair], pair)):

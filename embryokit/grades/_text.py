@@ -21,6 +21,10 @@ _UNASSESSED = re.compile(
 )
 # Dashes that word processors put in, and Cyrillic and Greek letters that look like A, B and C.
 _LOOKALIKES = str.maketrans("‐‑‒–—−АВСХасхΑΒ", "------ABCXacxAB")
+_ANSWERS = {
+    **dict.fromkeys(("1", "true", "yes", "y"), True),
+    **dict.fromkeys(("0", "false", "no", "n"), False),
+}
 _ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _DECIMAL = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]\d\d?)?")
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -68,6 +72,17 @@ def grade_number(label: Any) -> float | None:
     (2.0, 2, None)
     """
     return as_number(tidy(label))
+
+
+def yes_or_no(label: Any) -> bool | None:
+    """Return True for 1, true, yes or Y, False for their opposites, and None for any other label.
+
+    Examples
+    --------
+    >>> yes_or_no("Y"), yes_or_no(0.0), yes_or_no("born")
+    (True, False, None)
+    """
+    return _ANSWERS.get(tidy(label).removesuffix(".0"))
 
 
 def refuse_date(cell: Any) -> None:

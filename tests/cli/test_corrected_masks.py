@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -269,3 +270,16 @@ def test_options_that_contradict_each_other_are_refused(options, fault, capsys):
     with pytest.raises(SystemExit):
         run(f"train images --out run {options}")
     assert fault in capsys.readouterr().err
+
+
+def test_the_report_names_a_corrected_stack_and_only_the_regions_that_it_shows():
+    for i, specimen in enumerate(SPECIMENS[:6]):
+        for plane in (-15, 0, 15):
+            write_image(f"stacks/e{i}_{plane}.png", specimen.image)
+        write_mask(f"fixed/e{i}.png", RegionMap(ICM, ["background", "icm"]))
+    Path("sheet.csv").write_text("id,grade\n" + "".join(f"e{i},4\n" for i in range(5)) + "e5,1")
+    labels = "--labels sheet.csv --target grade --no-groups"
+    assert run(f"evaluate stacks --model bovine-iets {labels} --masks fixed --out run") == 0
+    gallery = Path("run/report.html").read_text().partition("Worst errors")[2]
+    text = re.sub("<[^>]*>", " ", gallery.partition("<h2")[0]).split()
+    assert {"e0", "icm"} <= set(text) and "cells" not in text

@@ -356,3 +356,13 @@ def test_the_background_learns_gardner_grades_by_part():
     X, _, rng = clinic(30, 2)
     y = [rng.choice(list("345")) + "".join(rng.choice(list("ABC"), 2)) for _ in X]
     assert train_grader(grader(), X, y, cv=5).background["part_accuracy"] < 0.6
+
+
+def test_percentages_are_numbers():
+    X, quality, rng = clinic(60, 2)
+    table = pd.DataFrame({"image": X, "motile": [f"{n} %" for n in rng.integers(30, 70, 60)]})
+    y = [f"{30 + 8 * one:.1f}%" for one in quality]
+    training = train_grader(grader(), table, y, cv=2, groups=np.arange(60) // 3)
+    assert training.metrics["n_used"] == 60 and training.metrics["r2"] > 0.9
+    assert [one["kind"] for one in covariates_of(training.model)] == ["number"]
+    assert "highest predicted value" in render_report(training, table)

@@ -372,3 +372,13 @@ def test_planes_label_their_stack_if_they_agree(sheet):
     assert labels.table["grade"].tolist() == [2, pd.NA]
     assert labels.table["status"][1].startswith("conflicting labels for its planes")
     assert labels.readings.index.tolist() == [(0, 3), (1, 4)]
+
+
+@pytest.mark.parametrize(
+    "typed, read",
+    [("yes Y no", "Y Y no"), ("TRUE 1 ND", "1 1 ND"), ("Y 1 X2", "Y 1 X2")],
+)
+def test_an_outcome_has_one_spelling_for_yes(sheet, typed, read):
+    rows = map(",".join, zip(["0012", "12", "NA"], typed.split(), strict=True))
+    labels = match_labels(IMAGES, sheet("\n".join(["image,born", *rows])), "born")
+    assert labels.table["grade"].tolist() == read.split()

@@ -11,6 +11,7 @@ from ..._typing import Images
 from ..._version import __version__
 from ...batch import OK, split_table
 from ...evaluation import Training, feature_importance
+from ...grades import ranking_order
 from .._explaining.meanings import measurement_meaning
 from .figures import (
     N_FEATURES_SHOWN,
@@ -70,6 +71,7 @@ def render_report(training: Training, X: Images, *, notes: Sequence[str] = ()) -
         part_names=_PART_NAMES,
         sections=[] if is_continuous else _sections(training),
         value_plot=value_plot(training.grades, training.predicted) if is_continuous else None,
+        ranked_by=ranking_order(training.model),
         meaning=measurement_meaning,
         agreement=agreement,
         overall=overall,
