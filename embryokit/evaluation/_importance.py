@@ -136,7 +136,8 @@ def _probability_drops(
 
     def true_probability(versions: np.ndarray) -> np.ndarray:
         rows = versions.reshape(-1, matrix.shape[1])
-        rows = pd.DataFrame(rows, columns=given.columns) if hasattr(given, "columns") else rows
+        if hasattr(given, "columns"):
+            rows = pd.DataFrame(rows, columns=given.columns, copy=False)
         for step in transformers:
             rows = step.transform(rows)
         if credit is None:
@@ -153,7 +154,7 @@ def _probability_drops(
             version[:, some] = rng.permutation(matrix[:, some])
         shuffled.append(true_probability(versions))
     means = np.vstack(shuffled).reshape(len(columns), repeats, -1).mean(axis=1)
-    return true_probability(matrix[None]) - means
+    return true_probability(matrix[None].copy()) - means
 
 
 def _credit(grades: np.ndarray, classes: np.ndarray) -> np.ndarray:

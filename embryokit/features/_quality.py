@@ -33,7 +33,7 @@ _MARGIN = 0.02
 # Fewer points of the border than this do not fix a circle.
 _MIN_POINTS = 5
 _STEPS = np.linspace(-1, 1, 41)
-_DISC = np.array([(x, y) for x in _STEPS for y in _STEPS if x * x + y * y <= 1])
+_DISC = np.array([(x, y) for x in _STEPS for y in _STEPS if x * x + y * y <= 1]).T.copy()
 
 
 def quality_features(image: np.ndarray, regions: RegionMap | None = None) -> dict[str, float]:
@@ -79,19 +79,18 @@ def _fraction_outside(hull: Hull, box: tuple[slice, slice], image: np.ndarray) -
     room = min(top, left, shape[0] - bottom, shape[1] - right)
     if room > _MARGIN * max(shape):
         return 0.0
-    border, frame = hull.border + np.array([left, top]), np.array(shape[::-1])
-    margin = _MARGIN * np.ptp(border, axis=0).max()
-    is_inside = ((border > margin) & (border < frame - 1 - margin)).all(axis=1)
+    # A row of x and a row of y, since NumPy is slow over many rows of two.
+    border = hull.border.T.copy() + np.array([[left], [top]])
+    frame, margin = np.array(shape[::-1])[:, None], _MARGIN * np.ptp(border, axis=1).max()
+    is_inside = ((border > margin) & (border < frame - 1 - margin)).all(axis=0)
     if is_inside.all():
         return 0.0
     if is_inside.sum() < _MIN_POINTS:
         return 1.0
-    points = border[is_inside]
-    *centre, rest = np.linalg.lstsq(
-        np.c_[2 * points, np.ones(len(points))], (points**2).sum(axis=1)
-    )[0]
-    disc = centre + math.sqrt(max(rest + np.dot(centre, centre), 0)) * _DISC
-    return float(((disc < 0) | (disc > frame)).any(axis=1).mean())
+    x, y = border[:, is_inside]
+    u, v, rest = np.linalg.lstsq(np.array([2 * x, 2 * y, np.ones(len(x))]).T, x * x + y * y)[0]
+    disc = np.array([[u], [v]]) + math.sqrt(max(rest + u * u + v * v, 0)) * _DISC
+    return float(((disc < 0) | (disc > frame)).any(axis=0).mean())
 
 
 def _sharpness(smooth: list[np.ndarray], inside: np.ndarray) -> float:

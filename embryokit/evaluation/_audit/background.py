@@ -12,6 +12,7 @@ _CLEARANCE = 1.25  # in radii, so that halos and debris on the zona stay out
 _BORDER = 0.1  # of each side
 _MIN_SHARE = 0.1  # of the border, which is used even if the embryo fills the frame
 _MAX_NOISE = 8  # a larger step between neighbouring pixels is an edge
+_QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 def describe_background(image: np.ndarray, embryo: Outline | None) -> np.ndarray:
@@ -24,12 +25,14 @@ def describe_background(image: np.ndarray, embryo: Outline | None) -> np.ndarray
     if outside.mean() < _MIN_SHARE:
         outside = distance >= np.quantile(distance, 1 - _MIN_SHARE)
     y, x = y[outside], x[outside]
-    greys = image[y, x].astype(float)
-    beside = image[y, np.minimum(x + 1, image.shape[1] - 1)]
+    at = y * image.shape[1] + x
+    greys = image.take(at).astype(float)
+    beside = image.take(at + (x < image.shape[1] - 1))
     places = np.array([x / image.shape[1], y / image.shape[0], np.ones(len(x))])
     slope = np.linalg.lstsq(places @ places.T, places @ greys)[0][:2]
     noise = np.minimum(np.abs(greys - beside), _MAX_NOISE).mean()
-    return np.r_[np.quantile(np.sort(greys), [0.05, 0.25, 0.5, 0.75, 0.95]), slope, noise]
+    ranks = _QUANTILES * (len(greys) - 1)  # np.quantile is much slower
+    return np.array([*np.interp(ranks, np.arange(len(greys)), np.sort(greys)), *slope, noise])
 
 
 @lru_cache(4)

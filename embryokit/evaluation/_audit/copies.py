@@ -136,10 +136,7 @@ def _fine_matches(one: np.ndarray, poses: list[tuple[np.ndarray, int, int]]) -> 
     scores = np.zeros(len(poses))
     if not poses:
         return scores
-    template, detail = (
-        _band_pass(one, 1.5, 5)[_CORE],
-        _normalize_detail(_band_pass(one, 0.8, 1.6)[_INSIDE]),
-    )
+    template = _band_pass(one, 1.5, 5)[_CORE]
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     for number, (other, mirrored, turn) in enumerate(poses):
         other = other[::-1] if mirrored else other
@@ -153,6 +150,7 @@ def _fine_matches(one: np.ndarray, poses: list[tuple[np.ndarray, int, int]]) -> 
                 continue
             _, warp = _align(template, blurred, warp, _N_LATER_STEPS)
             laid = cv2.warpAffine(_band_pass(other, 0.8, 1.6), warp, template.shape, flags=flags)
+            detail = _normalize_detail(_band_pass(one, 0.8, 1.6)[_INSIDE])
             scores[number] = detail @ _normalize_detail(laid[_INSIDE[_CORE]])
     return scores
 
