@@ -71,3 +71,8 @@ def test_real_stacks_are_refused_only_when_mixed(data):
         assert is_refused(replaced(one, index % 7, other[index % 7]), fuser)
     for pair in pairwise(map(read_image, list_images(data / "bovine/images")[:8])):
         assert is_refused(pair, fuser)
+
+
+def test_real_planes_match_in_the_order_of_their_names(data):
+    by_name = [stack[[2, 1, 0, 3, 4, 5, 6]] for stack in real_stacks()]
+    assert by_name and not any(is_refused(stack, LaplacianPyramidFuser()) for stack in by_name)
