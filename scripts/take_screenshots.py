@@ -1,6 +1,6 @@
-"""Take the docs' pictures of the report and the page: python -m scripts.take_screenshots
+"""Take the docs' pictures of regions, reports and the page: python -m scripts.take_screenshots
 
-Both show a model that is trained on simulated embryos. It needs chromium on the PATH.
+All show simulated embryos. It needs chromium on the PATH.
 """
 
 import io
@@ -16,11 +16,13 @@ import pandas as pd
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from embryokit.datasets import make_blastocysts
-from embryokit.evaluation import train_grader
+from embryokit.datasets import make_blastocysts, make_embryos
+from embryokit.evaluation import recalibrate, train_grader
 from embryokit.io import write_image
-from embryokit.pipelines import make_grader
+from embryokit.pipelines import load_model, make_grader
+from embryokit.plotting import draw_overlay
 from embryokit.report import save_training
+from embryokit.segmentation import HoughWatershedSegmenter
 
 DOCS = Path(__file__).parents[1] / "docs"
 N_TRAINING, N_DROPPED = 120, 6
@@ -28,6 +30,7 @@ WIDTH = 900
 
 
 def main():
+    draw_regions()
     specimens, grades = make_blastocysts(N_TRAINING + N_DROPPED, random_state=0)
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         run = Path(folder, "simulated")
@@ -39,8 +42,31 @@ def main():
         page.set_viewport_size({"width": 1040, "height": 900})
         page.goto((run / "report.html").as_uri())
         save(page, "report.jpg")
+        move(run, Path(folder, "moved"))
+        page.set_viewport_size({"width": 1040, "height": 340})
+        page.goto(Path(folder, "moved", "report.html").as_uri())
+        page.get_by_text("Before and after recalibration").evaluate("h => h.scrollIntoView()")
+        save(page, "recalibration.jpg")
         page.set_viewport_size({"width": 1280, "height": 1040})
         drop_files(page, run, files[:N_DROPPED])
+
+
+def draw_regions():
+    human, bovine = (
+        make_blastocysts(1, size=300, species=s, random_state=1) for s in ("human", "bovine")
+    )
+    cleaving = make_embryos(1, stage=4, size=300, random_state=1)
+    found = HoughWatershedSegmenter().transform([X[0] for X, _ in (cleaving, human, bovine)])
+    overlays = [draw_overlay(one.image, one.labels, legend=True) for one in found]
+    write_image(DOCS / "regions.jpg", np.hstack(overlays))
+
+
+def move(run, out):
+    """Recalibrate for a clinic with another tone curve and stricter grades."""
+    specimens, grades = make_blastocysts(40, random_state=1)
+    images = [np.uint8(255 * (specimen.image / 255) ** 1.6) for specimen in specimens]
+    stricter = np.minimum(grades + (np.random.default_rng(1).random(len(grades)) < 0.6), 3)
+    save_training(recalibrate(load_model(run), images, stricter), images, out)
 
 
 def train(files, grades, run):
