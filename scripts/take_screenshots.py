@@ -43,7 +43,7 @@ def main():
         page.goto((run / "report.html").as_uri())
         save(page, "report.jpg")
         move(run, Path(folder, "moved"))
-        page.set_viewport_size({"width": 1040, "height": 340})
+        page.set_viewport_size({"width": 1040, "height": 260})
         page.goto(Path(folder, "moved", "report.html").as_uri())
         page.get_by_text("Before and after recalibration").evaluate("h => h.scrollIntoView()")
         save(page, "recalibration.jpg")
