@@ -12,7 +12,11 @@ from embryokit.cli import build_parser, main
 from scripts import write_api_reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("datasets/*.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("datasets/*.md")),
+]
 # The first repeats a whole genetic search in each fold, and the second never ends.
 ONLY_PARSED = ("compare", "serve")
 
