@@ -1,7 +1,7 @@
 """One embryo's development: its events, and its state and size in each frame."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import mode
 
 import numpy as np
@@ -35,6 +35,7 @@ _MAX_USUAL_CHANGE = 0.6  # frames of different embryos differ more, even at thei
 _MAX_BRIDGED = 4.5  # in usual intervals: across more, an event cannot be timed to three frames
 _N_PEAKS = 10  # after so many of the highest peaks, the cells are counted
 _SURE, _N_STRETCHES = 0.55, 30  # with less confidence, they are counted in so many stretches
+_MIN_SWELLING = 1.1  # a cavity widens the cells' outline by a fifth or more, and cleavage by less
 _STAGE_OF_STATE = np.array([None, STAGES[0], *[STAGES[1]] * 8, *STAGES[2:]])
 
 
@@ -119,7 +120,7 @@ def find_timeline(time_lapse: TimeLapse, confusion: np.ndarray | None = None) ->
         for position in shown[wanted].tolist():
             track.sight(position)
         found = {int(shown.searchsorted(p)): s for p, s in sorted(track.sightings.items()) if s}
-        course = decode(change, steps, {i: s.state for i, s in found.items()}, confusion)
+        course = decode(change, steps, _credible_states(found), confusion)
         is_tried = np.isin(shown, list(track.sightings))
         if not (
             wanted := _where_doubtful(course, change, is_tried) or _around_stages(course, is_tried)
@@ -151,6 +152,17 @@ def _find_gaps(times: np.ndarray, shown: np.ndarray) -> np.ndarray:
     # Nearby, since an incubator may change its interval.
     usual = median_filter(np.diff(times), 15, mode="mirror")
     return np.r_[False, np.diff(times[shown]) > _MAX_BRIDGED * usual[shown[:-1]]]
+
+
+def _credible_states(found: dict[int, Sighting]) -> dict[int, int]:
+    """Return the sightings' states, without the blastocysts if the cells never swell.
+
+    By itself, a frame of many small cells may pass for a blastocyst.
+    """
+    earlier = [s.radius for s in takewhile(lambda s: s.state < BLASTOCYST, found.values())]
+    widest = max((s.radius for s in found.values() if s.state == BLASTOCYST), default=0)
+    may_swell = len(earlier) < _MIN_FRAMES or widest > _MIN_SWELLING * np.median(earlier)
+    return {i: s.state for i, s in found.items() if may_swell or s.state < BLASTOCYST}
 
 
 def _between_peaks(steps: list[Step], change: np.ndarray, is_tried: np.ndarray) -> list[int]:

@@ -7,7 +7,8 @@ import pytest
 from embryokit.datasets import make_blastocysts, make_embryos, make_time_lapses
 from embryokit.exceptions import UnusableImageError
 from embryokit.io import index_export
-from embryokit.timelapse import TimeLapse, find_timeline, to_time_lapses
+from embryokit.timelapse import TimeLapse, _tracking, find_timeline, to_time_lapses
+from embryokit.timelapse._finding import BLASTOCYST, sight_embryo
 
 DIVISIONS = [f"t{n}" for n in range(2, 9)]
 
@@ -65,6 +66,17 @@ def test_an_arrested_embryo_gets_no_later_events():
     assert truth["tM"].isna().all()
     for lapse, (_, events) in zip(lapses, truth.iterrows(), strict=True):
         assert_events(find_timeline(lapse), events)
+
+
+def test_cells_that_never_swell_are_no_blastocyst(film, monkeypatch):
+    def misjudge(image):
+        sighting = sight_embryo(image)
+        return sighting._replace(state=BLASTOCYST) if sighting.state > 6 else sighting
+
+    monkeypatch.setattr(_tracking, "sight_embryo", misjudge)
+    timeline = timeline_of(*film[:2])
+    assert BLASTOCYST in timeline.sightings.values()
+    assert timeline.events["time"][["tM", "tB"]].isna().all() and timeline.fullest is None
 
 
 def test_events_before_the_first_frame_or_in_a_gap_are_missing(film):
