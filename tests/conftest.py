@@ -15,7 +15,7 @@ os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-# doctest looks for a public class in its subpackage, which holds it only once it has been used.
+# doctest looks for a public function in its subpackage, which holds it only once it has been used.
 for subpackage in filter(inspect.ismodule, (getattr(embryokit, n) for n in embryokit.__all__)):
     vars(subpackage).update({n: getattr(subpackage, n) for n in getattr(subpackage, "__all__", ())})
 

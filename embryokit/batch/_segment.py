@@ -68,6 +68,7 @@ def write_masks(
 
     Examples
     --------
+    >>> from pathlib import Path
     >>> from tempfile import TemporaryDirectory
     >>> from embryokit.datasets import make_blastocysts
     >>> from embryokit.segmentation import HoughWatershedSegmenter

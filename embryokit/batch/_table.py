@@ -34,6 +34,7 @@ def split_table(X: Images, model: Any = None) -> tuple[Any, pd.DataFrame]:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> samples, others = split_table(pd.DataFrame({"age": [31], "photo": ["a.png"]}))
     >>> samples, list(others)
     (['a.png'], ['age'])
@@ -145,6 +146,7 @@ def grade_table(probabilities: np.ndarray, classes: np.ndarray, grades: Any = No
 
     Examples
     --------
+    >>> import numpy as np
     >>> grade_table(np.array([[0.25, 0.75]]), np.array(["3AA", "4AB"]))
       grade  p_expansion_3  p_expansion_4  p_icm_A  p_te_A  p_te_B
     0   4AB           0.25           0.75      1.0    0.25    0.75

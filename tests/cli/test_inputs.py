@@ -15,11 +15,11 @@ from PIL import Image, ImageOps
 from roifile import ImagejRoi
 
 from embryokit.batch import run_batch
-from embryokit.cli import _train_segmenter, main
+from embryokit.cli import main
 from embryokit.datasets import make_blastocysts
 from embryokit.io import list_images, read_image, read_mask, write_image
 from embryokit.pipelines import load_model, save_model
-from embryokit.segmentation import HoughWatershedSegmenter
+from embryokit.segmentation import HoughWatershedSegmenter, KerasUNetSegmenter
 
 SPECIMEN = make_blastocysts(1, size=192, random_state=1)[0][0]
 IMAGE, EMBRYO = SPECIMEN.image, SPECIMEN.annotation.region("embryo")
@@ -99,7 +99,7 @@ REFUSED = {
     "outside.png": (encoded(IMAGE[:, X + WIDTH * 3 // 10 :]), "partly outside the frame"),
     "empty well.png": (encoded(in_well(np.full_like(ROOMY, 170))), "no embryo|unlike"),
     "blurred.png": (encoded(cv2.GaussianBlur(IMAGE, (0, 0), 2.5)), "out of focus"),
-    "coins.png": (encoded(skimage.data.coins()), "no embryo|unlike|out of focus"),
+    "coins.png": (encoded(skimage.data.coins()), "no embryo|several|unlike|out of focus"),
     "one pixel.png": (encoded(IMAGE[:1, :1]), "blank|no embryo"),
     "sliver.tif": (tiff([IMAGE[:, :3]] * 3), "unreadable: "),
 }
@@ -371,7 +371,7 @@ def train_segmenter(tmp_path, monkeypatch):
         given.extend(X)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(_train_segmenter._NETWORKS["unet"], "fit", fit)
+    monkeypatch.setattr(KerasUNetSegmenter, "fit", fit)
 
     def run(files, regions):
         write_image(tmp_path / "in/e.png", IMAGE[:40, :40])

@@ -20,7 +20,6 @@ from embryokit.regions import OOCYTE_REGIONS, UNLABELLED
 from embryokit.segmentation import (
     HoughWatershedSegmenter,
     KerasUNetSegmenter,
-    _fitting,
     make_paper_segmenter,
 )
 from embryokit.segmentation._training.checkpoint import Checkpoint
@@ -113,7 +112,7 @@ def test_early_stopping_keeps_the_best_weights_and_patients_whole(monkeypatch):
         seen.append((len(examples), network.get_weights()[-1]))
         return {"validation_loss": next(losses)}
 
-    monkeypatch.setattr(_fitting, "_validate", validate)
+    monkeypatch.setattr("embryokit.segmentation._training.fitting._validate", validate)
     segmenter = tiny(epochs=6, validation_fraction=0.1, patience=2)
     segmenter.fit(SPECIMENS, groups=np.arange(16) // 8)
     assert [count for count, _ in seen] == [8] * 4
