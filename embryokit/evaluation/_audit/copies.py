@@ -21,6 +21,7 @@ _FRAME_TOLERANCE = 0.04  # of the range of greys, which saving again as JPEG sta
 _SIDE = 96
 _MIDDLE = (_SIDE - 1) / 2
 _REACH = 1.15  # of a thumbnail, in radii
+_ZONA_RATIO = 1.12  # the usual radius of the zona, over that of the cells
 _RADIUS = _SIDE / 2 / _REACH
 _RINGS = np.linspace(0.15, 0.85, 12) * _RADIUS
 _N_ANGLES = 96
@@ -44,8 +45,9 @@ def frame_thumbnail(image: np.ndarray) -> np.ndarray:
 
 def embryo_thumbnail(embryo: TracedEmbryo) -> np.ndarray:
     """Return the embryo at a standard size, as uint8."""
-    side = round(2 * _REACH * embryo.zona.radius)
-    centre = tuple(embryo.zona.recentred(_N_ANGLES).centre.tolist())
+    # By the cells, which are traced more alike in two copies than a faint zona is.
+    side = round(2 * _REACH * _ZONA_RATIO * embryo.cells.radius)
+    centre = tuple(embryo.cells.recentred(_N_ANGLES).centre.tolist())
     square = cv2.getRectSubPix(cv2.convertScaleAbs(embryo.patch), (side, side), centre)
     return resize(square, _SIDE, _SIDE)
 
